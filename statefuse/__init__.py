@@ -1,0 +1,85 @@
+"""Shared memory for AI agents that never loses a write and never picks a winner in silence."""
+
+from statefuse._version import __version__
+from statefuse.errors import (
+    ConflictError,
+    CorruptionError,
+    DataError,
+    DetectorError,
+    FormatError,
+    OpCollisionError,
+    StateFuseError,
+    StoreError,
+    StoreLockedError,
+    StoreNotFoundError,
+    SyncError,
+    UsageError,
+    ValidationError,
+)
+from statefuse.materialize._detectors import make_conflict
+from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize._rules import PredicateRegistry
+from statefuse.memory import Memory
+from statefuse.ops._header import Outcome
+from statefuse.ops._keys import ClaimKey
+from statefuse.ops._op import Op
+from statefuse.ops._records import (
+    Claim,
+    Derivation,
+    Erasure,
+    Evidence,
+    PredicateRule,
+    Resolution,
+    Retraction,
+    Source,
+)
+from statefuse.ops._times import ValidityInterval
+from statefuse.reads._state import State
+from statefuse.reads._status import QuarantinedOp, Status
+from statefuse.stores import InMemoryStore, JsonlStore, OpStore, SQLiteStore
+from statefuse.writes._syncing import SyncReport
+
+__all__ = [
+    "Answer",
+    "AnswerStatus",
+    "Claim",
+    "ClaimKey",
+    "Conflict",
+    "ConflictClass",
+    "ConflictError",
+    "ConflictStatus",
+    "CorruptionError",
+    "DataError",
+    "Derivation",
+    "DetectorError",
+    "Erasure",
+    "Evidence",
+    "FormatError",
+    "InMemoryStore",
+    "JsonlStore",
+    "Memory",
+    "Op",
+    "OpCollisionError",
+    "OpStore",
+    "Outcome",
+    "PredicateRegistry",
+    "PredicateRule",
+    "QuarantinedOp",
+    "Resolution",
+    "Retraction",
+    "SQLiteStore",
+    "Source",
+    "State",
+    "StateFuseError",
+    "Status",
+    "StoreError",
+    "StoreLockedError",
+    "StoreNotFoundError",
+    "SyncError",
+    "SyncReport",
+    "UsageError",
+    "ValidationError",
+    "ValidityInterval",
+    "__version__",
+    "make_conflict",
+]

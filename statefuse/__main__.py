@@ -1,0 +1,5 @@
+"""`python -m statefuse`."""
+
+from statefuse.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""Every error that statefuse raises.
+
+`UsageError` is the caller's mistake, `DataError` is the fault of a peer or a file, and
+`StoreError` is the storage underneath refusing to work.
+"""
+
+
+class StateFuseError(Exception):
+    """The root of all statefuse errors."""
+
+
+class UsageError(StateFuseError):
+    """The caller asked for something that cannot be done. Nothing was written."""
+
+
+class ValidationError(UsageError, ValueError):
+    """An argument is not acceptable. `field` names it and `problem` says why."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(field, problem)
+        self.field = field
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.problem}"
+
+
+class OpCollisionError(UsageError):
+    """An op id or an idempotency key is already held with other content."""
+
+
+class ConflictError(UsageError):
+    """One value was asked for, or would be overwritten, where several stand."""
+
+
+class DetectorError(UsageError):
+    """A conflict detector raised, or returned something other than conflicts."""
+
+
+class DataError(StateFuseError):
+    """A peer or a file holds something that cannot be used."""
+
+
+class CorruptionError(DataError):
+    """Stored bytes are not the ones that were written."""
+
+
+class FormatError(DataError):
+    """The input is not in the format expected, or is in a newer version of it."""
+
+
+class SyncError(DataError):
+    """A peer did not follow the sync protocol."""
+
+
+class StoreError(StateFuseError):
+    """The store could not do the work, for example on a full disk. Nothing was half written."""
+
+
+class StoreNotFoundError(StoreError):
+    """There is no store at the path."""
+
+
+class StoreLockedError(StoreError):
+    """Another writer holds the store."""

@@ -1,0 +1,1 @@
+"""Reading claims from data files, and writing them out."""

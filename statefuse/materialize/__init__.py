@@ -1,0 +1,1 @@
+"""The pure fold: ops in, answers and conflicts out. No I/O."""

@@ -1,0 +1,105 @@
+"""What the fold gives its callers: answers and conflicts."""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from statefuse.errors import ConflictError
+from statefuse.ops._header import TextEnum
+from statefuse.ops._keys import ClaimKey
+from statefuse.ops._records import Claim, Resolution
+
+
+class AnswerStatus(TextEnum):
+    """What kind of answer a key has."""
+
+    UNKNOWN = "unknown"
+    AGREED = "agreed"
+    RESOLVED = "resolved"
+    MULTIPLE = "multiple"
+    CONFLICTED = "conflicted"
+
+
+class ConflictStatus(TextEnum):
+    """Where a conflict stands. All but `resolved` need review."""
+
+    OPEN = "open"
+    REOPENED = "reopened"
+    DEFERRED = "deferred"
+    CONTESTED = "contested"
+    RESOLVED = "resolved"
+
+
+class ConflictClass(TextEnum):
+    """Whether a conflict is about what is true, what should be, or what can be done."""
+
+    EPISTEMIC = "epistemic"
+    NORMATIVE = "normative"
+    EXECUTION = "execution"
+
+
+class Conflict(msgspec.Struct, frozen=True):
+    """Active claims that cannot all hold, and what has been decided about them.
+
+    Attributes:
+        conflict_id: Derives from the candidates, so it changes when they do.
+        key: Their key. For a detector's conflict over several keys, the first of them.
+        candidates: The claims, oldest first, rejected ones too.
+        values: Their distinct values.
+        resolutions: The resolutions that name them and are not replaced.
+        conflict_subclass: The candidates' `kind`, `mixed` if it differs, or a detector's own word.
+        reason: A detector's explanation.
+    """
+
+    conflict_id: str
+    key: ClaimKey
+    status: ConflictStatus
+    candidates: list[Claim]
+    values: list[Any]
+    resolutions: list[Resolution]
+    conflict_class: ConflictClass
+    conflict_subclass: str
+    reason: str | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.conflict_id)
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """What memory holds for one key, at one time and context.
+
+    Attributes:
+        values: The distinct values in play.
+        claims: The active claims that apply, oldest first, rejected ones too.
+        conflicts: The conflicts that make the answer `conflicted`; otherwise those settled in it.
+        unsupported: Ids of the claims whose every derivation rests on an inactive or rejected claim.
+    """
+
+    key: ClaimKey
+    status: AnswerStatus
+    values: list[Any]
+    claims: list[Claim]
+    conflicts: list[Conflict]
+    unsupported: list[str]
+
+    @property
+    def value(self) -> Any:
+        """The one value, or None if the key is unknown.
+
+        Raises:
+            ConflictError: The answer is `conflicted` or `multiple`.
+        """
+        if self.status is AnswerStatus.CONFLICTED:
+            raise ConflictError(
+                f"{self.key} is in dispute: {self.values!r:.200}; resolve it, or read .values"
+            )
+        if self.status is AnswerStatus.MULTIPLE:
+            raise ConflictError(f"{self.key} has several values: {self.values!r:.200}; read .values")
+        return self.values[0] if self.values else None
+
+
+def conflict_id_of(candidate_ids: Iterable[bytes], detected_as: str = "") -> str:
+    """Return the id of the conflict between some claims."""
+    return sha256(detected_as.encode() + b"\0" + b"".join(sorted(candidate_ids))).hexdigest()[:32]

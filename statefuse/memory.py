@@ -1,0 +1,431 @@
+"""`Memory`: the one object that applications write to, read from and sync."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from datetime import datetime
+from typing import Any
+
+from statefuse.errors import StateFuseError, ValidationError
+from statefuse.materialize._fold import fold_keys
+from statefuse.materialize._results import Answer, Conflict
+from statefuse.materialize._rules import PredicateRegistry
+from statefuse.materialize._spans import EVERYWHERE, context_of
+from statefuse.ops._bodies import ClaimKind, Comparison
+from statefuse.ops._clock import Clock
+from statefuse.ops._codec import hash_idempotency_key, parse_id
+from statefuse.ops._keys import clean_topic
+from statefuse.ops._op import Op, op_of
+from statefuse.ops._records import Claim, Evidence
+from statefuse.ops._times import Time, ValidityInterval, to_optional_micros
+from statefuse.ops._values import clean_mapping
+from statefuse.reads._answers import answer_of
+from statefuse.reads._configuration import Configuration
+from statefuse.reads._index import SAVE_EVERY
+from statefuse.reads._lookup import evidence_of, expand_id, held_entry, history_of
+from statefuse.reads._query import build_query, check_page
+from statefuse.reads._reader import Detector
+from statefuse.reads._state import State
+from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
+from statefuse.stores import InMemoryStore, OpStore
+from statefuse.stores._admission import commit_ops
+from statefuse.stores._files import StorePath
+from statefuse.stores._opening import open_store
+from statefuse.stores._snapshot import Snapshot
+from statefuse.sync._receiver import Progress
+from statefuse.writes import _claims, _provenance
+from statefuse.writes._draft import Batch
+from statefuse.writes._fields import claim_body
+from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
+from statefuse.writes._syncing import Exchange, SyncReport, peer_store
+from statefuse.writes._writer import Writer
+
+Json = Mapping[str, Any]
+
+
+class Memory:
+    """One replica of a shared memory. It is safe to use from several threads.
+
+    Every write returns the id of its op, and is durable by then unless it is in a batch. Every
+    write takes an `idempotency_key`: a retry with it returns the first id, and other content
+    raises `OpCollisionError`. A bad argument raises `ValidationError` and writes nothing.
+
+    Args:
+        store: Where the log is kept; by default in memory.
+        replica_id: The author of this replica's ops. By default, the first that wrote to the store.
+        predicate_registry: Predicate rules written in Python.
+        conflict_detectors: Pure functions from a `State` to conflicts from `make_conflict`.
+        materialization_config_token: A name for this version of the registry's functions. A
+            registry's conflict index is saved in the store only if it has one.
+        clock: Returns the time as a `datetime`.
+    """
+
+    def __init__(
+        self,
+        store: OpStore | None = None,
+        *,
+        replica_id: str | None = None,
+        predicate_registry: PredicateRegistry | None = None,
+        conflict_detectors: Iterable[Detector] | None = None,
+        materialization_config_token: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        if not isinstance(store, OpStore | None):
+            raise ValidationError("store", "must be a store; for a path, use Memory.open")
+        self._store = InMemoryStore() if store is None else store
+        self._clock = Clock(clock)
+        self._config = Configuration(
+            self._store, predicate_registry, conflict_detectors, materialization_config_token
+        )
+        self._writer = Writer(self._store, replica_id, self._clock, self._config)
+
+    @classmethod
+    def open(cls, path: StorePath, *, create: bool = True, **options: Any) -> "Memory":
+        """Open the store at `path`: SQLite for `.db`, text for `.jsonl`. `options` are as for `Memory`.
+
+        Raises:
+            StoreNotFoundError: There is none, and `create` is False.
+        """
+        store = open_store(path, create=create)
+        try:
+            return cls(store, **options)
+        except BaseException:
+            store.close()
+            raise
+
+    def close(self) -> None:
+        """Bring the saved conflict index up to date after many writes, and close the store."""
+        reader = self._config.reader()
+        try:
+            if self._writer.ops_written >= SAVE_EVERY and reader.is_checkpointed:
+                with suppress(StateFuseError):  # The index only saves work later.
+                    reader.view()
+        finally:
+            self._store.close()
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Memory {self.replica_id!r} on {self._store.location}>"
+
+    @property
+    def store(self) -> OpStore:
+        """The store that holds the log."""
+        return self._store
+
+    @property
+    def replica_id(self) -> str:
+        """The author of this replica's ops."""
+        return self._writer.replica_id
+
+    @property
+    def materialization_config_token(self) -> str | None:
+        """The name of this version of the registry. Setting it drops the caches."""
+        return self._config.token
+
+    @materialization_config_token.setter
+    def materialization_config_token(self, token: str | None) -> None:
+        self._config.set_token(token)
+
+    def add_source(
+        self,
+        source_type: str,
+        *,
+        actor_id: str | None = None,
+        system: str | None = None,
+        uri: str | None = None,
+        session_id: str | None = None,
+        message_id: str | None = None,
+        timestamp: Time | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Record who or what evidence comes from, such as a `user_message` or a `tool`."""
+        names = {
+            "actor_id": actor_id,
+            "system": system,
+            "uri": uri,
+            "session_id": session_id,
+            "message_id": message_id,
+        }
+        return self._writer.run(
+            _provenance.add_source, source_type, names, timestamp, metadata, idempotency_key
+        )
+
+    def add_evidence(
+        self,
+        pointer: str,
+        content: str | None = None,
+        *,
+        source_id: str | None = None,
+        labels: Iterable[str] | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Record something that was seen: where it is, and its text for a reviewer to read."""
+        return self._writer.run(
+            _provenance.add_evidence, pointer, content, source_id, labels, metadata, idempotency_key
+        )
+
+    def add_claim(
+        self,
+        namespace: str,
+        subject: str,
+        predicate: str,
+        value: Any,
+        *,
+        confidence: float | None = None,
+        evidence_ids: Iterable[str] | None = None,
+        kind: ClaimKind = "fact",
+        context: Json | None = None,
+        validity: ValidityInterval | None = None,
+        labels: Iterable[str] | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """State that a key has a JSON value. It stands beside the key's other claims, and may conflict.
+
+        `context` and `validity` limit where and when the claim applies. `confidence` is for
+        reviewers, and never picks a winner.
+        """
+        body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
+        return self._writer.run(_claims.add_claim, namespace, body, evidence_ids, idempotency_key)
+
+    def update_claim(
+        self,
+        namespace: str,
+        subject: str,
+        predicate: str,
+        value: Any,
+        *,
+        replaces: Iterable[str] | None = None,
+        confidence: float | None = None,
+        evidence_ids: Iterable[str] | None = None,
+        kind: ClaimKind = "fact",
+        context: Json | None = None,
+        validity: ValidityInterval | None = None,
+        labels: Iterable[str] | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Add a claim that replaces others: by default, the key's of the same context and validity.
+
+        Raises:
+            ConflictError: `replaces` is left out and those claims are in dispute.
+        """
+        body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
+        return self._writer.run(
+            _claims.update_claim, namespace, body, evidence_ids, replaces, idempotency_key
+        )
+
+    def retract_claim(self, claim_id: str, *, reason: str = "", idempotency_key: str | None = None) -> str:
+        """Take a claim back for good. Given the id of a value retraction, withdraw that."""
+        return self._writer.run(_claims.retract_claim, claim_id, reason, idempotency_key)
+
+    def retract_value(
+        self,
+        namespace: str,
+        subject: str,
+        predicate: str,
+        value: Any,
+        *,
+        reason: str = "",
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Take back a key's claims of a value, also those to come from replicas that had not seen this."""
+        return self._writer.run(
+            _claims.retract_value, namespace, subject, predicate, value, reason, idempotency_key
+        )
+
+    def add_derivation(
+        self,
+        rule_id: str,
+        input_claim_ids: Iterable[str],
+        output_claim_ids: Iterable[str],
+        *,
+        explanation: str = "",
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Record that claims follow from others, so that they show as unsupported when an input falls."""
+        arguments = rule_id, input_claim_ids, output_claim_ids, explanation, idempotency_key
+        return self._writer.run(_provenance.add_derivation, *arguments)
+
+    def declare_predicate(
+        self,
+        namespace: str,
+        predicate: str,
+        *,
+        multi_valued: bool = False,
+        compare: Comparison | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Set the whole rule for a predicate, on every peer. Declaring the rule in force writes nothing."""
+        return self._writer.run(
+            _claims.declare_predicate, namespace, predicate, multi_valued, compare, idempotency_key
+        )
+
+    def resolve(
+        self,
+        conflict: Conflict | str,
+        *,
+        select: str | Claim | Sequence[str | Claim] | None = None,
+        value: Any = Unset.UNSET,
+        outcome: str | None = None,
+        context: Json | None = None,
+        validity: ValidityInterval | None = None,
+        reason: str = "",
+        actor_id: str | None = None,
+        metadata: Json | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Decide a conflict as it was read. Claims and resolutions that came later are not touched.
+
+        Args:
+            conflict: The conflict, or its id to read it now.
+            select: The candidate to keep, or a ranked list. It must leave no dispute among them.
+            value: A new value to claim and select, with `context` and `validity` if the candidates' differ.
+            outcome: `preserve` lets all stand, `abstain` puts it off, and `reopen` undoes its resolutions.
+        """
+        choice = Choice(
+            select, value, outcome, context, validity, reason, actor_id, metadata, idempotency_key
+        )
+        target = target_of(self._writer.reading(), conflict, idempotency_key, self.conflict)
+        with self._writer.together() as draft:
+            return resolve(draft, target, choice)
+
+    def batch(self, *, commit: bool = True) -> AbstractContextManager[Batch]:
+        """Make this thread's writes in the block commit together, or not at all if it raises.
+
+        Inside the block, writes, `get`, `history` and `op` see the writes before them; nothing else
+        does. With `commit=False` nothing is stored, and the batch's `ops` can go to `commit_batch`.
+        """
+        return self._writer.batch(commit)
+
+    def commit_batch(self, ops: Iterable[Op]) -> int:
+        """Add ready-made ops, all or none, and return how many were new.
+
+        Raises:
+            OpCollisionError: An id is held with other content.
+            ValidationError: An op is not valid, or its batch is not whole.
+        """
+        self._writer.refuse_in_batch("commit_batch")
+        return self._writer.counted(commit_ops(self._store, ops, self._clock.now()))
+
+    def get(
+        self,
+        namespace: str,
+        subject: str,
+        predicate: str,
+        *,
+        valid_at: Time | None = None,
+        context: Json | None = None,
+    ) -> Answer:
+        """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
+        topic = clean_topic(namespace, subject, predicate)
+        time = to_optional_micros(valid_at, "valid_at")
+        where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
+        if draft := self._writer.draft():
+            rules = draft.rules(log := draft.log())
+            (fold,) = fold_keys(log, rules, [topic])
+            return answer_of(log, rules, fold, self._clock.now() if time is None else time, where)
+        return self._config.reader().answers.get(topic, time, self._clock.now, where)
+
+    def materialize(self, *, valid_at: Time | None = None, context: Json | None = None) -> State:
+        """Return a read-only view of what is committed, at `valid_at` (default: all times) and `context`."""
+        where = context_of(clean_mapping(context, "context"))
+        return State(self._config.reader().view(to_optional_micros(valid_at, "valid_at"), where))
+
+    def conflicts(
+        self,
+        *,
+        namespace: str | None = None,
+        subject: str | None = None,
+        status: str | Iterable[str] | None = None,
+        conflict_class: str | None = None,
+        source: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Conflict]:
+        """List conflicts by key, then those of detectors.
+
+        Args:
+            status: One or several. By default, all but `resolved`.
+            source: The id or the `actor_id` of a source behind one of the candidates.
+        """
+        query = build_query(namespace, subject, status, conflict_class, source)
+        check_page(offset, limit)
+        return list(self._config.reader().view().conflicts(query, offset, limit))
+
+    def conflict(self, conflict_id: str) -> Conflict:
+        """Return the conflict with an id, or with a unique start or end of one."""
+        return self._config.reader().find_conflict(conflict_id)
+
+    def history(self, namespace: str, subject: str, predicate: str) -> list[Op]:
+        """List a key's claims and every op about them, oldest first. An op follows those that it links to."""
+        return list(map(op_of, history_of(self._writer.log(), clean_topic(namespace, subject, predicate))))
+
+    def evidence(self, claim: Claim | str) -> list[Evidence]:
+        """List the evidence that a claim cites, less any that is erased or has not arrived."""
+        log = self._writer.log()
+        claim_id = parse_id(claim.claim_id if isinstance(claim, Claim) else claim, "claim")
+        return evidence_of(log, held_entry(log, claim_id, "claim"))
+
+    def op(self, op_id: str) -> Op:
+        """Return the op with an id, or with a unique start or end of one."""
+        return op_of(held_entry(self._writer.log(), expand_id(self._store, op_id), "op_id"))
+
+    def written(self, idempotency_key: str) -> str | None:
+        """Return the id of the op that was written with an idempotency key, if this replica holds one."""
+        earlier = self._writer.reading().written_with(hash_idempotency_key(idempotency_key))
+        return earlier[0].id.hex() if earlier else None
+
+    def ops(self) -> Iterator[Op]:
+        """Iterate over the log, in the order in which ops arrived here."""
+        return map(op_of, Snapshot(self._store, self._store.head().position).scan())
+
+    def status(self) -> Status:
+        """Count the ops, claims and conflicts."""
+        return status_of(self._config.reader().view())
+
+    def quarantine(self) -> list[QuarantinedOp]:
+        """List the ops that arrived and were not admitted, each with the reason."""
+        return quarantined(self._store)
+
+    def sync_from(
+        self,
+        peer: "Memory | OpStore | StorePath",
+        *,
+        max_ops: int | None = None,
+        max_bytes: int | None = None,
+        namespaces: Iterable[str] | None = None,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Pull what `peer` has and this replica lacks.
+
+        Args:
+            max_ops, max_bytes: Pull just one page of about this size. A batch is never split.
+            namespaces: Pull only these, with the sources and evidence that they cite.
+            progress: Called after each page with the ops looked at and the number to look at.
+        """
+        self._writer.refuse_in_batch("sync_from")
+        with peer_store(peer.store if isinstance(peer, Memory) else peer) as other:
+            exchange = Exchange(self._store, other, self._clock, namespaces, progress)
+            self._writer.counted(exchange.pull(max_ops, max_bytes))
+        return exchange.report(self._config.reader())
+
+    def sync(
+        self,
+        peer: "Memory | OpStore | StorePath",
+        *,
+        namespaces: Iterable[str] | None = None,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Pull from `peer` and push to it until the two are level. The options are as for `sync_from`."""
+        self._writer.refuse_in_batch("sync")
+        with peer_store(peer.store if isinstance(peer, Memory) else peer) as other:
+            exchange = Exchange(self._store, other, self._clock, namespaces, progress)
+            self._writer.counted(exchange.level())
+        return exchange.report(self._config.reader())

@@ -1,0 +1,1 @@
+"""Ops: values, records, their encoding, ids and the clock. No I/O."""

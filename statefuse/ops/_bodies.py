@@ -1,0 +1,154 @@
+"""The body of each kind of op, as stored.
+
+Fields have one-letter names and are left out when empty, as every op repeats them. A field that
+this version does not know is ignored, so later ones can add some.
+"""
+
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, field
+
+from statefuse.ops import _header
+from statefuse.ops._keys import check_name, key_topic, rule_topic
+from statefuse.ops._times import EARLIEST, LATEST, check_interval
+from statefuse.ops._values import clean_value
+
+ClaimKind = Literal["fact", "belief", "instruction", "preference", "policy", "goal"]
+Comparison = Literal["text", "number", "date", "time", "datetime", "word_set"]
+CLAIM_KINDS: tuple[ClaimKind, ...] = get_args(ClaimKind)
+COMPARISONS: tuple[Comparison, ...] = get_args(Comparison)
+
+Micros = Annotated[int, Meta(ge=EARLIEST, le=LATEST)]
+
+
+class Body(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What all bodies can do."""
+
+    def check(self) -> None:
+        """Refuse what a local write would have refused and the field types let through."""
+        for name in ("value", "context", "metadata"):
+            clean_value(getattr(self, name, None), name)
+
+    def topic(self, namespace: str) -> str | None:
+        """Return the topic that the op is indexed under, if it has one."""
+        return None
+
+
+class SourceBody(Body, frozen=True):
+    """Who or what something came from."""
+
+    source_type: str = field(name="t")
+    actor_id: str | None = field(name="a", default=None)
+    system: str | None = field(name="y", default=None)
+    uri: str | None = field(name="u", default=None)
+    session_id: str | None = field(name="s", default=None)
+    message_id: str | None = field(name="i", default=None)
+    timestamp: Micros | None = field(name="w", default=None)
+    metadata: dict[str, Any] | None = field(name="m", default=None)
+
+
+class EvidenceBody(Body, frozen=True):
+    """Something that was seen. It cites its source."""
+
+    pointer: str = field(name="p")
+    content: str | None = field(name="c", default=None)
+    labels: tuple[str, ...] = field(name="l", default=())
+    metadata: dict[str, Any] | None = field(name="m", default=None)
+
+
+class ClaimBody(Body, frozen=True):
+    """A value for a key. It cites its evidence."""
+
+    subject: str = field(name="s")
+    predicate: str = field(name="p")
+    value: Any = field(name="v")
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = field(name="c", default=None)
+    kind: ClaimKind = field(name="k", default="fact")
+    context: dict[str, Any] | None = field(name="x", default=None)
+    valid_from: Micros | None = field(name="f", default=None)
+    valid_until: Micros | None = field(name="u", default=None)
+    labels: tuple[str, ...] = field(name="l", default=())
+    metadata: dict[str, Any] | None = field(name="m", default=None)
+
+    def check(self) -> None:
+        check_name(self.subject, "subject")
+        check_name(self.predicate, "predicate")
+        if self.valid_until is not None:
+            check_interval(self.valid_from, self.valid_until)
+        for label in self.labels:
+            check_name(label, "labels")
+        if type(self.value) is not str or self.context or self.metadata:
+            Body.check(self)
+
+    def topic(self, namespace: str) -> str:
+        return key_topic(namespace, self.subject, self.predicate)
+
+
+class RetractionBody(Body, frozen=True):
+    """Why claims were taken back. With a subject, it also covers unseen claims of `value`."""
+
+    reason: str = field(name="r", default="")
+    subject: str | None = field(name="s", default=None)
+    predicate: str | None = field(name="p", default=None)
+    value: Any = field(name="v", default=None)
+
+    def check(self) -> None:
+        if self.subject is not None or self.predicate is not None:
+            check_name(self.subject, "subject")
+            check_name(self.predicate, "predicate")
+        Body.check(self)
+
+    def topic(self, namespace: str) -> str | None:
+        if self.subject is None or self.predicate is None:
+            return None
+        return key_topic(namespace, self.subject, self.predicate)
+
+
+class DerivationBody(Body, frozen=True):
+    """How claims follow from others. It cites its inputs and keeps its outputs."""
+
+    rule_id: str = field(name="r")
+    explanation: str = field(name="e", default="")
+
+
+class ResolutionBody(Body, frozen=True):
+    """Who decided a conflict and why. The decision itself is in the header."""
+
+    conflict_id: str = field(name="c")
+    reason: str = field(name="r", default="")
+    actor_id: str | None = field(name="a", default=None)
+    selected: tuple[str, ...] = field(name="s", default=())
+    metadata: dict[str, Any] | None = field(name="m", default=None)
+
+
+class PredicateRuleBody(Body, frozen=True):
+    """How the values of a predicate compare."""
+
+    predicate: str = field(name="p")
+    multi_valued: bool = field(name="n", default=False)
+    compare: Comparison | None = field(name="c", default=None)
+
+    def check(self) -> None:
+        check_name(self.predicate, "predicate")
+
+    def topic(self, namespace: str) -> str:
+        return rule_topic(namespace, self.predicate)
+
+
+class ErasureBody(Body, frozen=True):
+    """Why ops were erased. Which ones is in the header."""
+
+    reason: str = field(name="r", default="")
+
+
+DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
+    _header.SOURCE: msgspec.msgpack.Decoder(SourceBody),
+    _header.EVIDENCE: msgspec.msgpack.Decoder(EvidenceBody),
+    _header.CLAIM: msgspec.msgpack.Decoder(ClaimBody),
+    _header.RETRACTION: msgspec.msgpack.Decoder(RetractionBody),
+    _header.DERIVATION: msgspec.msgpack.Decoder(DerivationBody),
+    _header.RESOLUTION: msgspec.msgpack.Decoder(ResolutionBody),
+    _header.PREDICATE_RULE: msgspec.msgpack.Decoder(PredicateRuleBody),
+    _header.ERASURE: msgspec.msgpack.Decoder(ErasureBody),
+}

@@ -1,0 +1,81 @@
+"""Answers, from a cache of folded keys that follows the log."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cache
+from threading import RLock
+
+from statefuse.materialize._fold import KeyFold, fold_keys
+from statefuse.materialize._log import Log
+from statefuse.materialize._results import Answer
+from statefuse.materialize._rules import Registered, Rules
+from statefuse.materialize._spans import Context
+from statefuse.materialize._support import unsupported_claims
+from statefuse.reads._changes import touched
+from statefuse.stores._backend import Backend
+from statefuse.stores._rows import Head
+from statefuse.stores._snapshot import Snapshot
+
+_CACHE_BYTES = 32 * 1024 * 1024
+_BYTES_PER_CLAIM = 1_200  # What Python's objects add to an op's own bytes.
+# Past this many new ops, starting afresh is quicker than finding out which keys they touch.
+_FOLLOW_LIMIT = 1_000
+
+
+def answer_of(log: Log, rules: Rules, fold: KeyFold, time: int | None, context: Context) -> Answer:
+    """Read a folded key, following its derivations through `log` if it has any."""
+    if not fold.derivations:
+        return fold.answer(time, context)
+    fold_one = cache(lambda topic: fold_keys(log, rules, [topic])[0])
+    return fold.answer(time, context, unsupported_claims(log, fold_one, fold))
+
+
+class AnswerCache:
+    """The keys read most recently. Every read first looks for new ops, from any process."""
+
+    def __init__(self, store: Backend, registered: Registered) -> None:
+        self._store = store
+        self._registered = registered
+        self._lock = RLock()
+        self._folds: OrderedDict[str, tuple[KeyFold, int]] = OrderedDict()
+        self._bytes = 0
+        self._move_to(Head(0, -1))
+
+    def get(self, topic: str, time: int | None, now: Callable[[], int], context: Context) -> Answer:
+        """Read a key at `time`, or else at `now()`."""
+        with self._lock:
+            if (head := self._store.head()) != self._head:
+                self._follow(head)
+            log, rules = self._log, self._rules
+            if cached := self._folds.get(topic):
+                self._folds.move_to_end(topic)
+                fold = cached[0]
+            else:
+                fold = fold_keys(log, rules, [topic])[0]
+                self._keep(fold)
+        return answer_of(log, rules, fold, now() if time is None and not fold.is_timeless else time, context)
+
+    def _keep(self, fold: KeyFold) -> None:
+        size = _BYTES_PER_CLAIM + sum(_BYTES_PER_CLAIM + 2 * span.claim.size for span in fold.spans)
+        self._folds[fold.topic] = fold, size
+        self._bytes += size
+        while self._bytes > _CACHE_BYTES:
+            self._bytes -= self._folds.popitem(last=False)[1][1]
+
+    def _follow(self, head: Head) -> None:
+        after, upto = self._head.position, head.position
+        near = self._folds and head.generation == self._head.generation and 0 < upto - after <= _FOLLOW_LIMIT
+        changed = touched(self._store, after, upto) if near and after else None
+        if changed is None or changed.rules:
+            self._folds.clear()
+            self._bytes = 0
+        else:
+            for topic in {*changed.keys, *(each.topic or "" for each in self._store.outline(after, upto))}:
+                if topic in self._folds:
+                    self._bytes -= self._folds.pop(topic)[1]
+        self._move_to(head)
+
+    def _move_to(self, head: Head) -> None:
+        self._head = head
+        self._log = Snapshot(self._store, head.position)
+        self._rules = Rules(self._log, self._registered)

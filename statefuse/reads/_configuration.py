@@ -1,0 +1,61 @@
+"""An application's own rules and detectors, and which caches are valid under them."""
+
+from collections.abc import Iterable
+
+from statefuse.errors import ValidationError
+from statefuse.materialize._rules import PredicateRegistry
+from statefuse.ops._codec import digest, encode
+from statefuse.ops._values import clean_optional_text
+from statefuse.reads._reader import Detector, Reader
+from statefuse.stores._backend import Backend
+
+
+class Configuration:
+    """Hands out the reader for the registry and token as they are now."""
+
+    def __init__(
+        self,
+        store: Backend,
+        registry: PredicateRegistry | None,
+        detectors: Iterable[Detector] | None,
+        token: object,
+    ) -> None:
+        if not isinstance(registry, PredicateRegistry | None):
+            raise ValidationError("predicate_registry", "must be a PredicateRegistry")
+        self._detectors = tuple(detectors) if isinstance(detectors, Iterable) else ()
+        if not isinstance(detectors, Iterable | None) or not all(map(callable, self._detectors)):
+            raise ValidationError("conflict_detectors", "must be a list of functions")
+        self._store = store
+        self._registry = registry or PredicateRegistry()
+        self._seen_settings: set[object] = set()
+        self._token: str | None = None
+        self.set_token(token)
+
+    @property
+    def token(self) -> str | None:
+        """What the application calls this version of its rules."""
+        return self._token
+
+    def set_token(self, token: object) -> None:
+        """Change the token, and so drop the caches."""
+        self._token = clean_optional_text(token, "materialization_config_token")
+        self._seen_settings.clear()
+        self._renew()
+
+    def reader(self) -> Reader:
+        """Return the reader, a new one if the registry has changed."""
+        if self._revision != self._registry._revision:
+            self._renew()
+        return self._reader
+
+    def _renew(self) -> None:
+        revision, rules = self._registry._revision, dict(self._registry._rules)
+        settings = encode(sorted(self._registry._settings.items(), key=repr))
+        # One function put in another's place looks the same from outside, until the token changes too.
+        repeated = settings in self._seen_settings
+        self._seen_settings.add(settings)
+        config: bytes | None = b""
+        if rules:
+            config = None if self._token is None or repeated else digest(encode([self._token, settings]))
+        self._reader = Reader(self._store, rules, config, self._detectors)
+        self._revision = revision

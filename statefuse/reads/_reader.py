@@ -1,0 +1,116 @@
+"""All reads of one store under one configuration."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+
+from statefuse.errors import DataError, DetectorError, StoreError, ValidationError
+from statefuse.materialize._detectors import with_resolutions
+from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize._rules import Registered
+from statefuse.materialize._spans import EVERYWHERE, Context
+from statefuse.reads._answers import AnswerCache
+from statefuse.reads._changes import chunks, folds, touched
+from statefuse.reads._checkpoint import Checkpoint
+from statefuse.reads._index import ConflictIndex
+from statefuse.reads._lookup import clean_short_id
+from statefuse.reads._state import State
+from statefuse.reads._view import View
+from statefuse.stores._backend import Backend
+from statefuse.stores._snapshot import Snapshot
+
+logger = logging.getLogger("statefuse")
+
+Detector = Callable[[State], Iterable[Conflict]]
+
+
+class Reader:
+    """The caches for one set of rules. `config` names the rules, or is None if nothing can."""
+
+    def __init__(
+        self, store: Backend, registered: Registered, config: bytes | None, detectors: Sequence[Detector]
+    ) -> None:
+        self.registered = registered
+        self.is_checkpointed = config is not None
+        self.answers = AnswerCache(store, registered)
+        self._store = store
+        self._index = ConflictIndex(store, registered, None if config is None else Checkpoint(store, config))
+        self._detectors = detectors
+
+    def view(self, time: int | None = None, context: Context = EVERYWHERE) -> View:
+        """Return a view pinned at the end of the log."""
+        return View(
+            self._index, self._index.advance(), time, context, self._detect if self._detectors else None
+        )
+
+    def find_conflict(self, conflict_id: object) -> Conflict:
+        """Return the conflict with an id, or with a unique start or end of one."""
+        short = clean_short_id(conflict_id, "conflict")
+        view = self.view()
+        found = self._index.find(short)
+        matches = list(view.load(found[:2]))
+        if not (matches and matches[0].conflict_id == short):
+            matches += (
+                c for c in view.detected if c.conflict_id.startswith(short) or c.conflict_id.endswith(short)
+            )
+        if len(matches) > 1:
+            raise ValidationError("conflict", f"{short} matches several conflicts; give more of it")
+        if not matches:
+            raise ValidationError(
+                "conflict",
+                f"there is no conflict {short}; its id changes with its candidates, so list them again",
+            )
+        return matches[0]
+
+    def conflicts_since(self, position: int) -> list[Conflict]:
+        """Return the conflicts that need review now and did not at `position`."""
+        store, head = self._store, self._store.head().position
+        if head <= position:
+            return []
+        new: list[Conflict] = []
+        for topics in chunks(touched(store, position, head).topics(store)):
+            now = [fold for fold in folds(Snapshot(store, head), self.registered, topics) if fold.groups]
+            then = folds(Snapshot(store, position), self.registered, [fold.topic for fold in now if position])
+            known = {
+                g.conflict_id for fold in then for g in fold.groups if g.status is not ConflictStatus.RESOLVED
+            }
+            groups = (group for fold in now for group in fold.groups if group.conflict_id not in known)
+            new += (group.conflict() for group in groups if group.status is not ConflictStatus.RESOLVED)
+        return new + self._detected_since(position)
+
+    def _detected_since(self, position: int) -> list[Conflict]:
+        if not self._detectors:
+            return []
+        try:
+            now, then = (
+                self.view().detected,
+                View(self._index, position, None, EVERYWHERE, self._detect).detected,
+            )
+        except DetectorError:  # The ops are committed, so the sync has not failed.
+            logger.exception("a detector failed, so its conflicts are not in the sync report")
+            return []
+        known = {each.conflict_id for each in then if each.status is not ConflictStatus.RESOLVED}
+        return [
+            each
+            for each in now
+            if each.status is not ConflictStatus.RESOLVED and each.conflict_id not in known
+        ]
+
+    def _detect(self, view: View) -> list[Conflict]:
+        state = State(View(view.index, view.log.position, view.time, view.context, None))
+        found: dict[str, Conflict] = {}
+        for detector in self._detectors:
+            name = getattr(detector, "__name__", type(detector).__name__)
+            try:
+                reported = list(detector(state) or ())
+            except (StoreError, DataError):
+                raise
+            except Exception as error:
+                raise DetectorError(f"the detector {name} raised {type(error).__name__}: {error}") from error
+            if not all(
+                isinstance(c, Conflict) and c.conflict_class is ConflictClass.EXECUTION for c in reported
+            ):
+                raise DetectorError(f"the detector {name} must return conflicts from make_conflict()")
+            found = {each.conflict_id: each for each in reported} | found
+        return with_resolutions(
+            view.log, sorted(found.values(), key=lambda each: (each.key, each.conflict_id))
+        )

@@ -1,0 +1,70 @@
+"""File handling that the stores share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from statefuse.errors import FormatError, StoreError, StoreNotFoundError, ValidationError
+
+StorePath = str | os.PathLike[str]
+
+
+def store_path(path: StorePath, *, create: bool) -> Path:
+    """Return the real path of a store's file, making its folder if it may be created."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
+        raise ValidationError("path", f"{path!r:.60} is not a path")
+    with os_errors(path):
+        real = Path(os.path.realpath(os.path.expanduser(path)))
+        if real.is_dir():
+            raise StoreError(f"{path} is a folder; name a .db or .jsonl file")
+        if create:
+            real.parent.mkdir(parents=True, exist_ok=True)
+        elif not real.exists():
+            raise StoreNotFoundError(f"there is no store at {path}; check the path, or run `statefuse init`")
+    return real
+
+
+def not_a_store(path: Path) -> FormatError:
+    """Return the error for a file of some other kind."""
+    return FormatError(f"{path} is not a statefuse store; `statefuse import` reads data files")
+
+
+@contextmanager
+def os_errors(path: StorePath) -> Iterator[None]:
+    """Turn the system's errors into ours."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"{path}: {error.strerror or error}") from error
+
+
+def sync_folder(path: Path) -> None:
+    """Make the name of a new or renamed file durable, where the system lets a folder be synced."""
+    with suppress(OSError):
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def beside(path: Path, suffix: str) -> Path:
+    """Return the path of a file that belongs with the one at `path`."""
+    return path.with_name(path.name + suffix)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write, which then durably takes the place of `path`, or is removed on failure."""
+    draft = beside(path, ".new")
+    draft.unlink(missing_ok=True)
+    try:
+        draft.touch(0o666 if not path.exists() else path.stat().st_mode & 0o777)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path)

@@ -1,0 +1,258 @@
+"""The store that is a text file."""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
+from statefuse.ops._op import entry_of
+from statefuse.stores._envelope import Envelope, is_torn, resembles_envelope, seal, stored, unseal
+from statefuse.stores._files import (
+    StorePath,
+    beside,
+    not_a_store,
+    os_errors,
+    replacing,
+    store_path,
+    sync_folder,
+)
+from statefuse.stores._memory import InMemoryStore
+from statefuse.stores._planning import plan
+from statefuse.stores._rows import EMPTY_DIGEST, Commit, Row
+from statefuse.stores._sidecar import Sidecar
+from statefuse.stores._snapshot import REPAIR
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_MARK_BYTES = 64  # Enough of a line's start to hold its checksum.
+
+
+class JsonlStore(InMemoryStore):
+    """A store in a readable text file, one line per batch, that is loaded whole into memory.
+
+    Any number of processes may read it. The first to write holds the lock until it closes.
+
+    Args:
+        create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
+    """
+
+    def __init__(self, path: StorePath, *, create: bool = True) -> None:
+        self._path = store_path(path, create=create)
+        self._sidecar = Sidecar(beside(self._path, ".checkpoint"))
+        self._writer: BaseFileLock | None = None
+        self._busy = False
+        super().__init__()
+        if not self._path.exists():
+            with os_errors(self._path):
+                self._path.touch()
+            sync_folder(self._path)
+        self._refresh()
+        self._checkpoints = self._sidecar.load()
+
+    def _clear(self) -> None:
+        super()._clear()
+        self._seen: tuple[int, int, int] | None = None  # The file's inode, size and time when last read.
+        self._end = 0  # Where the last whole commit ends.
+        self._mark = 0, b""  # Where it starts, and how.
+        self._ends_line = True
+        self._commits = self._lines = 0
+        self._owes_scrub = False
+
+    @property
+    def location(self) -> str:
+        return str(self._path)
+
+    def _refresh(self) -> None:
+        """Read what other processes have appended, or the whole file if it is no longer the same."""
+        super()._refresh()
+        if self._busy:
+            return
+        self._busy = True
+        try:
+            if _identity(os.stat(self._path)) != self._seen:
+                with self._path.open("rb") as file:
+                    self._read(file)
+        except OSError as error:
+            raise StoreError(f"{self._path}: {error.strerror}") from error
+        finally:
+            self._busy = False
+
+    def _read(self, file: BinaryIO) -> None:
+        identity = _identity(os.fstat(file.fileno()))
+        start, opening = self._mark
+        file.seek(start)
+        # A writer of ours only appends, so a file that changed and did not grow was edited or restored.
+        grew = self._seen is not None and identity[0] == self._seen[0] and identity[1] > self._end
+        if self._end and not (grew and file.read(len(opening)) == opening):
+            self._clear()
+            self._generation += 1
+        file.seek(self._end)
+        for line in file:
+            number = self._lines + self._ends_line
+            text = (line if self._end else line.removeprefix(BOM_UTF8)).strip()
+            if not self._commits and not resembles_envelope(text):
+                raise not_a_store(self._path)
+            try:
+                if text and not line.endswith(b"\n") and is_torn(text):
+                    break
+                if text:
+                    self._replay(unseal(text))
+            except FormatError as error:
+                raise FormatError(f"{self._path}: line {number} {error}") from None
+            except CorruptionError as error:
+                raise CorruptionError(f"{self._path}: line {number} {error}; {REPAIR}") from None
+            self._advance(line)
+        self._seen = identity
+
+    def _replay(self, envelope: Envelope) -> None:
+        if envelope.commit != self._commits + 1 or (self._commits and envelope.log != self._log_id.hex()):
+            raise CorruptionError("is out of sequence: a line before it was removed, added or moved")
+        try:
+            log_id = bytes.fromhex(envelope.log)
+            entries = [entry_of(each.op()) for each in envelope.ops]
+            stripped = [bytes.fromhex(op_id) for op_id in envelope.stripped]
+        except (StateFuseError, ValueError) as error:
+            raise CorruptionError(f"holds a bad op ({error})") from None
+        ids = {entry.id for entry in entries}
+        if len(ids) < len(entries) or self.positions(ids) or not self._positions.keys() >= set(stripped):
+            raise CorruptionError("repeats an op, or strips one that is not there")
+        commit = plan(self, entries, envelope.arrived)
+        commit.stripped += stripped
+        commit.scrub = envelope.scrub or bool(commit.stripped)
+        commit.notes = {(space, key): value for space, key, value in envelope.notes}
+        if self._digest_after(commit.rows).hex() != envelope.digest:
+            raise CorruptionError("does not continue the log's running hash")
+        self._log_id = log_id
+        self._apply(commit)
+
+    def _apply(self, commit: Commit) -> None:
+        super()._apply(commit)
+        self._commits += 1
+        self._owes_scrub |= commit.scrub
+
+    def _advance(self, line: bytes) -> None:
+        if line.strip():
+            self._mark = self._end, line[:_MARK_BYTES]
+        self._end += len(line)
+        self._lines += self._ends_line
+        self._ends_line = line.endswith(b"\n")
+
+    def _digest_after(self, rows: list[Row]) -> bytes:
+        last = rows or self._rows
+        return last[-1].digest if last else EMPTY_DIGEST
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            if self._writer is None and not self._closed:
+                self._writer = lock_writer(self._path)
+            self._refresh()
+            busy, self._busy = self._busy, True  # Nobody else can write, so the block need not look again.
+            try:
+                yield
+            finally:
+                self._busy = busy
+
+    def write(self, commit: Commit) -> None:
+        envelope = Envelope(
+            self._log_id.hex(),
+            self._commits + 1,
+            commit.rows[0].arrived if commit.rows else 0,
+            self._digest_after(commit.rows).hex(),
+            list(map(stored, commit.rows)),
+            [op_id.hex() for op_id in commit.stripped],
+            commit.scrub,
+            [(space, key, value) for (space, key), value in commit.notes.items()],
+        )
+        line = seal(envelope)
+        with os_errors(self._path):
+            identity = self._append(line if self._ends_line else b"\n" + line)
+        if not self._ends_line:
+            self._advance(b"\n")
+        self._apply(commit)
+        self._advance(line)
+        self._seen = identity
+
+    def _append(self, data: bytes) -> tuple[int, int, int]:
+        with self._path.open("rb+", buffering=0) as file:
+            try:
+                if file.seek(0, os.SEEK_END) > self._end:
+                    file.truncate(self._end)  # A crash left part of a line.
+                file.seek(self._end)
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[file.write(rest) :]
+                os.fsync(file.fileno())
+            except BaseException:
+                with suppress(OSError):
+                    file.truncate(self._end)
+                raise
+            return _identity(os.fstat(file.fileno()))
+
+    def scrub(self) -> bool:
+        if not self._owes_scrub:
+            return True
+        with self.transaction(), os_errors(self._path):
+            self._sidecar.remove()
+            commits = end = 0
+            mark = 0, b""
+            with replacing(self._path) as draft, draft.open("wb") as file:
+                for commits, envelope in enumerate(self._envelopes(), 1):
+                    envelope.commit = commits
+                    line = seal(envelope)
+                    mark = end, line[:_MARK_BYTES]
+                    end += file.write(line)
+            self._commits = self._lines = commits
+            self._end, self._mark, self._ends_line, self._owes_scrub = end, mark, True, False
+            self._seen = _identity(os.stat(self._path))
+        return True
+
+    def _envelopes(self) -> Iterator[Envelope]:
+        """Yield the store as it is now: its commits less the dropped bodies, then its notes."""
+        log = self._log_id.hex()
+        for arrived, group in groupby(self._rows, lambda row: row.arrived):
+            rows = list(group)
+            yield Envelope(log, 0, arrived, rows[-1].digest.hex(), list(map(stored, rows)))
+        for space, notes in self._notes.items():
+            for key, value in notes.items():
+                yield Envelope(log, 0, 0, self._digest_after([]).hex(), notes=[(space, key, value)])
+
+    def save_checkpoint(
+        self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
+    ) -> bool:
+        with self._lock:
+            if self._writer is None or not super().save_checkpoint(slot, rows, generation, over):
+                return False
+            self._sidecar.save(self._checkpoints, slot, rows, over is None)
+            return True
+
+    def close(self) -> None:
+        with self._lock:
+            super().close()
+            if self._writer is not None:
+                self._writer.release()
+                self._writer = None
+
+
+def lock_writer(path: Path) -> "BaseFileLock":
+    """Take the writer's lock of the JSONL store at `path`. The system frees it if the process dies."""
+    from filelock import FileLock, Timeout  # It is slow to import, and readers do not need it.
+
+    lock = FileLock(beside(path, ".lock"), thread_local=False)
+    with os_errors(path):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise StoreLockedError(
+                f"{path} has another writer, and JSONL takes one; for several, use SQLite (a .db file)"
+            ) from None
+    return lock
+
+
+def _identity(stat: os.stat_result) -> tuple[int, int, int]:
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns

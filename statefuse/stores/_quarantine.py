@@ -1,0 +1,66 @@
+"""The quarantine: batches that arrived and cannot be admitted, or not yet, each with its reason."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from statefuse.errors import CorruptionError
+from statefuse.ops._codec import DECODE_ERRORS, encode
+from statefuse.ops._header import TextEnum
+from statefuse.ops._op import Op
+from statefuse.stores._backend import Backend
+
+SPACE = "quarantine"
+
+
+class Hold(TextEnum):
+    """Why an op is in the quarantine."""
+
+    INVALID = "invalid"  # No copy of it is acceptable.
+    MISSING = "missing"  # This copy is damaged or has no body, so it is fetched again.
+    WAITING = "waiting"  # It is fine, but its batch is not whole.
+
+
+class Held(msgspec.Struct, frozen=True, gc=False):
+    """An op in the quarantine."""
+
+    op: Op
+    hold: Hold
+    reason: str
+    peer: str
+
+
+_decode = msgspec.msgpack.Decoder(list[Held]).decode
+
+
+def note_key(label: bytes) -> bytes:
+    """Return the key of a batch's note. Labels start with a time, and the newest must come first."""
+    return bytes(255 - byte for byte in label)
+
+
+def pack(batch: list[Held]) -> bytes | None:
+    """Return the note for a batch, or None to delete it."""
+    return encode(batch) if batch else None
+
+
+def read(store: Backend, key: bytes) -> list[Held]:
+    """Return the ops under one key."""
+    return _unpack(store, store.note(SPACE, key))
+
+
+def batches(store: Backend) -> Iterator[tuple[bytes, list[Held]]]:
+    """Yield (key, ops) for each batch, newest first."""
+    start = b""
+    while page := store.notes(SPACE, start, 1):
+        key, value = page[0]
+        yield key, _unpack(store, value)
+        start = key + b"\0"
+
+
+def _unpack(store: Backend, value: bytes | None) -> list[Held]:
+    try:
+        return _decode(value) if value else []
+    except DECODE_ERRORS as error:
+        raise CorruptionError(
+            f"{store.location}: the quarantine is damaged ({error}); repair the store"
+        ) from None

@@ -1,0 +1,191 @@
+"""The tables of the SQL store, and its statements. Importing this loads SQLAlchemy."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.sql import ClauseElement
+
+from statefuse.stores._rows import Row
+
+FORMAT = 1
+
+metadata = sa.MetaData()
+
+# SQLite keeps a table in the order of its primary key only if that is spelled INTEGER.
+_Position = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+log = sa.Table(
+    "statefuse_log",
+    metadata,
+    sa.Column("format", sa.Integer, nullable=False),
+    sa.Column("log_id", sa.LargeBinary, nullable=False),
+    sa.Column("generation", sa.BigInteger, nullable=False),
+    sa.Column("scrubbed", sa.BigInteger, nullable=False),
+)
+
+ops = sa.Table(
+    "statefuse_ops",
+    metadata,
+    sa.Column("position", _Position, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("topic", sa.Text),
+    sa.Column("ended_at", sa.BigInteger, nullable=False),
+    sa.Column("plain", sa.Boolean, nullable=False),
+    sa.Column("idempotency", sa.LargeBinary),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("arrived", sa.BigInteger, nullable=False),
+    sa.Column("batch_size", sa.Integer, nullable=False),
+    sa.Column("signature", sa.LargeBinary),
+    sa.Column("header", sa.LargeBinary, nullable=False),
+    sa.Column("body", sa.LargeBinary),
+)
+_has_topic = ops.c.topic.is_not(None)
+_not_claim = ops.c.kind != sa.literal_column("'claim'")
+# `ended_at` is in the index so that a key's long history does not slow its reads.
+sa.Index("statefuse_by_topic", ops.c.topic, ops.c.ended_at, sqlite_where=_has_topic)
+sa.Index("statefuse_by_kind", ops.c.kind, ops.c.topic, ops.c.ended_at, sqlite_where=_not_claim & _has_topic)
+sa.Index("statefuse_by_idempotency", ops.c.idempotency, sqlite_where=ops.c.idempotency.is_not(None))
+
+links = sa.Table(
+    "statefuse_links",
+    metadata,
+    sa.Column("target", sa.LargeBinary, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+notes = sa.Table(
+    "statefuse_notes",
+    metadata,
+    sa.Column("space", sa.Text, primary_key=True),
+    sa.Column("key", sa.LargeBinary, primary_key=True),
+    sa.Column("value", sa.LargeBinary, nullable=False),
+)
+
+checkpoints = sa.Table(
+    "statefuse_checkpoints",
+    metadata,
+    sa.Column("slot", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+def _param(name: str) -> sa.BindParameter[Any]:
+    return sa.bindparam(name, None)
+
+
+def _items(count: int, name: str = "item") -> list[sa.BindParameter[Any]]:
+    return [_param(f"{name}{index}") for index in range(count)]
+
+
+_rows = sa.select(*(ops.c[name] for name in Row._fields))
+_size = sa.func.length(ops.c.header) + sa.func.coalesce(sa.func.length(ops.c.body), sa.literal_column("0"))
+_outlines = sa.select(ops.c.position, ops.c.id, ops.c.topic, ops.c.header, _size)
+_in_range = (ops.c.position > _param("after")) & (ops.c.position <= _param("upto"))
+_other = ops.alias("other")
+_shares_topic = sa.exists(
+    sa.select(sa.literal_column("1")).where(
+        _other.c.topic == ops.c.topic, _other.c.position != ops.c.position
+    )
+)
+_linked_to = sa.exists(sa.select(sa.literal_column("1")).where(links.c.target == ops.c.id))
+_alive = ops.c.ended_at > _param("ended_after")
+_of_kind = (ops.c.kind == _param("kind")) & _not_claim & _has_topic
+_topics = sa.select(ops.c.topic).distinct().where(ops.c.topic > _param("after")).order_by(ops.c.topic)
+_is_note = (notes.c.space == _param("space")) & (notes.c.key == _param("key"))
+_in_slot = checkpoints.c.slot == _param("slot")
+_is_checkpoint_row = _in_slot & (checkpoints.c.key == _param("key"))
+
+
+def _linking(count: int, kinds: int) -> ClauseElement:
+    found = sa.select(links.c.position).where(
+        links.c.target.in_(_items(count)), links.c.position <= _param("upto")
+    )
+    return _rows.where(
+        ops.c.position.in_(found.where(links.c.kind.in_(_items(kinds, "kind"))) if kinds else found)
+    )
+
+
+# Statements that take a list are built for its length.
+STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
+    "log": lambda: sa.select(log),
+    "create_log": lambda: log.insert(),
+    "head": lambda: sa.select(sa.select(sa.func.max(ops.c.position)).scalar_subquery(), log.c.generation),
+    "new_generation": lambda: log.update().values(generation=log.c.generation + sa.literal_column("1")),
+    "scrubbed": lambda: log.update().values(scrubbed=_param("done")),
+    "row_at": lambda: _rows.where(ops.c.position == _param("at")),
+    "rows": lambda count: _rows.where(ops.c.id.in_(_items(count))),
+    "positions": lambda count: sa.select(ops.c.id, ops.c.position).where(ops.c.id.in_(_items(count))),
+    "outline": lambda: _outlines.where(_in_range).order_by(ops.c.position),
+    "tangled": lambda: _outlines.where(_in_range, ~ops.c.plain | (_has_topic & (_shares_topic | _linked_to))),
+    "counts": lambda: (
+        sa.select(ops.c.kind, sa.func.count(), sa.func.count(ops.c.topic))
+        .where(_in_range)
+        .group_by(ops.c.kind)
+    ),
+    "on_topics": lambda count: _rows.where(ops.c.topic.in_(_items(count)), _alive),
+    "on_topics_of_kind": lambda count: _rows.where(ops.c.topic.in_(_items(count)), _alive, _of_kind),
+    "topics": lambda: _topics.limit(_param("limit")),
+    "topics_of_kind": lambda: _topics.where(_of_kind).limit(_param("limit")),
+    "linking": _linking,
+    "with_idempotency": lambda: _rows.where(ops.c.idempotency == _param("hash")).order_by(ops.c.position),
+    "ids": lambda: (
+        sa.select(ops.c.id)
+        .where(ops.c.id >= _param("low"), ops.c.id < _param("high"))
+        .order_by(ops.c.id)
+        .limit(_param("limit"))
+    ),
+    "last_id": lambda: (
+        sa.select(ops.c.id).where(ops.c.id < _param("before")).order_by(ops.c.id.desc()).limit(1)
+    ),
+    "add_row": lambda: ops.insert(),
+    "add_link": lambda: links.insert(),
+    "end": lambda: ops.update().values(ended_at=_param("at")).where(ops.c.id == _param("op")),
+    "strip": lambda: ops.update().values(topic=sa.null(), body=sa.null()).where(ops.c.id == _param("op")),
+    "notes": lambda: (
+        sa.select(notes.c.key, notes.c.value)
+        .where(notes.c.space == _param("space"), notes.c.key >= _param("start"))
+        .order_by(notes.c.key)
+        .limit(_param("limit"))
+    ),
+    "add_note": lambda: notes.insert(),
+    "drop_note": lambda: notes.delete().where(_is_note),
+    "checkpoint": lambda: sa.select(checkpoints.c.key, checkpoints.c.value).where(_in_slot),
+    "checkpoint_row": lambda: sa.select(checkpoints.c.key, checkpoints.c.value).where(_is_checkpoint_row),
+    "add_checkpoint_row": lambda: checkpoints.insert(),
+    "drop_checkpoint_row": lambda: checkpoints.delete().where(_is_checkpoint_row),
+    "drop_checkpoint": lambda: checkpoints.delete().where(_in_slot),
+    "drop_checkpoints": lambda: checkpoints.delete(),
+}
+
+
+@cache
+def _dialect(name: str) -> sa.Dialect:
+    return sa.make_url(f"{name}://").get_dialect()(paramstyle="qmark")  # type: ignore[call-arg]
+
+
+@cache
+def compiled(dialect: str, statement: str, *sizes: int) -> tuple[str, tuple[Any, ...]]:
+    """Return a statement's SQL, and the constants that follow the caller's parameters.
+
+    Parameters go by position, in the order in which the statement above names them.
+    """
+    result: Any = STATEMENTS[statement](*sizes).compile(dialect=_dialect(dialect))
+    defaults = (result.binds[name].value for name in result.positiontup)
+    return result.string, tuple(value for value in defaults if value is not None)
+
+
+def definitions(dialect: str) -> list[str]:
+    """Return the SQL that makes the tables."""
+    tables = metadata.sorted_tables
+    indexes = sorted(
+        (index for table in tables for index in table.indexes), key=lambda index: str(index.name)
+    )
+    elements: list[Any] = [*map(sa.schema.CreateTable, tables), *map(sa.schema.CreateIndex, indexes)]
+    return [str(element.compile(dialect=_dialect(dialect))) for element in elements]

@@ -1,0 +1,52 @@
+"""The checkpoints of a JSONL store, in a file beside it that can be deleted at any time."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from statefuse.ops._codec import DECODE_ERRORS
+from statefuse.stores._memory import apply_rows
+
+Checkpoints = dict[str, dict[str, bytes]]
+
+_decode = msgspec.json.Decoder(tuple[str, bool, dict[str, bytes | None]]).decode
+
+
+class Sidecar:
+    """Lines of (slot, replace, rows). Checkpoints check themselves, so nothing here is synced."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._rows_in_file: int | None = None  # None until this process has written the file whole
+
+    def load(self) -> Checkpoints:
+        """Return what the file holds, up to the first damage."""
+        checkpoints: Checkpoints = {}
+        with suppress(OSError, *DECODE_ERRORS), self._path.open("rb") as file:
+            for line in file:
+                slot, replace, rows = _decode(line)
+                apply_rows(checkpoints, slot, rows, replace=replace)
+        return checkpoints
+
+    def save(
+        self, checkpoints: Checkpoints, slot: str, rows: Mapping[str, bytes | None], replace: bool
+    ) -> None:
+        """Append a change that `checkpoints` already holds, or start afresh if most lines are stale."""
+        needed = sum(map(len, checkpoints.values()))
+        written, self._rows_in_file = self._rows_in_file, None
+        with suppress(OSError):
+            if written is None or written > 2 * needed + 1000:
+                changes = [(name, True, saved) for name, saved in checkpoints.items()]
+                self._path.write_bytes(msgspec.json.Encoder().encode_lines(changes))
+                self._rows_in_file = needed
+            else:
+                with self._path.open("ab") as file:
+                    file.write(msgspec.json.encode((slot, replace, dict(rows))) + b"\n")
+                self._rows_in_file = written + len(rows)
+
+    def remove(self) -> None:
+        """Delete the file."""
+        self._path.unlink(missing_ok=True)
+        self._rows_in_file = None

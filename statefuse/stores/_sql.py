@@ -1,0 +1,212 @@
+"""The SQL store. SQLAlchemy writes the statements, and the driver runs them with nothing between."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import RLock
+from typing import Any
+
+from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError
+from statefuse.ops._header import CLAIM
+from statefuse.stores._contract import OpStore
+from statefuse.stores._rows import Commit, Head, Outline, Row
+
+# Lists are padded to one of these lengths, so that few statements are ever compiled.
+_LIST_SIZES = (1, 4, 16, 64, 250)
+
+_row = partial(tuple.__new__, Row)
+_outline = partial(tuple.__new__, Outline)
+
+
+class SqlStore(OpStore):
+    """All that SQL databases have in common. A subclass connects, locks and reads the driver's errors."""
+
+    _dialect: str
+    _driver_errors: tuple[type[Exception], ...]
+
+    def __init__(self, connection: Any) -> None:
+        from statefuse.stores._schema import compiled  # `import statefuse` must not load SQLAlchemy.
+
+        self._compiled = partial(compiled, self._dialect)
+        self._connection = connection
+        self._lock = RLock()
+        self._writing = False
+        self._closed = False
+
+    @abstractmethod
+    def _begin(self, *, wait: bool) -> None:
+        """Start a transaction that keeps the log's other writers out."""
+
+    @abstractmethod
+    def _translate(self, error: Exception) -> StateFuseError:
+        """Return our error for the driver's."""
+
+    def _create(self) -> None:
+        from statefuse.stores._schema import FORMAT, definitions
+
+        for definition in definitions(self._dialect):
+            self._run(definition)
+        self._query("create_log", FORMAT, os.urandom(16), 0, 0)
+
+    def _load(self) -> None:
+        from statefuse.stores._schema import FORMAT
+
+        # Only this column is sure to be in every format.
+        found = self._run("SELECT format FROM statefuse_log")
+        if len(found) != 1 or not isinstance(found[0][0], int):
+            raise CorruptionError(f"{self.location}: the log's own record is damaged; repair the store")
+        if found[0][0] != FORMAT:
+            raise FormatError(
+                f"{self.location} is in store format {found[0][0]}; upgrade statefuse to read it"
+            )
+        self._log_id: bytes = self._query("log")[0][1]
+
+    def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._lock:
+            try:
+                rows: list[Any] = self._connection.execute(sql, parameters).fetchall()
+            except self._driver_errors as error:
+                raise self._error(error) from error
+        return rows
+
+    def _error(self, error: Exception) -> StateFuseError:
+        return StoreError(f"{self.location} is closed") if self._closed else self._translate(error)
+
+    def _query(self, statement: str, *parameters: Any) -> list[Any]:
+        sql, constants = self._compiled(statement)
+        return self._run(sql, parameters + constants)
+
+    def _query_list(
+        self, statement: str, items: Collection[Any], *parameters: Any, sizes: tuple[int, ...] = ()
+    ) -> list[Any]:
+        """Run a statement for any number of `items`, which come before its other parameters."""
+        distinct = list(items) if len(items) < 2 else list(dict.fromkeys(items))
+        found = []
+        for start in range(0, len(distinct), _LIST_SIZES[-1]):
+            chunk = distinct[start : start + _LIST_SIZES[-1]]
+            size = next(size for size in _LIST_SIZES if size >= len(chunk))
+            sql, _ = self._compiled(statement, size, *sizes)
+            found += self._run(sql, [*chunk, *chunk[-1:] * (size - len(chunk)), *parameters])
+        return found
+
+    def _each(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        if rows := list(rows):
+            try:
+                self._connection.cursor().executemany(self._compiled(statement)[0], rows)
+            except self._driver_errors as error:
+                raise self._error(error) from error
+
+    @property
+    def log_id(self) -> bytes:
+        return self._log_id
+
+    def head(self) -> Head:
+        position, generation = self._query("head")[0]
+        return Head(position or 0, generation)
+
+    def row_at(self, position: int) -> Row | None:
+        return next(map(_row, self._query("row_at", position)), None)
+
+    def rows(self, ids: Collection[bytes]) -> list[Row]:
+        return list(map(_row, self._query_list("rows", ids)))
+
+    def positions(self, ids: Collection[bytes]) -> dict[bytes, int]:
+        return dict(self._query_list("positions", ids))
+
+    def outline(self, after: int, upto: int) -> list[Outline]:
+        return list(map(_outline, self._query("outline", after, upto)))
+
+    def tangled(self, after: int, upto: int) -> list[Outline]:
+        return list(map(_outline, self._query("tangled", after, upto)))
+
+    def counts(self, after: int, upto: int) -> dict[str, tuple[int, int]]:
+        return {kind: (count, with_topic) for kind, count, with_topic in self._query("counts", after, upto)}
+
+    def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
+        if kind not in (None, CLAIM):
+            return list(map(_row, self._query_list("on_topics_of_kind", topics, ended_after, kind)))
+        rows = list(map(_row, self._query_list("on_topics", topics, ended_after)))
+        return rows if kind is None else [row for row in rows if row.kind == kind]
+
+    def topics(self, after: str, limit: int, kind: str | None = None) -> list[str]:
+        found = (
+            self._query("topics_of_kind", after, kind, limit) if kind else self._query("topics", after, limit)
+        )
+        return [topic for (topic,) in found]
+
+    def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
+        if kinds is not None and not kinds:
+            return []
+        found = self._query_list("linking", ids, upto, *kinds or (), sizes=(len(kinds or ()),))
+        return list({row[0]: _row(row) for row in found}.values())
+
+    def with_idempotency(self, key_hash: bytes) -> list[Row]:
+        return list(map(_row, self._query("with_idempotency", key_hash)))
+
+    def ids(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
+        return [op_id for (op_id,) in self._query("ids", low, high, limit)]
+
+    def last_id(self, before: bytes) -> bytes | None:
+        return next((op_id for (op_id,) in self._query("last_id", before)), None)
+
+    def notes(self, space: str, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        return self._query("notes", space, start, limit)
+
+    @contextmanager
+    def transaction(self, *, wait: bool = True) -> Iterator[None]:
+        with self._lock:
+            if self._writing:
+                yield
+                return
+            try:
+                self._begin(wait=wait)
+                self._writing = True
+                yield
+                self._run("COMMIT")
+            except BaseException:
+                with suppress(
+                    *self._driver_errors
+                ):  # After a full disk the database has rolled back already.
+                    self._connection.execute("ROLLBACK")
+                raise
+            finally:
+                self._writing = False
+
+    def write(self, commit: Commit) -> None:
+        self._each("add_row", commit.rows)
+        self._each("add_link", commit.links)
+        self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))
+        self._each("strip", ((op_id,) for op_id in commit.stripped))
+        self._each("drop_note", commit.notes)
+        self._each("add_note", ((*key, value) for key, value in commit.notes.items() if value is not None))
+        if commit.scrub:
+            self._query("new_generation")
+            self._query("drop_checkpoints")
+
+    def checkpoint(self, slot: str, *, head_only: bool = False) -> dict[str, bytes]:
+        return dict(self._query("checkpoint_row", slot, "") if head_only else self._query("checkpoint", slot))
+
+    def save_checkpoint(
+        self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
+    ) -> bool:
+        with suppress(StoreError), self.transaction(wait=False):
+            if generation != self.head().generation:
+                return False
+            if over is None:
+                self._query("drop_checkpoint", slot)
+            elif over == self.checkpoint(slot, head_only=True).get(""):
+                self._each("drop_checkpoint_row", ((slot, key) for key in rows))
+            else:
+                return False
+            self._each(
+                "add_checkpoint_row", ((slot, key, value) for key, value in rows.items() if value is not None)
+            )
+            return True
+        return False
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._connection.close()

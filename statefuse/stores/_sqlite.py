@@ -1,0 +1,111 @@
+"""The SQL store on a SQLite file."""
+
+import sqlite3
+import time
+from contextlib import suppress
+
+from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
+from statefuse.stores._files import StorePath, not_a_store, store_path
+from statefuse.stores._snapshot import REPAIR
+from statefuse.stores._sql import SqlStore
+
+_WAIT_SECONDS = 60
+
+
+class SQLiteStore(SqlStore):
+    """A store in a SQLite file, which any number of processes on one machine may read and write.
+
+    It uses write-ahead logging, and a commit returns once it is synced to disk.
+
+    Args:
+        create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
+    """
+
+    _dialect = "sqlite"
+    _driver_errors = (sqlite3.Error, UnicodeDecodeError, MemoryError)
+
+    def __init__(self, path: StorePath, *, create: bool = True) -> None:
+        self._path = store_path(path, create=create)
+        try:
+            connection = sqlite3.connect(
+                self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._translate(error) from error
+        super().__init__(connection)
+        try:
+            self._run("PRAGMA synchronous = FULL")
+            self._run("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
+            if not self._has_tables():
+                self._initialise()
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+
+    def _has_tables(self) -> bool:
+        tables = {name for (name,) in self._run("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        if tables and "statefuse_log" not in tables:
+            raise FormatError(f"{self._path} is another program's database, not a statefuse store")
+        return bool(tables)
+
+    def _initialise(self) -> None:
+        self._use_wal()
+        with self.transaction():
+            if not self._has_tables():  # Another process may have been first.
+                self._create()
+
+    def _use_wal(self) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                self._run("PRAGMA journal_mode = WAL")
+                return
+            except StoreLockedError:  # SQLite does not wait for this lock by itself.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+    @property
+    def location(self) -> str:
+        return str(self._path)
+
+    def _begin(self, *, wait: bool) -> None:
+        if wait:
+            self._run("BEGIN IMMEDIATE")
+        else:
+            self._run_waiting("BEGIN IMMEDIATE", 0)
+
+    def _run_waiting(self, sql: str, seconds: int) -> list[tuple[int, ...]]:
+        with self._lock:
+            self._run(f"PRAGMA busy_timeout = {seconds * 1000}")
+            try:
+                return self._run(sql)
+            finally:
+                self._run(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
+    def scrub(self) -> bool:
+        with self._lock:
+            _, _, generation, scrubbed = self._query("log")[0]
+            if scrubbed == generation:
+                return True
+            # Even `secure_delete` leaves copies behind when pages are rebalanced. Only a rewrite does not.
+            with suppress(StoreLockedError):
+                self._run("VACUUM")
+                busy, *_ = self._run_waiting("PRAGMA wal_checkpoint(TRUNCATE)", 5)[0]
+                if not busy:
+                    self._query("scrubbed", generation)
+                    return True
+            return False
+
+    def _translate(self, error: Exception) -> StateFuseError:
+        message = str(error)
+        if "not a database" in message:
+            return not_a_store(self._path)
+        if "locked" in message:
+            return StoreLockedError(f"{self._path} was locked by another writer for too long; try again")
+        if "disk is full" in message or "disk I/O" in message:
+            return StoreError(f"{self._path}: {message}; nothing was written, so make room and try again")
+        if any(sign in message for sign in ("malformed", "no such", "decode", "corrupt", "file format")):
+            return CorruptionError(f"{self._path} is damaged ({message}); {REPAIR}")
+        return StoreError(f"{self._path}: {message}")

@@ -1,0 +1,1 @@
+"""Sync: the protocol, its two ends, and how they find what differs."""

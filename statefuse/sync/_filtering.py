@@ -1,0 +1,53 @@
+"""What a receiver that follows only some namespaces is sent."""
+
+from collections.abc import Collection
+
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import ERASURE, Role
+from statefuse.stores._backend import Backend
+from statefuse.stores._rows import Outline
+from statefuse.stores._snapshot import Snapshot, header_of
+
+# A claim cites evidence, which cites a source.
+_CITATION_DEPTH = 2
+
+
+def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[str]) -> list[list[Outline]]:
+    """Return the part of a batch in `namespaces`, after the ops from elsewhere in the log that it needs."""
+    headers = {outline.id: header_of(store, outline) for outline in batch}
+    followed = {op_id for op_id, header in headers.items() if header.namespace in namespaces}
+    shared = {op_id: header for op_id, header in headers.items() if header.namespace is None}
+
+    # Evidence can reach a log after a claim that cites it, and an erasure after the evidence.
+    so_far = Snapshot(store, batch[-1].position)
+    erased = {op_id: set(each.targets(Role.ERASES)) for op_id, each in shared.items() if each.kind == ERASURE}
+    cited = _cited(so_far, set(shared).union(*erased.values()), namespaces, _CITATION_DEPTH)
+    chosen = followed | (cited & shared.keys()) | {op_id for op_id, ids in erased.items() if ids & cited}
+
+    log = Snapshot(store)
+    needed: dict[bytes, Entry] = {}
+    frontier = {target for op_id in chosen for target in headers[op_id].targets(Role.CITES)} - chosen
+    for _ in range(_CITATION_DEPTH):
+        found = [entry for entry in log.entries(frontier) if entry.header.namespace is None]
+        needed |= {entry.id: entry for entry in found}
+        frontier = {target for entry in found for target in entry.header.targets(Role.CITES)} - chosen
+    bare = [op_id for op_id, entry in needed.items() if entry.body is None]
+    bare += [
+        each.id for each in batch if each.id in shared and each.id in chosen and each.size == len(each.header)
+    ]
+    needed |= {entry.id: entry for entry in log.linking(bare, [ERASURE]) if entry.header.namespace is None}
+
+    extras = sorted(
+        (each for each in needed.values() if each.id not in headers), key=lambda each: each.position
+    )
+    units = [[Outline(each.position, each.id, None, each.header_bytes, each.size)] for each in extras]
+    return [*units, [outline for outline in batch if outline.id in chosen or outline.id in needed]]
+
+
+def _cited(log: Snapshot, ids: set[bytes], namespaces: Collection[str], depth: int) -> set[bytes]:
+    """Return those of `ids` that an op in `namespaces` cites, directly or through shared ops."""
+    citing = log.linking(ids) if depth else []
+    shared = {entry.id for entry in citing if entry.header.namespace is None}
+    through = _cited(log, shared, namespaces, depth - 1) if shared else set()
+    followed = (entry for entry in citing if entry.header.namespace in namespaces or entry.id in through)
+    return ids & {target for entry in followed for target in entry.header.targets(Role.CITES)}

@@ -1,0 +1,97 @@
+"""Finding what a receiver lacks when it has no cursor to go by, through fingerprints of id ranges."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+
+from statefuse.errors import SyncError
+from statefuse.ops._header import ID_BYTES
+from statefuse.stores._backend import Backend
+from statefuse.sync._channel import Channel
+from statefuse.sync._messages import (
+    MAX_ITEMS,
+    PART,
+    PLACE,
+    RANGE,
+    Locate,
+    Parts,
+    Places,
+    Split,
+    pack,
+    unpack,
+)
+
+Range = tuple[bytes, bytes]
+
+_EVERYTHING: Range = bytes(ID_BYTES), b"\xff" * ID_BYTES
+_STEPS = (16_384, 1_024, 64, 8)
+_RANGES_PER_REQUEST = 256
+_PAGE = 16_384
+
+
+def missing_positions(store: Backend, channel: Channel) -> list[int]:
+    """Return the positions in the peer's log of the ops that `store` lacks, in order."""
+    positions: list[int] = []
+    for ranges in _differing(store, channel, [_EVERYTHING], _STEPS):
+        places = dict(unpack(PLACE, channel.ask(Locate(pack(RANGE, ranges)), Places).places))
+        positions += (places[op_id] for op_id in places.keys() - store.positions(places).keys())
+    return sorted(positions)
+
+
+def _differing(
+    store: Backend, channel: Channel, ranges: list[Range], steps: tuple[int, ...]
+) -> Iterator[list[Range]]:
+    """Yield, some at a time, the smallest ranges in which the two logs differ."""
+    for start in range(0, len(ranges), _RANGES_PER_REQUEST):
+        some = ranges[start : start + _RANGES_PER_REQUEST]
+        if not steps:
+            yield some
+            continue
+        parts = unpack(PART, channel.ask(Split(pack(RANGE, some), steps[0]), Parts).parts)
+        bounds = [bound for low, high, _ in parts for bound in (low, high)]
+        if bounds != sorted(bounds) or (bounds and not some[0][0] <= bounds[0] <= bounds[-1] <= some[-1][1]):
+            raise SyncError(f"{channel.peer} sent ranges that overlap or were not asked for")
+        differing = [(low, high) for low, high, theirs in parts if _fingerprint(store, low, high) != theirs]
+        yield from _differing(store, channel, differing, steps[1:])
+
+
+def _fingerprint(store: Backend, low: bytes, high: bytes) -> bytes:
+    hasher = sha256()
+    for ids in _pages(store, low, high, _PAGE):
+        hasher.update(b"".join(ids))
+    return hasher.digest()[:16]
+
+
+def _pages(store: Backend, low: bytes, high: bytes, size: int) -> Iterator[list[bytes]]:
+    while ids := store.ids(low, high, size):
+        yield ids
+        if len(ids) < size:
+            return
+        low = _after(ids[-1])
+
+
+def _after(op_id: bytes) -> bytes:
+    return (int.from_bytes(op_id, "big") + 1).to_bytes(ID_BYTES, "big")
+
+
+def split(store: Backend, request: Split) -> Parts:
+    """Answer `Split`. Each part runs from its first id to just past its last."""
+    parts = []
+    for low, high in unpack(RANGE, request.ranges):
+        for ids in _pages(store, low, high, request.step):
+            parts.append((ids[0], _after(ids[-1]), sha256(b"".join(ids)).digest()[:16]))
+            _check_size(len(parts))
+    return Parts(pack(PART, parts))
+
+
+def locate(store: Backend, request: Locate) -> Places:
+    """Answer `Locate`."""
+    ids: list[bytes] = []
+    for low, high in unpack(RANGE, request.ranges):
+        ids += store.ids(low, high, MAX_ITEMS + 1)
+        _check_size(len(ids))
+    return Places(pack(PLACE, store.positions(ids).items()))
+
+
+def _check_size(count: int) -> None:
+    if count > MAX_ITEMS:
+        raise SyncError("the peer asked for more ranges than fit in a reply")

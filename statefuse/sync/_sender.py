@@ -1,0 +1,123 @@
+"""The sending end. It keeps nothing between requests and writes nothing."""
+
+from collections.abc import Iterator
+
+from statefuse.errors import SyncError
+from statefuse.ops._codec import DECODE_ERRORS, decode_header
+from statefuse.ops._keys import SEPARATOR
+from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
+from statefuse.stores._backend import Backend
+from statefuse.stores._rows import Outline, Row
+from statefuse.stores._snapshot import digest_at, windows
+from statefuse.sync._filtering import filtered_units
+from statefuse.sync._messages import (
+    RUN,
+    UNIT,
+    Browse,
+    Cursor,
+    Delivery,
+    Fetch,
+    Hello,
+    Locate,
+    Message,
+    Offer,
+    Split,
+    Stale,
+    deliver,
+    from_frame,
+    pack,
+    to_frame,
+    unpack,
+    unpack_ids,
+)
+from statefuse.sync._reconciliation import locate, split
+
+_OUTLINES_PER_READ = 1_001  # One past a round batch, to see where it ends.
+_ROWS_PER_READ = 250
+
+
+def respond(store: Backend, frame: bytes) -> bytes:
+    """Answer one request frame from `store`."""
+    reply: Message
+    match request := from_frame(frame):
+        case Hello():
+            position = store.head().position
+            reply = Cursor(store.log_id, position, digest_at(store, position) or b"")
+        case Browse():
+            reply = _offer(store, request)
+        case Fetch():
+            reply = _fetch(store, request)
+        case Split():
+            reply = split(store, request)
+        case Locate():
+            reply = locate(store, request)
+        case _:
+            raise SyncError(f"the peer sent {type(request).__name__}, which is not a request")
+    return to_frame(reply)
+
+
+def _offer(store: Backend, request: Browse) -> Offer | Stale:
+    head = store.head().position
+    if digest_at(store, request.position) != request.digest:
+        return Stale()
+    namespaces = None if request.namespaces is None else frozenset(request.namespaces.split(SEPARATOR))
+    runs = [(min(after, head), min(upto, head)) for after, upto in unpack(RUN, request.runs)]
+    bounds = [bound for run in runs for bound in run]
+    if not runs or bounds != sorted(bounds):
+        raise SyncError("the peer asked for runs that are missing or out of order")
+
+    max_ops, max_bytes = min(request.max_ops, MAX_BATCH_OPS), min(request.max_bytes, MAX_BATCH_BYTES)
+    ids: dict[bytes, None] = {}
+    units: list[tuple[int, int]] = []
+    position, total = runs[-1][1], 0
+    for batch in _batches(store, runs):
+        chosen = [batch] if namespaces is None else filtered_units(store, batch, namespaces)
+        chosen = [fresh for unit in chosen if (fresh := [each for each in unit if each.id not in ids])]
+        sizes = [sum(each.size for each in unit) for unit in chosen]
+        if chosen and ids and (len(ids) >= max_ops or total + sum(sizes) > max_bytes):
+            position = batch[0].position - 1
+            break
+        ids |= {each.id: None for unit in chosen for each in unit}
+        units += zip(map(len, chosen), sizes, strict=True)
+        total += sum(sizes)
+        if len(ids) >= max_ops and namespaces is None:
+            position = batch[-1].position
+            break
+    return Offer(b"".join(ids), pack(UNIT, units), position, digest_at(store, position) or b"", head)
+
+
+def _batches(store: Backend, runs: list[tuple[int, int]]) -> Iterator[list[Outline]]:
+    """Yield the ops in `runs`, cut where the batch changes. A batch's ops lie together in every log."""
+    batch: list[Outline] = []
+    current = b""
+    for after, upto in runs:
+        for start, end in windows(after, upto, _OUTLINES_PER_READ):
+            for outline in store.outline(start, end):
+                try:
+                    batch_id = decode_header(outline.header).batch
+                except (*DECODE_ERRORS, TypeError):
+                    batch_id = b""  # The receiver will see the damage. Later ops must still reach it.
+                if batch and (not batch_id or batch_id != current or len(batch) == MAX_BATCH_OPS):
+                    yield batch
+                    batch = []
+                batch.append(outline)
+                current = batch_id
+    if batch:
+        yield batch
+
+
+def _fetch(store: Backend, request: Fetch) -> Delivery:
+    ids = unpack_ids(request.ids)
+
+    def rows() -> Iterator[Row | None]:
+        total = 0
+        for start in range(0, len(ids), _ROWS_PER_READ):
+            some = ids[start : start + _ROWS_PER_READ]
+            found = {row.id: row for row in store.rows(some)}
+            for row in map(found.get, some):
+                yield row
+                total += len(row.header) + len(row.body or b"") if row else 0
+                if total > MAX_BATCH_BYTES:
+                    return
+
+    return deliver(rows())

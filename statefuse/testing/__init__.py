@@ -1,0 +1,1 @@
+"""Contract suites for other people's stores."""

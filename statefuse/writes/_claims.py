@@ -1,0 +1,133 @@
+"""Writing claims, taking them back, and declaring how they compare."""
+
+from statefuse.errors import ConflictError, ValidationError
+from statefuse.materialize._fold import fold_keys
+from statefuse.materialize._results import ConflictStatus
+from statefuse.materialize._rules import check_rule
+from statefuse.materialize._spans import BEGINNING, END, context_of
+from statefuse.ops._bodies import ClaimBody, Comparison, PredicateRuleBody, RetractionBody
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import CLAIM, EVIDENCE, PREDICATE_RULE, RETRACTION, Link, Role
+from statefuse.ops._keys import clean_name, key_topic, topic_key
+from statefuse.ops._values import canonical, clean_text, clean_value
+from statefuse.writes._draft import Draft, link
+
+
+def add_claim(draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, key: object) -> str:
+    """Write a claim."""
+    name = clean_name(namespace, "namespace")
+    if evidence_ids is None and key is None:  # The path of a bulk load.
+        return draft.add(CLAIM, name, body, _saw(draft, name, body))
+    evidence = _evidence(draft, evidence_ids)
+    key_hash, first = draft.retry(key, CLAIM, name, body, {Role.CITES: evidence})
+    return first or draft.add(
+        CLAIM, name, body, link(Role.CITES, evidence) + _saw(draft, name, body), key_hash
+    )
+
+
+def update_claim(
+    draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, replaces: object, key: object
+) -> str:
+    """Write a claim that replaces the claims in `replaces`, or by default those of its own scope."""
+    name = clean_name(namespace, "namespace")
+    topic = body.topic(name)
+    chosen = {Role.CITES: _evidence(draft, evidence_ids)}
+    if replaces is not None:
+        chosen[Role.REPLACES] = draft.held(replaces, "replaces", CLAIM)
+        for claim in chosen[Role.REPLACES]:
+            if claim.header.namespace != name or claim.topic not in (None, topic):
+                raise ValidationError("replaces", f"{claim.id.hex()} is not a claim on {topic_key(topic)}")
+    key_hash, first = draft.retry(key, CLAIM, name, body, chosen)
+    if first:
+        return first
+    replaced = _same_scope(draft, topic, body) if replaces is None else chosen[Role.REPLACES]
+    links = link(Role.REPLACES, replaced) + link(Role.CITES, chosen[Role.CITES]) + _saw(draft, name, body)
+    return draft.add(CLAIM, name, body, links, key_hash)
+
+
+def _evidence(draft: Draft, evidence_ids: object) -> list[Entry]:
+    return [] if evidence_ids is None else draft.held(evidence_ids, "evidence_ids", EVIDENCE)
+
+
+def _saw(draft: Draft, namespace: str, body: ClaimBody) -> tuple[Link, ...]:
+    """Link the retractions of this value, to show that the claim was made knowing of them."""
+    retractions = draft.value_retractions(namespace, body)
+    if not retractions:
+        return ()
+    value = canonical(body.value)
+    return link(Role.SAW, (each for each in retractions if canonical(each.content().value) == value))
+
+
+def _same_scope(draft: Draft, topic: str, body: ClaimBody) -> list[Entry]:
+    log = draft.log()
+    (fold,) = fold_keys(log, draft.rules(log), [topic])
+    start = BEGINNING if body.valid_from is None else body.valid_from
+    end = END if body.valid_until is None else body.valid_until
+    scope = context_of(body.context), start, end
+    replaced = {
+        span.claim.id: span.claim for span in fold.spans if (span.context, span.start, span.end) == scope
+    }
+    for group in fold.groups:
+        if group.status is not ConflictStatus.RESOLVED and any(s.claim.id in replaced for s in group.spans):
+            raise ConflictError(
+                f"{topic_key(topic)} is in dispute (conflict {group.conflict_id}); "
+                "resolve it, or name the claims to replace"
+            )
+    return list(replaced.values())
+
+
+def retract_claim(draft: Draft, claim_id: object, reason: object, key: object) -> str:
+    """Write the retraction of a claim, or the withdrawal of a value retraction."""
+    body = RetractionBody(clean_text(reason, "reason"))
+    (target,) = targets = draft.held([claim_id], "claim_id", CLAIM, RETRACTION)
+    if target.header.kind == RETRACTION and target.topic is None and target.body is not None:
+        raise ValidationError(
+            "claim_id", "is the retraction of a claim, which is for good; add the claim again"
+        )
+    namespace = target.header.namespace
+    key_hash, first = draft.retry(key, RETRACTION, namespace, body, {Role.RETRACTS: targets})
+    links = link(Role.RETRACTS, targets) + link(Role.QUOTES, targets)
+    return first or draft.add(RETRACTION, namespace, body, links, key_hash)
+
+
+def retract_value(
+    draft: Draft,
+    namespace: object,
+    subject: object,
+    predicate: object,
+    value: object,
+    reason: object,
+    key: object,
+) -> str:
+    """Write a retraction that links the claims of a value that are here, and covers those that are not."""
+    name = clean_name(namespace, "namespace")
+    about = clean_name(subject, "subject"), clean_name(predicate, "predicate")
+    body = RetractionBody(clean_text(reason, "reason"), *about, clean_value(value, "value"))
+    key_hash, first = draft.retry(key, RETRACTION, name, body, {})
+    if first:
+        return first
+    log = draft.log()
+    comparable = draft.rules(log).find(name, about[1]).comparable
+    unwanted = comparable(body.value)
+    live = sorted(log.live([key_topic(name, *about)], CLAIM), key=lambda entry: entry.id)
+    seen = [claim for claim in live if comparable(claim.content().value) == unwanted]
+    return draft.add(RETRACTION, name, body, link(Role.RETRACTS, seen) + link(Role.QUOTES, seen), key_hash)
+
+
+def declare_predicate(
+    draft: Draft,
+    namespace: object,
+    predicate: object,
+    multi_valued: bool,
+    compare: Comparison | None,
+    key: object,
+) -> str:
+    """Write a predicate rule in place of those that are here, unless it is the one in force."""
+    check_rule(multi_valued, compare)
+    name = clean_name(namespace, "namespace")
+    body = PredicateRuleBody(clean_name(predicate, "predicate"), multi_valued, compare)
+    key_hash, first = draft.retry(key, PREDICATE_RULE, name, body, {})
+    earlier = sorted(draft.log().live([body.topic(name)]), key=lambda entry: entry.id)
+    if key is None and earlier and all(entry.content() == body for entry in earlier):
+        return earlier[0].id.hex()
+    return first or draft.add(PREDICATE_RULE, name, body, link(Role.REPLACES, earlier), key_hash)

@@ -1,0 +1,207 @@
+"""A batch of ops while it is being written."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import msgspec
+
+from statefuse.errors import OpCollisionError, ValidationError
+from statefuse.materialize._rules import Registered, Rules
+from statefuse.ops._bodies import Body, ClaimBody
+from statefuse.ops._clock import MAX_DRIFT, Clock
+from statefuse.ops._codec import Entry, build_op, hash_idempotency_key, id_time, parse_id, time_bytes
+from statefuse.ops._header import BATCH_BYTES, RETRACTION, SALT_BYTES, TIME_BYTES, Link, Role
+from statefuse.ops._keys import topic_prefix
+from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
+from statefuse.ops._op import Op, op_of
+from statefuse.ops._values import canonical
+from statefuse.stores._backend import Backend
+from statefuse.stores._rows import NEVER
+from statefuse.stores._snapshot import Snapshot
+from statefuse.writes._overlay import Overlay, Pending
+
+_SALTS_AT_ONCE = 256
+
+
+class Draft:
+    """The ops of one batch. Their ids are final as soon as they are added."""
+
+    def __init__(
+        self, store: Backend, replica_id: str, clock: Clock, registered: Registered, *, batched: bool
+    ) -> None:
+        self.store = store
+        self.entries: list[Entry] = []
+        self.is_open = True
+        self._replica_id = replica_id
+        self._clock = clock
+        self._registered = registered
+        self._batched = batched
+        self._start = 0
+        self._batch = b""
+        self._bytes = 0
+        self._salts: list[bytes] = []
+        self._pending = Pending()
+        self._by_key_hash: dict[bytes, Entry] = {}
+        self._retracts_values: dict[str, bool] = {}
+
+    def add(
+        self,
+        kind: str,
+        namespace: str | None,
+        body: Body,
+        links: tuple[Link, ...] = (),
+        key_hash: bytes | None = None,
+        outcome: str | None = None,
+    ) -> str:
+        """Add an op and return its id."""
+        count = len(self.entries)
+        if not count:
+            self._begin()
+        if not self._salts:
+            noise = os.urandom(SALT_BYTES * min(count + 1, _SALTS_AT_ONCE))
+            self._salts = [noise[at : at + SALT_BYTES] for at in range(0, len(noise), SALT_BYTES)]
+        time, salt = self._start + count, self._salts.pop()
+        entry = build_op(
+            kind, namespace, self._replica_id, time, self._batch, salt, body, links, key_hash, outcome
+        )
+        size = self._bytes + entry.size
+        if count == MAX_BATCH_OPS or size > MAX_BATCH_BYTES:
+            raise ValidationError("batch", "is larger than 100,000 ops or 64 MiB; commit it in parts")
+        self._bytes = size
+        self.entries.append(entry)
+        if key_hash is not None:
+            self._by_key_hash[key_hash] = entry
+        if kind == RETRACTION and entry.topic and namespace:
+            self._retracts_values[namespace] = True
+        return entry.id.hex()
+
+    def _begin(self) -> None:
+        if (now := self._clock.now()) < 0:
+            raise ValidationError("clock", "is before 1970")
+        if newest := self.store.last_id(time_bytes(now + MAX_DRIFT)):
+            self._clock.observe(id_time(newest))
+        self._start = self._clock.tick(now)
+        if self._batched:
+            self._batch = time_bytes(self._start) + os.urandom(BATCH_BYTES - TIME_BYTES)
+
+    def sealed(self) -> list[Entry]:
+        """Return the ops, each with the size of the batch in its namespace."""
+        if len(self.entries) > 1:
+            sizes = Counter([entry.header.namespace for entry in self.entries])
+            for entry in self.entries:
+                entry.batch_size = sizes[entry.header.namespace]
+            self._clock.observe(self.entries[-1].header.time)
+        return self.entries
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Drop the ops added in the block if it raises."""
+        count, size = len(self.entries), self._bytes
+        try:
+            yield
+        except BaseException:
+            if len(self.entries) > count:
+                for entry in self.entries[count:]:
+                    self._by_key_hash.pop(entry.header.idempotency or b"", None)
+                del self.entries[count:]
+                self._bytes, self._pending = size, Pending()
+            raise
+
+    def log(self, position: int | None = None) -> Snapshot:
+        """Return the store as it is now, or at `position`, with the drafted ops on top."""
+        base = Snapshot(self.store, self.store.head().position if position is None else position)
+        if not self.entries:
+            return base
+        self._pending.catch_up(self.entries)
+        return Overlay(base, self._pending)
+
+    def rules(self, log: Snapshot) -> Rules:
+        """Return the predicate rules in force over `log`."""
+        return Rules(log, self._registered)
+
+    def held(self, ids: object, field: str, *kinds: str) -> list[Entry]:
+        """Return the ops that a caller named, in order and each once. They must be held and of `kinds`."""
+        if isinstance(ids, str | bytes | Mapping) or not isinstance(ids, Iterable):
+            raise ValidationError(field, f"must be a list of ids, not {type(ids).__name__}")
+        wanted = dict.fromkeys(parse_id(each, field) for each in ids)
+        found = {entry.id: entry for entry in self.log(NEVER - 1).entries(wanted)}
+        for op_id in wanted:
+            if op_id not in found:
+                raise ValidationError(field, f"this replica holds no op {op_id.hex()}")
+            if (kind := found[op_id].header.kind) not in kinds:
+                raise ValidationError(field, f"{op_id.hex()} is of kind {kind}, not {kinds[0]}")
+        return [found[op_id] for op_id in (sorted(wanted) if isinstance(ids, set | frozenset) else wanted)]
+
+    def value_retractions(self, namespace: str, claim: ClaimBody) -> list[Entry]:
+        """Return the live value retractions on a claim's key. Most namespaces have none, which is looked up once."""
+        if namespace not in self._retracts_values:
+            first = self.store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
+            self._retracts_values[namespace] = bool(first) and first[0].startswith(prefix)
+        return (
+            self.log(NEVER - 1).live([claim.topic(namespace)], RETRACTION)
+            if self._retracts_values[namespace]
+            else []
+        )
+
+    def written_with(self, key_hash: bytes) -> list[Entry]:
+        """Return the ops that have an idempotency hash, the first one first."""
+        if key_hash in self._by_key_hash:
+            return [self._by_key_hash[key_hash]]
+        return Snapshot(self.store).decode(self.store.with_idempotency(key_hash))
+
+    def retry(
+        self,
+        key: object,
+        kind: str,
+        namespace: str | None,
+        body: Body,
+        links: Mapping[Role, Sequence[Entry]],
+        outcome: str | None = None,
+    ) -> tuple[bytes | None, str | None]:
+        """Return the hash of an idempotency key, and the id of the earlier write if this one repeats it.
+
+        `links` are only those that the caller chose, as the rest depend on when the call is made.
+        """
+        if key is None:
+            return None, None
+        key_hash = hash_idempotency_key(key)
+        earlier = self.written_with(key_hash)
+        for entry in earlier:
+            header = entry.header
+            if (header.kind, header.namespace, header.outcome) == (kind, namespace, outcome) and (
+                entry.body is None
+                or (
+                    same_content(entry.content(), body)
+                    and all(set(header.targets(role)) == {e.id for e in links[role]} for role in links)
+                )
+            ):
+                return key_hash, entry.id.hex()
+        if earlier:
+            raise OpCollisionError(
+                f"the idempotency key {key!r:.80} went with other content in op {earlier[0].id.hex()}"
+            )
+        return key_hash, None
+
+
+def same_content(one: Body, other: Body) -> bool:
+    """Tell whether two bodies of one kind say the same, as values compare."""
+    return canonical(msgspec.structs.astuple(one)) == canonical(msgspec.structs.astuple(other))
+
+
+def link(role: Role, targets: Iterable[Entry]) -> tuple[Link, ...]:
+    """Return links with one role."""
+    return tuple((role.value, target.id) for target in targets)
+
+
+class Batch:
+    """What `Memory.batch` yields."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+
+    @property
+    def ops(self) -> list[Op]:
+        """The ops written so far. Read them after the block to pass them to `commit_batch`."""
+        return list(map(op_of, self._draft.sealed()))

@@ -1,0 +1,57 @@
+"""Checking the fields that several writes share."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+
+from statefuse.errors import ValidationError
+from statefuse.ops._bodies import CLAIM_KINDS, ClaimBody, ClaimKind
+from statefuse.ops._keys import clean_name
+from statefuse.ops._times import ValidityInterval, to_optional_micros
+from statefuse.ops._values import clean_mapping, clean_value
+
+
+def clean_labels(labels: object) -> tuple[str, ...]:
+    """Return labels sorted and each once."""
+    if labels is None:
+        return ()
+    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+        raise ValidationError("labels", f"must be a list of text, not {type(labels).__name__}")
+    return tuple(sorted({clean_name(label, "labels") for label in labels}))
+
+
+def claim_body(
+    subject: object,
+    predicate: object,
+    value: object,
+    confidence: object,
+    kind: ClaimKind,
+    context: object,
+    validity: object,
+    labels: object,
+    metadata: object,
+) -> ClaimBody:
+    """Return the body of a claim from a caller's arguments."""
+    if confidence is not None and (type(confidence) is not float or not 0 <= confidence <= 1):
+        if isinstance(confidence, bool) or not isinstance(confidence, Real) or not 0 <= confidence <= 1:  # type: ignore[operator]
+            raise ValidationError("confidence", f"must be a number from 0 to 1, not {confidence!r:.40}")
+        confidence = float(confidence)
+    if not isinstance(kind, str) or kind not in CLAIM_KINDS:
+        raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}")
+    valid_from = valid_until = None
+    if validity is not None:
+        if not isinstance(validity, ValidityInterval):
+            raise ValidationError("validity", "must be a ValidityInterval")
+        valid_from = to_optional_micros(validity.valid_from, "valid_from")
+        valid_until = to_optional_micros(validity.valid_until, "valid_until")
+    return ClaimBody(
+        clean_name(subject, "subject"),
+        clean_name(predicate, "predicate"),
+        clean_value(value, "value"),
+        confidence,
+        CLAIM_KINDS[CLAIM_KINDS.index(kind)],
+        None if context is None else clean_mapping(context, "context") or None,
+        valid_from,
+        valid_until,
+        () if labels is None else clean_labels(labels),
+        None if metadata is None else clean_mapping(metadata, "metadata") or None,
+    )

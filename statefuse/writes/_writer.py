@@ -1,0 +1,137 @@
+"""Running writes: alone in a transaction, or in the caller's open batch."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Concatenate, ParamSpec
+
+from statefuse.errors import OpCollisionError, UsageError
+from statefuse.ops._clock import Clock
+from statefuse.ops._keys import clean_name
+from statefuse.reads._configuration import Configuration
+from statefuse.stores._backend import Backend
+from statefuse.stores._planning import plan
+from statefuse.stores._rows import Commit
+from statefuse.stores._snapshot import Snapshot
+from statefuse.writes._draft import Batch, Draft
+
+P = ParamSpec("P")
+
+_NAME = "replica", b"name"
+
+
+def remember_replica_id(store: Backend, replica_id: str) -> None:
+    """Make `replica_id` what a store writes under when none is given."""
+    with store.transaction():
+        store.write(Commit(notes={_NAME: clean_name(replica_id, "replica_id").encode()}))
+
+
+class Writer:
+    """The writes of one `Memory`. An open batch belongs to the thread or task that opened it."""
+
+    def __init__(
+        self, store: Backend, replica_id: str | None, clock: Clock, configuration: Configuration
+    ) -> None:
+        self._store = store
+        self._clock = clock
+        self._configuration = configuration
+        self._open: ContextVar[Draft | None] = ContextVar("statefuse_batch", default=None)
+        remembered = store.note(*_NAME)
+        if replica_id is None:
+            replica_id = (
+                remembered.decode(errors="replace") if remembered else f"replica-{store.log_id.hex()[:8]}"
+            )
+        self.replica_id = clean_name(replica_id, "replica_id")
+        self._is_named = remembered is not None
+        self.ops_written = 0
+
+    def draft(self) -> Draft | None:
+        """Return the caller's open batch."""
+        draft = self._open.get()
+        # A task that was started inside a batch still sees it after it has ended.
+        return draft if draft is not None and draft.is_open else None
+
+    def reading(self) -> Draft:
+        """Return the caller's open batch, or an empty one, to read through."""
+        return self.draft() or self._new_draft(batched=False)
+
+    def log(self) -> Snapshot:
+        """Return the log as the caller sees it."""
+        return self.reading().log()
+
+    def counted(self, applied: int) -> int:
+        """Count ops that came from elsewhere as written, and return their number."""
+        self.ops_written += applied
+        return applied
+
+    def refuse_in_batch(self, call: str) -> None:
+        """Raise if the caller has a batch open, for calls that could not commit with it."""
+        if self.draft():
+            raise UsageError(f"{call} cannot be part of a batch; call it after the block")
+
+    def run(self, write: Callable[Concatenate[Draft, P], str], /, *args: P.args, **kwargs: P.kwargs) -> str:
+        """Make a write of one op."""
+        if (draft := self._open.get()) is not None and draft.is_open:
+            return write(draft, *args, **kwargs)
+        with self._store.transaction():
+            draft = self._new_draft(batched=False)
+            op_id = write(draft, *args, **kwargs)
+            self._commit(draft)
+        return op_id
+
+    @contextmanager
+    def together(self) -> Iterator[Draft]:
+        """Make a write of several ops."""
+        if draft := self.draft():
+            with draft.savepoint():
+                yield draft
+            return
+        with self._store.transaction():
+            yield (draft := self._new_draft(batched=True))
+            self._commit(draft)
+
+    @contextmanager
+    def batch(self, commit: bool) -> Iterator[Batch]:
+        """Collect the caller's writes. No lock is held meanwhile, as the block may take long."""
+        if commit and (outer := self.draft()):
+            with outer.savepoint():
+                yield Batch(outer)
+            return
+        draft = self._new_draft(batched=True)
+        token = self._open.set(draft)
+        start = self._store.head().position
+        try:
+            yield Batch(draft)
+        finally:
+            draft.is_open = False
+            self._open.reset(token)
+        if commit and draft.entries:
+            with self._store.transaction():
+                if self._store.head().position != start:
+                    self._check_keys(draft)
+                self._commit(draft)
+
+    def _check_keys(self, draft: Draft) -> None:
+        for entry in draft.entries:
+            if entry.header.idempotency is not None and self._store.with_idempotency(
+                entry.header.idempotency
+            ):
+                raise OpCollisionError(
+                    "another writer used one of the batch's idempotency keys while it was open; "
+                    "nothing was committed, so run the batch again"
+                )
+
+    def _new_draft(self, *, batched: bool) -> Draft:
+        registered = self._configuration.reader().registered
+        return Draft(self._store, self.replica_id, self._clock, registered, batched=batched)
+
+    def _commit(self, draft: Draft) -> None:
+        if not draft.entries:
+            return
+        commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True)
+        if not self._is_named and self._store.note(*_NAME) is None:
+            commit.notes[_NAME] = self.replica_id.encode()
+        else:
+            self._is_named = True
+        self._store.write(commit)
+        self.ops_written += len(draft.entries)
