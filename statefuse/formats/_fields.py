@@ -1,0 +1,120 @@
+"""Reading each field of a claim from a cell or a JSON value. Faults raise `ValidationError`."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from statefuse.errors import ValidationError
+from statefuse.formats._json import parse_json
+from statefuse.ops._bodies import CLAIM_KINDS, ClaimKind
+from statefuse.ops._keys import clean_name
+from statefuse.ops._times import parse_iso
+from statefuse.ops._values import clean_mapping, clean_text
+
+_MAX_EVIDENCE = 10_000
+_NUMBER = re.compile(r"(\d{1,30}(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?\s*(%?)", re.ASCII | re.IGNORECASE)
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_CLOCK = r"(?:,?[ T](?P<hour>\d\d?)(?P<rest>:\d\d.*))?"
+_DATES = [
+    re.compile(day + _CLOCK, re.ASCII)
+    for day in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
+        r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})\.?[ -](?P<year>\d{4})",
+        r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    )
+]
+_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/]\d\d?[-/]\d{2,4}\b")
+
+
+def text_of(cell: object, field: str) -> str:
+    """Read text. A JSON number, such as an id, becomes text."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        cell = int(cell)
+    if type(cell) is int or (isinstance(cell, float) and abs(cell) < 2**53):
+        return str(cell)
+    return clean_text(cell, field)
+
+
+def name_of(cell: object, field: str) -> str:
+    """Read a key part or a label."""
+    return clean_name("" if cell is None else text_of(cell, field), field)
+
+
+def confidence_of(cell: object) -> float:
+    """Read 0.8, `0,8` or `80%`. Between 0 and 1, a comma can only be a decimal one."""
+    number = cell
+    if isinstance(cell, str) and (match := _NUMBER.fullmatch(cell.strip())):
+        number = float(Decimal(match[1].replace(",", ".") + (match[2] or "")).scaleb(-2 if match[3] else 0))
+    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= 1:
+        raise ValidationError("confidence", f"must be from 0 to 1, such as 0.8 or 80%, not {cell!r:.40}")
+    return float(number)
+
+
+def kind_of(cell: object) -> ClaimKind:
+    """Read a kind in any case."""
+    for kind in CLAIM_KINDS:
+        if isinstance(cell, str) and cell.strip().lower() == kind:
+            return kind
+    raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}, not {cell!r:.40}")
+
+
+def time_of(cell: object, field: str) -> str:
+    """Return a time in ISO 8601, from any spelling that has only one reading."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if parse_iso(text):
+        return text
+    for pattern in _DATES:
+        if (match := pattern.fullmatch(text)) and parse_iso(iso := _to_iso(match)):
+            return iso
+    problem = "could have the day or the month first" if _DAY_OR_MONTH_FIRST.match(text) else "is not a time"
+    raise ValidationError(field, f"{cell!r:.60} {problem}; write it like 2026-04-30 or 2026-04-30T09:30:00Z")
+
+
+def _to_iso(match: re.Match[str]) -> str:
+    month = match["month"].lower()
+    month = next((str(number) for number, name in enumerate(_MONTHS, 1) if name.startswith(month)), month)
+    clock = f"T{match['hour']:0>2}{match['rest']}" if match["hour"] else ""
+    return f"{match['year']}-{month:0>2}-{match['day']:0>2}{clock}"
+
+
+def mapping_of(cell: object, field: str) -> dict[str, Any]:
+    """Read a JSON object, or text that holds one."""
+    if isinstance(cell, str) and not cell.lstrip().startswith("{"):
+        raise ValidationError(field, f'must be JSON like {{"a": "b"}}, not {cell!r:.40}; or skip the column')
+    return clean_mapping(_parsed(cell, field), field)
+
+
+def labels_of(cell: object) -> list[str]:
+    """Read a JSON list, or text with commas or semicolons between the labels."""
+    if isinstance(cell, str) and not cell.lstrip().startswith("["):
+        cell = [label.strip() for label in re.split("[,;]", cell) if label.strip()]
+    labels = _parsed(cell, "labels")
+    if not isinstance(labels, list):
+        raise ValidationError("labels", f"must be a list of text, not {cell!r:.40}")
+    return sorted({name_of(label, "labels") for label in labels})
+
+
+def citations_of(source: object, evidence: object) -> list[tuple[str | None, str | None]]:
+    """Pair sources with evidence. Either may be a list, for a claim that cites several."""
+    count = max([1, *(len(cell) for cell in (source, evidence) if isinstance(cell, list))])
+    if count > _MAX_EVIDENCE:
+        raise ValidationError("evidence", f"has more than {_MAX_EVIDENCE:,} items")
+    return list(zip(_texts(source, "source", count), _texts(evidence, "evidence", count), strict=True))
+
+
+def _texts(cell: object, field: str, count: int) -> list[str | None]:
+    items = (cell or [None] * count) if isinstance(cell, list) else [cell] * count
+    if len(items) != count:
+        raise ValidationError(field, f"has {len(items)} items; source and evidence must have equally many")
+    return [None if item is None else text_of(item, field) for item in items]
+
+
+def _parsed(cell: object, field: str) -> object:
+    try:
+        return parse_json(cell) if isinstance(cell, str) else cell
+    except ValueError as error:
+        raise ValidationError(field, str(error)) from None

@@ -1,0 +1,133 @@
+"""Reading JSON and JSON Lines one object at a time, with line numbers."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from statefuse.formats._errors import RowError
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
+from statefuse.ops._limits import MAX_DEPTH
+
+_CHUNK = 1 << 16
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+_NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"has the key {key!r:.60} twice")
+    return mapping
+
+
+def _integer(digits: str) -> int:
+    """Python refuses to read thousands of digits. The first 30 show that the number is too large."""
+    return int(digits[:30])
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_int=_integer)
+_TOO_DEEP = f"is nested deeper than {MAX_DEPTH} levels"
+
+
+def parse_json(text: str) -> Any:
+    """Read one JSON value, or raise `ValueError` with the cause."""
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    except json.JSONDecodeError:
+        raise ValueError(f"{text!r:.60} is not JSON") from None
+
+
+def read_json(text: TextIO, file: str) -> Iterator[Row]:
+    """Yield the objects of a list, or objects that follow one another, whatever the file's ending says."""
+    scanner, previous_line = _Scanner(text, file), 0
+    for item, (line, fields) in enumerate(scanner.objects(), 1):
+        yield Row(line, tuple(fields), list(fields.values()), item if line == previous_line else None)
+        previous_line = line
+
+
+class _Scanner:
+    """A window on the text, as `json` can only read a whole document."""
+
+    def __init__(self, text: TextIO, file: str) -> None:
+        self._text = text
+        self._file = file
+        self._window = ""
+        self._at = 0
+        self._line = 1
+
+    def objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        if not self._take("["):
+            while self._peek():
+                yield self._object()
+            return
+        if not self._take("]"):
+            yield self._object()
+            while self._take(","):
+                yield self._object()
+            if not self._take("]"):
+                raise self._expected("a comma or ]")
+        if self._peek():
+            raise self._expected("nothing after the list")
+
+    def _object(self) -> tuple[int, dict[str, Any]]:
+        if self._peek() != "{":
+            raise self._expected('an object such as {"subject": ..., "predicate": ..., "value": ...}')
+        line = self._line
+        while True:
+            try:
+                fields, end = _DECODER.raw_decode(self._window, self._at)
+            except json.JSONDecodeError as error:
+                is_cut = "Unterminated" in error.msg or error.pos + _LONGEST_TOKEN > len(self._window)
+                if is_cut and len(self._window) - self._at > MAX_ROW_SIZE:
+                    raise self._error(TOO_LARGE) from None
+                if not (is_cut and self._widen()):
+                    raise self._syntax_error(error) from None
+            except RecursionError:
+                raise self._error(_TOO_DEEP) from None
+            except ValueError as error:
+                raise self._error(str(error)) from None
+            else:
+                self._move(end)
+                return line, fields
+
+    def _peek(self) -> str:
+        """Move to the next character that is not white space, and return it; at the end, nothing."""
+        while not (found := _NOT_SPACE.search(self._window, self._at)):
+            self._move(len(self._window))
+            if not self._widen():
+                return ""
+        self._move(found.start())
+        return found[0]
+
+    def _take(self, char: str) -> bool:
+        if is_next := self._peek() == char:
+            self._at += 1
+        return is_next
+
+    def _move(self, to: int) -> None:
+        self._line += self._window.count("\n", self._at, to)
+        self._at = to
+
+    def _widen(self) -> bool:
+        rest = self._window[self._at :]
+        if more := self._text.read(max(_CHUNK, len(rest))):
+            self._window, self._at = rest + more, 0
+        return bool(more)
+
+    def _syntax_error(self, error: json.JSONDecodeError) -> RowError:
+        line = self._line + self._window.count("\n", self._at, error.pos)
+        near = self._window[error.pos : error.pos + 20].partition("\n")[0]
+        where = (f" at {near!r}" if near else "") + (f" on line {line}" if line > self._line else "")
+        return self._error(f"is not valid JSON: {error.msg.removesuffix(' at')}{where}")
+
+    def _expected(self, wanted: str) -> RowError:
+        found = self._window[self._at : self._at + 20].partition("\n")[0]
+        return self._error(f"expected {wanted}, found {repr(found) if found else 'the end of the file'}")
+
+    def _error(self, problem: str) -> RowError:
+        return RowError(self._file, self._line, problem)

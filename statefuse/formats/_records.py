@@ -1,0 +1,81 @@
+"""Active claims as flat records, ready to export."""
+
+from collections.abc import Iterator
+from datetime import datetime, time
+from functools import lru_cache
+from typing import Any
+
+from statefuse.errors import ValidationError
+from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.memory import Memory
+from statefuse.ops._records import Claim, Source
+from statefuse.reads._state import State
+
+COLUMNS = (
+    *("namespace", "subject", "predicate", "value", "status", "source", "evidence", "confidence", "kind"),
+    *("valid_from", "valid_until", "context", "labels", "metadata", "pointer", "claim_id"),
+)
+
+
+def active_claims(state: State, namespace: str | None) -> Iterator[Claim]:
+    """Yield the active claims by key, and on one key oldest first."""
+    for key, claims in state.active_claims_by_key.items():
+        if namespace is None or key.namespace == namespace:
+            yield from claims
+        elif key.namespace > namespace:
+            return
+
+
+def records(memory: Memory, state: State, namespace: str | None) -> Iterator[dict[str, Any]]:
+    """Yield each active claim with all of `COLUMNS`. None stands for what it does not have."""
+    statuses: dict[str, str] = {}
+    for conflict in state.conflicts:
+        statuses.update(_statuses(conflict, statuses))
+    actor = lru_cache(10_000)(lambda source_id: _actor(memory, source_id))
+    for claim in active_claims(state, namespace):
+        evidence = memory.evidence(claim) if claim.evidence_ids else []
+        yield {
+            **claim.key._asdict(),
+            "value": claim.value,
+            "status": statuses.get(claim.claim_id, "undisputed"),
+            "source": _one_or_all([actor(each.source_id) for each in evidence]),
+            "evidence": _one_or_all([each.content for each in evidence]),
+            "confidence": None if claim.confidence is None else abs(claim.confidence),  # Never -0.0.
+            "kind": claim.kind,
+            "valid_from": _iso(claim.validity.valid_from),
+            "valid_until": _iso(claim.validity.valid_until),
+            "context": claim.context or None,
+            "labels": claim.labels or None,
+            "metadata": claim.metadata or None,
+            "pointer": _one_or_all([each.pointer for each in evidence]),
+            "claim_id": claim.claim_id,
+        }
+
+
+def _statuses(conflict: Conflict, known: dict[str, str]) -> dict[str, str]:
+    ids = [claim.claim_id for claim in conflict.candidates]
+    is_settled = conflict.status is ConflictStatus.RESOLVED
+    if conflict.conflict_class is ConflictClass.EXECUTION:  # These come last, and reject no claim.
+        return {} if is_settled else {each: "disputed" for each in ids if known.get(each) != "rejected"}
+    if conflict.status is ConflictStatus.CONTESTED:
+        return dict.fromkeys(ids, "disputed")
+    rejected = {each for resolution in conflict.resolutions for each in resolution.rejected}
+    return {each: "rejected" if each in rejected else "kept" if is_settled else "disputed" for each in ids}
+
+
+def _actor(memory: Memory, source_id: str | None) -> str | None:
+    try:
+        source = memory.op(source_id).record if source_id else None
+    except ValidationError:  # It has not arrived.
+        return None
+    return source.actor_id if isinstance(source, Source) else None
+
+
+def _one_or_all(items: list[str | None]) -> str | list[str | None] | None:
+    return items if len(items) > 1 else next(iter(items), None)
+
+
+def _iso(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    return moment.date().isoformat() if moment.time() == time() else moment.isoformat().replace("+00:00", "Z")

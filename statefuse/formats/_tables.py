@@ -1,0 +1,146 @@
+"""Reading CSV and TSV: finding the header and the delimiter, then the rows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple, TextIO
+
+from statefuse.errors import FormatError, ValidationError
+from statefuse.formats._errors import RowError
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row, field_name, listed
+
+_DELIMITERS = ",;\t|"
+_HEAD_LINES = 50
+_HEAD_SIZE = 1 << 20
+_EXCEL_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
+
+
+class _Header(NamedTuple):
+    line: int
+    columns: tuple[str, ...]
+    delimiter: str
+    is_spaced: bool
+
+
+def clean_delimiter(delimiter: object) -> str | None:
+    """Return the one character that a caller means."""
+    if delimiter in ("tab", r"\t"):  # A tab is hard to type in a shell.
+        return "\t"
+    if delimiter is None or (isinstance(delimiter, str) and re.fullmatch(r'[^"\r\n\0]', delimiter)):
+        return delimiter
+    raise ValidationError("delimiter", f"must be one character, such as ';', or 'tab', not {delimiter!r:.40}")
+
+
+def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[str, ...]) -> Iterator[Row]:
+    """Yield the rows below the first line that has the `required` columns, each as wide as that line."""
+    lines = iter(lambda: text.readline(MAX_ROW_SIZE + 1), "")
+    head = _take_head(lines)
+    if head and (stated := _EXCEL_SEPARATOR.fullmatch(head[0])):
+        delimiter = delimiter or stated[1]
+    header = _find_header(head, file, delimiter or _DELIMITERS, required)
+    _refuse_data_above(header, head, file)
+    columns, names = header.columns, list(map(field_name, header.columns))
+    width = len(columns)
+    # Some programs leave out the empty cells that end a row.
+    shortest = 1 + max(names.index(field_name(column)) for column in required)
+    rows = _split(chain(head[header.line - 1 :], lines), file, header)
+    next(rows)
+    for line, cells in rows:
+        if not any(map(str.strip, cells)):
+            continue
+        if len(cells) < shortest:
+            raise RowError(file, line, f"has only {len(cells)} of {width} cells; fill in or remove the row")
+        if any(map(str.strip, cells[width:])):
+            fix = f"put quotes around a cell that holds {header.delimiter!r}, or name every column"
+            raise RowError(file, line, f"has {len(cells)} cells where the header has {width}; {fix}")
+        cells = cells[:width] + [""] * (width - len(cells))
+        # Files that were joined end to end repeat their header.
+        if not all(field_name(cell) == name for cell, name in zip(cells, names, strict=True)):
+            yield Row(line, columns, cells)
+
+
+def _take_head(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if len(head) == _HEAD_LINES or size > _HEAD_SIZE:
+            break
+    return head
+
+
+def _find_header(head: list[str], file: str, delimiters: str, required: tuple[str, ...]) -> _Header:
+    wanted = set(map(field_name, required))
+    closest: tuple[tuple[int, int], int, tuple[str, ...]] = (0, 0), 0, ()
+    for index in range(len(head)):
+        for delimiter in delimiters:
+            columns = _names(head[index:], delimiter)
+            found, filled = len(wanted.intersection(map(field_name, columns))), sum(map(bool, columns))
+            if found == len(wanted) and filled > 1:
+                parts = head[index].rstrip().split(delimiter)
+                is_spaced = len(parts) > 1 and all(part.startswith(" ") for part in parts[1:])
+                return _Header(index + 1, columns, delimiter, is_spaced)
+            if (score := (found, min(filled, 3))) > closest[0]:
+                closest = score, index + 1, columns
+    _, line, columns = closest
+    if not line:
+        raise FormatError(f"{file} has no header; it needs one with {listed(required)}")
+    missing = tuple(column for column in required if field_name(column) not in map(field_name, columns))
+    problem = f"the header has no column {listed(missing)}" if missing else "the header has no other column"
+    fix = "rename the columns, or name the subject column of a wide table" if "value" in required else ""
+    raise RowError(file, line, f"{problem}; it has {listed(columns)}; {fix or 'check the names'}")
+
+
+def _names(lines: list[str], delimiter: str) -> tuple[str, ...]:
+    """Read the first row leniently, as it may be a title, and drop its empty end."""
+    try:
+        names = [cell.strip() for cell in next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))]
+    except (csv.Error, ValueError):
+        return ()
+    while names and not names[-1]:
+        names.pop()
+    return tuple(names)
+
+
+def _refuse_data_above(header: _Header, head: list[str], file: str) -> None:
+    """A title is passed over, but rows must not be, as when a sheet was sorted along with its header."""
+    full = max(3, sum(map(bool, header.columns)))
+    for number, line in enumerate(head[: header.line - 1], 1):
+        if not line.startswith("#") and sum(map(bool, _names([line], header.delimiter))) >= full:
+            problem = f"looks like data, but the header is on line {header.line}; move or remove it"
+            raise RowError(file, number, problem)
+
+
+def _split(lines: Iterable[str], file: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
+    """Yield the first line and the cells of each row, from the header on."""
+    start, size = header.line, 0
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            size += len(line)
+            if size > MAX_ROW_SIZE:
+                raise RowError(file, start, TOO_LARGE + ("; is a quote not closed?" if taken else ""))
+            if "\0" in line:
+                raise RowError(file, start, "has a NUL byte; remove it")
+            if size > csv.field_size_limit():  # The limit is the whole process's, so raise it only at need.
+                csv.field_size_limit(MAX_ROW_SIZE)
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.is_spaced, strict=True)
+    while True:
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            if header.delimiter != "\t" or len(taken) > 1:
+                problem = 'a quote is not closed at the end of its cell; inside quotes, write " as ""'
+                raise RowError(file, start, problem) from None
+            cells = taken[0].rstrip("\n").split("\t")  # Plain TSV has no quoting: "Weird Al" Yankovic.
+        yield start, cells
+        start, size = start + len(taken), 0
+        taken.clear()
