@@ -37,6 +37,11 @@ from statefuse.ops._times import ValidityInterval
 from statefuse.reads._state import State
 from statefuse.reads._status import QuarantinedOp, Status
 from statefuse.stores import InMemoryStore, JsonlStore, OpStore, SQLiteStore
+from statefuse.upkeep._compaction import CompactionReport
+from statefuse.upkeep._doctor import Finding, doctor
+from statefuse.upkeep._erasure import ErasureReport
+from statefuse.upkeep._repair import RepairReport, repair
+from statefuse.upkeep._verification import VerificationReport
 from statefuse.writes._syncing import SyncReport
 
 __all__ = [
@@ -44,6 +49,7 @@ __all__ = [
     "AnswerStatus",
     "Claim",
     "ClaimKey",
+    "CompactionReport",
     "Conflict",
     "ConflictClass",
     "ConflictError",
@@ -53,7 +59,9 @@ __all__ = [
     "Derivation",
     "DetectorError",
     "Erasure",
+    "ErasureReport",
     "Evidence",
+    "Finding",
     "FormatError",
     "InMemoryStore",
     "JsonlStore",
@@ -65,6 +73,7 @@ __all__ = [
     "PredicateRegistry",
     "PredicateRule",
     "QuarantinedOp",
+    "RepairReport",
     "Resolution",
     "Retraction",
     "SQLiteStore",
@@ -80,6 +89,9 @@ __all__ = [
     "UsageError",
     "ValidationError",
     "ValidityInterval",
+    "VerificationReport",
     "__version__",
+    "doctor",
     "make_conflict",
+    "repair",
 ]

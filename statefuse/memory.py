@@ -27,11 +27,16 @@ from statefuse.reads._reader import Detector
 from statefuse.reads._state import State
 from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
 from statefuse.stores import InMemoryStore, OpStore
-from statefuse.stores._admission import commit_ops
+from statefuse.stores._admission import commit_ops, settle
 from statefuse.stores._files import StorePath
 from statefuse.stores._opening import open_store
 from statefuse.stores._snapshot import Snapshot
 from statefuse.sync._receiver import Progress
+from statefuse.upkeep._backup import backup
+from statefuse.upkeep._compaction import CompactionReport, compact
+from statefuse.upkeep._erasure import ErasureReport, erase, selection_of
+from statefuse.upkeep._quarantine import drop_quarantined
+from statefuse.upkeep._verification import VerificationReport, verify
 from statefuse.writes import _claims, _provenance
 from statefuse.writes._draft import Batch
 from statefuse.writes._fields import claim_body
@@ -77,6 +82,7 @@ class Memory:
             self._store, predicate_registry, conflict_detectors, materialization_config_token
         )
         self._writer = Writer(self._store, replica_id, self._clock, self._config)
+        self._store.scrub()  # In case a crash came between an erasure and the rewriting of the files.
 
     @classmethod
     def open(cls, path: StorePath, *, create: bool = True, **options: Any) -> "Memory":
@@ -96,7 +102,7 @@ class Memory:
         """Bring the saved conflict index up to date after many writes, and close the store."""
         reader = self._config.reader()
         try:
-            if self._writer.ops_written >= SAVE_EVERY and reader.is_checkpointed:
+            if self._writer.ops_written >= SAVE_EVERY and reader.checkpoint:
                 with suppress(StateFuseError):  # The index only saves work later.
                     reader.view()
         finally:
@@ -394,6 +400,16 @@ class Memory:
         """List the ops that arrived and were not admitted, each with the reason."""
         return quarantined(self._store)
 
+    def retry_quarantine(self) -> int:
+        """Try the quarantine again, as after an upgrade, and return how many ops were admitted."""
+        self._writer.refuse_in_batch("retry_quarantine")
+        return self._writer.counted(settle(self._store, self._clock.now()))
+
+    def drop_quarantine(self, op_ids: Iterable[str] | None = None) -> int:
+        """Discard the quarantined batches that hold `op_ids`, by default all. Return how many ops went."""
+        self._writer.refuse_in_batch("drop_quarantine")
+        return drop_quarantined(self._store, op_ids)
+
     def sync_from(
         self,
         peer: "Memory | OpStore | StorePath",
@@ -429,3 +445,42 @@ class Memory:
             exchange = Exchange(self._store, other, self._clock, namespaces, progress)
             self._writer.counted(exchange.level())
         return exchange.report(self._config.reader())
+
+    def erase(
+        self,
+        *,
+        namespace: str | None = None,
+        subject: str | None = None,
+        claim_ids: Iterable[str] | None = None,
+        source: str | None = None,
+        reason: str = "",
+        dry_run: bool = False,
+        idempotency_key: str | None = None,
+    ) -> ErasureReport:
+        """Remove claims, the ops that quote them and the evidence that only they cite, here and on peers.
+
+        Name a namespace (and perhaps one subject of it), or claims, or a source by its id or
+        `actor_id`. It cannot be undone, and it reaches only the claims that this replica holds.
+        The reason is stored and sent to peers, so keep what is being erased out of it.
+        """
+        self._writer.refuse_in_batch("erase")
+        selection = selection_of(namespace, subject, claim_ids, source)
+        return erase(self._writer, selection, reason, dry_run, idempotency_key, self._clock.now())
+
+    def compact(
+        self, *, before: Time | None = None, dry_run: bool = False, progress: Progress | None = None
+    ) -> CompactionReport:
+        """Drop the bodies of claims that were replaced or retracted here before a time, by default now.
+
+        Answers, the digest and peers' cursors stay as they were.
+        """
+        self._writer.refuse_in_batch("compact")
+        return compact(self._store, to_optional_micros(before, "before"), dry_run, progress)
+
+    def verify(self, *, progress: Progress | None = None) -> VerificationReport:
+        """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""
+        return verify(self._store, self._config.reader(), progress)
+
+    def backup(self, path: StorePath, *, progress: Progress | None = None) -> int:
+        """Copy the store to a new `.db` or `.jsonl` file, while writes go on. Return how many ops it has."""
+        return backup(self._store, path, progress)

@@ -11,6 +11,7 @@ from msgspec import Meta, field
 
 from statefuse.ops import _header
 from statefuse.ops._keys import check_name, key_topic, rule_topic
+from statefuse.ops._limits import MAX_NAME_BYTES
 from statefuse.ops._times import EARLIEST, LATEST, check_interval
 from statefuse.ops._values import clean_value
 
@@ -72,8 +73,13 @@ class ClaimBody(Body, frozen=True):
     metadata: dict[str, Any] | None = field(name="m", default=None)
 
     def check(self) -> None:
-        check_name(self.subject, "subject")
-        check_name(self.predicate, "predicate")
+        subject, predicate = self.subject, self.predicate
+        both = subject + predicate
+        if not (
+            subject and predicate and both.isascii() and both.isprintable() and len(both) <= MAX_NAME_BYTES
+        ):
+            check_name(subject, "subject")
+            check_name(predicate, "predicate")
         if self.valid_until is not None:
             check_interval(self.valid_from, self.valid_until)
         for label in self.labels:
@@ -92,6 +98,8 @@ class RetractionBody(Body, frozen=True):
     subject: str | None = field(name="s", default=None)
     predicate: str | None = field(name="p", default=None)
     value: Any = field(name="v", default=None)
+    # The retracted claim's subject, so that erasing a subject still finds the claim once it is compacted.
+    about: str | None = field(name="a", default=None)
 
     def check(self) -> None:
         if self.subject is not None or self.predicate is not None:

@@ -167,35 +167,32 @@ def verify(
         FormatError, ValidationError: No copy of the op is acceptable.
     """
     header = authenticate(op_id, header_bytes, body)
-    if not 0 < batch_size <= (MAX_BATCH_OPS if header.batch else 1):
-        raise CorruptionError(f"the op cannot be in a batch of {batch_size}")
-    if signature is not None and len(signature) > MAX_SIGNATURE_BYTES:
-        raise CorruptionError("the signature is too long")
+    kind, namespace = header.kind, header.namespace
+    if header.time not in _check_shared(
+        kind, namespace, header.replica_id, header.outcome, header.batch, batch_size
+    ):
+        raise ValidationError("time", "is outside its batch, or after the year 9999")
+    if body is None or header.links or header.idempotency is not None or signature is not None:
+        _check_optional(header, signature)
     if len(header_bytes) + len(body or b"") > MAX_OP_BYTES:
         raise ValidationError("op", "is larger than 16 MiB")
-    if body is not None and len(body) < SALT_BYTES:
-        raise ValidationError("body", "has no salt")
-    _check_header(header)
     topic = None
-    if body is not None and (decoder := DECODERS.get(header.kind)):
-        try:
-            content = decoder.decode(body[SALT_BYTES:])
-        except DECODE_ERRORS as error:
-            raise ValidationError(header.kind, f"has a malformed body: {error}") from None
-        content.check()
-        if header.namespace is not None:
-            topic = content.topic(header.namespace)
+    if body is not None:
+        if len(body) < SALT_BYTES:
+            raise ValidationError("body", "has no salt")
+        if kind in DECODERS:
+            try:
+                content = DECODERS[kind].decode(body[SALT_BYTES:])
+            except DECODE_ERRORS as error:
+                raise ValidationError(kind, f"has a malformed body: {error}") from None
+            content.check()
+            topic = namespace and content.topic(namespace)
     return Entry(op_id, header, header_bytes, body, batch_size, signature, topic)
 
 
-def _check_header(header: Header) -> None:
-    _check_origin(header.kind, header.namespace, header.replica_id, header.outcome)
-    if header.time > LATEST:
-        raise ValidationError("time", "is after the year 9999")
-    if header.batch and not (
-        len(header.batch) == BATCH_BYTES and 0 <= header.time - id_time(header.batch) < MAX_BATCH_OPS
-    ):
-        raise ValidationError("batch", "is not the id of a batch that holds this op's time")
+def _check_optional(header: Header, signature: bytes | None) -> None:
+    if signature is not None and len(signature) > MAX_SIGNATURE_BYTES:
+        raise CorruptionError("the signature is too long")
     if len(header.body_digest) != HASH_BYTES:
         raise ValidationError("body_digest", f"must be {HASH_BYTES} bytes")
     if header.idempotency is not None and len(header.idempotency) != HASH_BYTES:
@@ -206,7 +203,14 @@ def _check_header(header: Header) -> None:
 
 
 @lru_cache(maxsize=256)
-def _check_origin(kind: str, namespace: str | None, replica_id: str, outcome: str | None) -> None:
+def _check_shared(
+    kind: str, namespace: str | None, replica_id: str, outcome: str | None, batch: bytes, batch_size: int
+) -> range:
+    """Check the fields that the ops of a batch have in common, and return the times that they may have."""
+    if not 0 < batch_size <= (MAX_BATCH_OPS if batch else 1):
+        raise CorruptionError(f"the op cannot be in a batch of {batch_size}")
+    if len(batch) not in (0, BATCH_BYTES):
+        raise ValidationError("batch", f"must be empty or {BATCH_BYTES} bytes")
     check_name(kind, "kind")
     check_name(replica_id, "replica_id")
     if kind in (SOURCE, EVIDENCE):
@@ -216,3 +220,5 @@ def _check_origin(kind: str, namespace: str | None, replica_id: str, outcome: st
         check_name(namespace, "namespace")
     if outcome not in _OUTCOMES if kind == RESOLUTION else outcome is not None:
         raise ValidationError("outcome", f"cannot be {outcome!r:.40} in a {kind}")
+    start = id_time(batch)
+    return range(start, min(start + MAX_BATCH_OPS, LATEST + 1) if batch else LATEST + 1)

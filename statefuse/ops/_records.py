@@ -93,7 +93,7 @@ class Derivation(msgspec.Struct, frozen=True):
 
 
 class Resolution(msgspec.Struct, frozen=True):
-    """A decision on a conflict. `kept` is ranked. `reason` is None once the op is erased."""
+    """A decision on a conflict. A selection's `kept` is ranked. `reason` is None once the op is erased."""
 
     resolution_id: str
     outcome: Outcome
@@ -200,7 +200,7 @@ def resolution_of(entry: Entry) -> Resolution:
         entry.id.hex(),
         Outcome(entry.header.outcome),
         _linked(entry, Role.QUOTES),
-        _linked(entry, Role.KEEPS),
+        _linked(entry, Role.QUOTES if entry.header.outcome == Outcome.PRESERVE else Role.KEEPS),
         _linked(entry, Role.REJECTS),
         _linked(entry, Role.REPLACES),
         body.reason if body else None,

@@ -83,6 +83,10 @@ class ConflictIndex:
                     self._saved_at, self._refolded = self._totals.position, set()
             return self._totals.position
 
+    def build(self, position: int) -> Shift:
+        """Fold the log up to a position from nothing. The index must be new."""
+        return self._shift(position)
+
     def totals(self, position: int) -> tuple[Totals, Counter[ConflictStatus]]:
         """Return the counts at a position, with the number of conflicts of each status."""
         with self._lock:

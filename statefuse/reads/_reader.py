@@ -13,6 +13,7 @@ from statefuse.reads._changes import chunks, folds, touched
 from statefuse.reads._checkpoint import Checkpoint
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._lookup import clean_short_id
+from statefuse.reads._query import UNRESOLVED, Query
 from statefuse.reads._state import State
 from statefuse.reads._view import View
 from statefuse.stores._backend import Backend
@@ -30,10 +31,10 @@ class Reader:
         self, store: Backend, registered: Registered, config: bytes | None, detectors: Sequence[Detector]
     ) -> None:
         self.registered = registered
-        self.is_checkpointed = config is not None
+        self.checkpoint = None if config is None else Checkpoint(store, config)
         self.answers = AnswerCache(store, registered)
         self._store = store
-        self._index = ConflictIndex(store, registered, None if config is None else Checkpoint(store, config))
+        self._index = ConflictIndex(store, registered, self.checkpoint)
         self._detectors = detectors
 
     def view(self, time: int | None = None, context: Context = EVERYWHERE) -> View:
@@ -66,10 +67,15 @@ class Reader:
         store, head = self._store, self._store.head().position
         if head <= position:
             return []
+        if not position:  # All are new, and the index needs the same fold anyway.
+            unresolved = View(self._index, self._index.advance(), None, EVERYWHERE, None).conflicts(
+                Query(statuses=UNRESOLVED)
+            )
+            return [*unresolved, *self._detected_since(position)]
         new: list[Conflict] = []
         for topics in chunks(touched(store, position, head).topics(store)):
             now = [fold for fold in folds(Snapshot(store, head), self.registered, topics) if fold.groups]
-            then = folds(Snapshot(store, position), self.registered, [fold.topic for fold in now if position])
+            then = folds(Snapshot(store, position), self.registered, [fold.topic for fold in now])
             known = {
                 g.conflict_id for fold in then for g in fold.groups if g.status is not ConflictStatus.RESOLVED
             }

@@ -11,13 +11,13 @@ from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op, entry_of
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
+from statefuse.stores._notes import QUARANTINE, Notes
 from statefuse.stores._planning import plan
 from statefuse.stores._quarantine import Held, Hold
 from statefuse.stores._rows import Commit
 from statefuse.stores._screening import Unit, screen, verified
 from statefuse.stores._snapshot import Snapshot, by_weight
 
-Notes = dict[tuple[str, bytes], bytes | None]
 Refetch = Callable[[list[bytes]], list[Op]]
 
 _SETTLE_BYTES = 1024 * 1024
@@ -46,9 +46,7 @@ def receive(store: Backend, units: Sequence[Unit], peer: str, now: int, notes: N
                 arriving = [each for each in _holds(store, unit, peer) if each.op.id not in admitted]
                 intake.quarantined |= {each.op.id for each in arriving} - {each.op.id for each in before}
                 quarantine[key] = _best_copies(before + arriving)
-        commit.notes.update(
-            {(_quarantine.SPACE, key): _quarantine.pack(ops) for key, ops in quarantine.items()}
-        )
+        commit.notes.update({(QUARANTINE, key): _quarantine.pack(ops) for key, ops in quarantine.items()})
         if commit.rows or commit.notes:
             store.write(commit)
     return intake
@@ -99,7 +97,7 @@ def _retry(store: Backend, keys: list[bytes], now: int, copies: Mapping[bytes, O
         for key, unit in units.items():
             left = _holds(store, unit, saved[key][0].peer) if unit.faults else []
             if left != saved[key]:
-                commit.notes[_quarantine.SPACE, key] = _quarantine.pack(left)
+                commit.notes[QUARANTINE, key] = _quarantine.pack(left)
                 bodies = {each.op.id for each in saved[key] if each.op.body is not None}
                 commit.scrub |= any(each.op.body is None and each.op.id in bodies for each in left)
         if commit.rows or commit.notes:

@@ -1,9 +1,10 @@
 """What a store must implement. It knows no rule of the fold: it keeps rows and finds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 
+from statefuse.ops._op import Op
 from statefuse.stores._rows import Commit, Head, Outline, Row
 
 
@@ -66,6 +67,10 @@ class Backend(ABC):
         """Return the rows up to a position that link to any of `ids`, each once, of some kinds or all."""
 
     @abstractmethod
+    def links(self) -> Iterator[tuple[bytes, str, int]]:
+        """Yield all the links that commits gave, in any order, holding few at a time."""
+
+    @abstractmethod
     def with_idempotency(self, key_hash: bytes) -> list[Row]:
         """Return the rows with an idempotency hash, in log order."""
 
@@ -113,6 +118,14 @@ class Backend(ABC):
     @abstractmethod
     def close(self) -> None:
         """Let go of files and locks. Later calls raise `StoreError`."""
+
+    def ops(self, ids: Collection[bytes]) -> list[Op]:
+        """Return those of `ids` that are held, unchecked. A store may have a quicker way than by rows."""
+        return [Op(row.id, row.header, row.body, row.batch_size, row.signature) for row in self.rows(ids)]
+
+    def inspect(self) -> list[str]:
+        """Check the store's own files, and describe what is wrong with them."""
+        return []
 
     def note(self, space: str, key: bytes) -> bytes | None:
         """Return one note."""

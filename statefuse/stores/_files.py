@@ -54,17 +54,29 @@ def beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
 
 
+def remove_store(path: Path) -> None:
+    """Delete a store's file and those that belong with it."""
+    for suffix in "", "-wal", "-shm", ".checkpoint", ".lock":
+        beside(path, suffix).unlink(missing_ok=True)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Make a finished file durable, and let it take the place of `path` with the same permissions."""
+    with suppress(FileNotFoundError):
+        draft.chmod(path.stat().st_mode & 0o777)
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    draft.replace(path)
+    sync_folder(path)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which then durably takes the place of `path`, or is removed on failure."""
+    """Yield a path to write, which then takes the place of `path`, or is removed on failure."""
     draft = beside(path, ".new")
-    draft.unlink(missing_ok=True)
     try:
-        draft.touch(0o666 if not path.exists() else path.stat().st_mode & 0o777)
+        draft.touch(0o600)
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        put_in_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(path)

@@ -46,6 +46,7 @@ class JsonlStore(InMemoryStore):
         self._sidecar = Sidecar(beside(self._path, ".checkpoint"))
         self._writer: BaseFileLock | None = None
         self._busy = False
+        self._syncs = True
         super().__init__()
         if not self._path.exists():
             with os_errors(self._path):
@@ -187,7 +188,8 @@ class JsonlStore(InMemoryStore):
                 rest = memoryview(data)
                 while rest:
                     rest = rest[file.write(rest) :]
-                os.fsync(file.fileno())
+                if self._syncs:
+                    os.fsync(file.fileno())
             except BaseException:
                 with suppress(OSError):
                     file.truncate(self._end)
@@ -195,22 +197,30 @@ class JsonlStore(InMemoryStore):
             return _identity(os.fstat(file.fileno()))
 
     def scrub(self) -> bool:
-        if not self._owes_scrub:
-            return True
-        with self.transaction(), os_errors(self._path):
-            self._sidecar.remove()
-            commits = end = 0
-            mark = 0, b""
-            with replacing(self._path) as draft, draft.open("wb") as file:
-                for commits, envelope in enumerate(self._envelopes(), 1):
-                    envelope.commit = commits
-                    line = seal(envelope)
-                    mark = end, line[:_MARK_BYTES]
-                    end += file.write(line)
-            self._commits = self._lines = commits
-            self._end, self._mark, self._ends_line, self._owes_scrub = end, mark, True, False
-            self._seen = _identity(os.stat(self._path))
-        return True
+        with self._lock:
+            self._refresh()
+            was_reader = self._writer is None
+            with suppress(StoreError):
+                if self._owes_scrub:
+                    with self.transaction(), os_errors(self._path):
+                        self._rewrite()
+            if was_reader:
+                self._unlock()
+            return not self._owes_scrub
+
+    def _rewrite(self) -> None:
+        self._sidecar.remove()
+        commits = end = 0
+        mark = 0, b""
+        with replacing(self._path) as draft, draft.open("wb") as file:
+            for commits, envelope in enumerate(self._envelopes(), 1):
+                envelope.commit = commits
+                line = seal(envelope)
+                mark = end, line[:_MARK_BYTES]
+                end += file.write(line)
+        self._commits = self._lines = commits
+        self._end, self._mark, self._ends_line, self._owes_scrub = end, mark, True, False
+        self._seen = _identity(os.stat(self._path))
 
     def _envelopes(self) -> Iterator[Envelope]:
         """Yield the store as it is now: its commits less the dropped bodies, then its notes."""
@@ -231,12 +241,22 @@ class JsonlStore(InMemoryStore):
             self._sidecar.save(self._checkpoints, slot, rows, over is None)
             return True
 
+    def inspect(self) -> list[str]:
+        JsonlStore(self._path, create=False).close()  # Loading checks every line.
+        return []
+
+    def _skip_syncs(self) -> None:
+        self._syncs = False
+
     def close(self) -> None:
         with self._lock:
             super().close()
-            if self._writer is not None:
-                self._writer.release()
-                self._writer = None
+            self._unlock()
+
+    def _unlock(self) -> None:
+        if self._writer is not None:
+            self._writer.release()
+            self._writer = None
 
 
 def lock_writer(path: Path) -> "BaseFileLock":

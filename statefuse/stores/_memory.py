@@ -153,6 +153,11 @@ class InMemoryStore(OpStore):
         return [row for row in rows if kinds is None or row.kind in kinds]
 
     @_current
+    def links(self) -> Iterator[tuple[bytes, str, int]]:
+        found = self._linking.items()
+        return iter([(target, row.kind, row.position) for target, at in found for row in self._at(at)])
+
+    @_current
     def with_idempotency(self, key_hash: bytes) -> list[Row]:
         return self._at(self._idempotent.get(key_hash, ()))
 

@@ -10,11 +10,12 @@ from statefuse.ops._codec import Entry
 from statefuse.ops._header import (
     DERIVATION,
     ERASURE,
+    EVIDENCE,
     HASH_BYTES,
     PREDICATE_RULE,
     RESOLUTION,
     RETRACTION,
-    TIME_BYTES,
+    SOURCE,
     Role,
     ends,
     erases,
@@ -23,7 +24,7 @@ from statefuse.stores._backend import Backend
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Commit, Row
 from statefuse.stores._snapshot import Snapshot
 
-_MODULUS = 1 << 8 * HASH_BYTES
+_DIGEST_MASK = (1 << 8 * HASH_BYTES) - 1  # It also cuts the time off an id.
 _NEVER_PLAIN = frozenset({RETRACTION, RESOLUTION, DERIVATION, PREDICATE_RULE, ERASURE})
 _SILENCING = frozenset({Role.REPLACES, Role.RETRACTS, Role.ERASES})
 _PLAIN_ROLES = frozenset({Role.CITES, Role.SAW, Role.QUOTES})
@@ -31,8 +32,8 @@ _PLAIN_ROLES = frozenset({Role.CITES, Role.SAW, Role.QUOTES})
 
 def extend_digest(digest: bytes, op_id: bytes) -> bytes:
     """Add an op to a running hash. It is a sum, so logs with the same ops in any order agree."""
-    total = int.from_bytes(digest, "big") + int.from_bytes(op_id[TIME_BYTES:], "big")
-    return (total % _MODULUS).to_bytes(HASH_BYTES, "big")
+    total = int.from_bytes(digest, "big") + int.from_bytes(op_id, "big")
+    return (total & _DIGEST_MASK).to_bytes(HASH_BYTES, "big")
 
 
 def is_plain(entry: Entry) -> bool:
@@ -56,7 +57,10 @@ def silencings(
         return
     arriving = {entry.id: entry for entry in entries}
     quoted = {target for entry in linkers for role, target in entry.header.links if role == Role.QUOTES}
-    earlier = log.linking(quoted, [ERASURE]) + ([] if fresh else log.linking(arriving))
+    # Only an erasure can silence a source or evidence, and a great many other ops may cite them.
+    cited = set() if fresh else {entry.id for entry in entries if entry.header.kind in (SOURCE, EVIDENCE)}
+    earlier = log.linking(quoted | cited, [ERASURE])
+    earlier += [] if fresh else log.linking([op_id for op_id in arriving if op_id not in cited])
     links = [(op, role, target) for op in linkers for role, target in op.header.links if role in _SILENCING]
     targets = {entry.id: entry for entry in log.entries({target for *_, target in links} - arriving.keys())}
     erased = {target for op, role, target in links if role == Role.ERASES and op.header.kind == ERASURE}
@@ -99,27 +103,27 @@ def plan(store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = Fa
             changes = commit.ended if held else ended
             changes[target.id] = min(max(op.position, target.position), changes.get(target.id, NEVER))
 
-    for entry in entries:
+    total, rows = int.from_bytes(digest, "big"), commit.rows
+    for entry in entries:  # Once for every op that is ever stored, so `extend_digest` is spelled out.
         header, op_id = entry.header, entry.id
-        digest = extend_digest(digest, op_id)
-        topic, body = (None, None) if erased and op_id in erased else (entry.topic, entry.body)
-        commit.rows.append(
-            Row(
-                entry.position,
-                op_id,
-                header.kind,
-                topic,
-                ended.get(op_id, NEVER),
-                is_plain(entry),
-                header.idempotency,
-                digest,
-                arrived,
-                entry.batch_size,
-                entry.signature,
-                entry.header_bytes,
-                body,
-            )
+        total = (total + int.from_bytes(op_id, "big")) & _DIGEST_MASK
+        gone = erased and op_id in erased
+        fields = (
+            entry.position,
+            op_id,
+            header.kind,
+            None if gone else entry.topic,
+            ended.get(op_id, NEVER) if ended else NEVER,
+            is_plain(entry),
+            header.idempotency,
+            total.to_bytes(HASH_BYTES, "big"),
+            arrived,
+            entry.batch_size,
+            entry.signature,
+            entry.header_bytes,
+            None if gone else entry.body,
         )
+        rows.append(tuple.__new__(Row, fields))
         if header.links:
             targets = dict.fromkeys(target for _, target in header.links)
             commit.links += [(target, header.kind, entry.position) for target in targets]

@@ -9,8 +9,7 @@ from statefuse.ops._codec import DECODE_ERRORS, encode
 from statefuse.ops._header import TextEnum
 from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
-
-SPACE = "quarantine"
+from statefuse.stores._notes import QUARANTINE, notes_in
 
 
 class Hold(TextEnum):
@@ -45,16 +44,20 @@ def pack(batch: list[Held]) -> bytes | None:
 
 def read(store: Backend, key: bytes) -> list[Held]:
     """Return the ops under one key."""
-    return _unpack(store, store.note(SPACE, key))
+    return _unpack(store, store.note(QUARANTINE, key))
 
 
 def batches(store: Backend) -> Iterator[tuple[bytes, list[Held]]]:
     """Yield (key, ops) for each batch, newest first."""
-    start = b""
-    while page := store.notes(SPACE, start, 1):
-        key, value = page[0]
-        yield key, _unpack(store, value)
-        start = key + b"\0"
+    return ((key, _unpack(store, value)) for key, value in notes_in(store, QUARANTINE))
+
+
+def is_readable(note: bytes) -> bool:
+    """Tell whether a note holds a batch."""
+    try:
+        return bool(_decode(note))
+    except DECODE_ERRORS:
+        return False
 
 
 def _unpack(store: Backend, value: bytes | None) -> list[Held]:

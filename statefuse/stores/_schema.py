@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql import ClauseElement
 
+from statefuse.ops._op import Op
 from statefuse.stores._rows import Row
 
 FORMAT = 1
@@ -43,7 +44,8 @@ ops = sa.Table(
     sa.Column("body", sa.LargeBinary),
 )
 _has_topic = ops.c.topic.is_not(None)
-_not_claim = ops.c.kind != sa.literal_column("'claim'")
+_claim = sa.literal_column("'claim'", sa.Text)
+_not_claim = ops.c.kind != _claim
 # `ended_at` is in the index so that a key's long history does not slow its reads.
 sa.Index("statefuse_by_topic", ops.c.topic, ops.c.ended_at, sqlite_where=_has_topic)
 sa.Index("statefuse_by_kind", ops.c.kind, ops.c.topic, ops.c.ended_at, sqlite_where=_not_claim & _has_topic)
@@ -88,6 +90,7 @@ _rows = sa.select(*(ops.c[name] for name in Row._fields))
 _size = sa.func.length(ops.c.header) + sa.func.coalesce(sa.func.length(ops.c.body), sa.literal_column("0"))
 _outlines = sa.select(ops.c.position, ops.c.id, ops.c.topic, ops.c.header, _size)
 _in_range = (ops.c.position > _param("after")) & (ops.c.position <= _param("upto"))
+_counts = sa.func.count(), sa.func.count(ops.c.topic)
 _other = ops.alias("other")
 _shares_topic = sa.exists(
     sa.select(sa.literal_column("1")).where(
@@ -112,6 +115,19 @@ def _linking(count: int, kinds: int) -> ClauseElement:
     )
 
 
+def _between(column: sa.Column[bytes]) -> sa.ColumnElement[bool]:
+    return column.between(_param("low"), _param("high"))
+
+
+def _count_between(column: sa.Column[bytes]) -> ClauseElement:
+    capped = sa.select(column).where(_between(column)).limit(_param("limit"))
+    return sa.select(sa.func.count()).select_from(capped.subquery())
+
+
+def _zero_is_null(name: str) -> sa.ColumnElement[Any]:
+    return sa.func.nullif(_param(name), sa.literal_column("0"))
+
+
 # Statements that take a list are built for its length.
 STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "log": lambda: sa.select(log),
@@ -121,19 +137,30 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "scrubbed": lambda: log.update().values(scrubbed=_param("done")),
     "row_at": lambda: _rows.where(ops.c.position == _param("at")),
     "rows": lambda count: _rows.where(ops.c.id.in_(_items(count))),
+    "ops_between": lambda: sa.select(*(ops.c[name] for name in Op.__struct_fields__)).where(
+        _between(ops.c.id)
+    ),
+    "ids_between": lambda: _count_between(ops.c.id),
+    "links_between": lambda: _count_between(links.c.target),
     "positions": lambda count: sa.select(ops.c.id, ops.c.position).where(ops.c.id.in_(_items(count))),
     "outline": lambda: _outlines.where(_in_range).order_by(ops.c.position),
     "tangled": lambda: _outlines.where(_in_range, ~ops.c.plain | (_has_topic & (_shares_topic | _linked_to))),
-    "counts": lambda: (
-        sa.select(ops.c.kind, sa.func.count(), sa.func.count(ops.c.topic))
-        .where(_in_range)
-        .group_by(ops.c.kind)
+    # Claims are nearly all of a log, and counting them apart saves sorting them.
+    "counts": lambda: sa.union_all(
+        sa.select(_claim, *_counts).where(_in_range, ~_not_claim),
+        sa.select(ops.c.kind, *_counts).where(_in_range, _not_claim).group_by(ops.c.kind),
     ),
     "on_topics": lambda count: _rows.where(ops.c.topic.in_(_items(count)), _alive),
     "on_topics_of_kind": lambda count: _rows.where(ops.c.topic.in_(_items(count)), _alive, _of_kind),
     "topics": lambda: _topics.limit(_param("limit")),
     "topics_of_kind": lambda: _topics.where(_of_kind).limit(_param("limit")),
     "linking": _linking,
+    "links": lambda: (
+        sa.select(links)
+        .where(sa.tuple_(*links.c) > sa.tuple_(*_items(3)))
+        .order_by(*links.c)
+        .limit(_param("limit"))
+    ),
     "with_idempotency": lambda: _rows.where(ops.c.idempotency == _param("hash")).order_by(ops.c.position),
     "ids": lambda: (
         sa.select(ops.c.id)
@@ -145,6 +172,12 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
         sa.select(ops.c.id).where(ops.c.id < _param("before")).order_by(ops.c.id.desc()).limit(1)
     ),
     "add_row": lambda: ops.insert(),
+    "add_row_zero_is_null": lambda: ops.insert().values(
+        {
+            name: _zero_is_null(name) if name in ("idempotency", "signature") else _param(name)
+            for name in Row._fields
+        }
+    ),
     "add_link": lambda: links.insert(),
     "end": lambda: ops.update().values(ended_at=_param("at")).where(ops.c.id == _param("op")),
     "strip": lambda: ops.update().values(topic=sa.null(), body=sa.null()).where(ops.c.id == _param("op")),

@@ -5,16 +5,19 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from threading import RLock
 from typing import Any
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError
 from statefuse.ops._header import CLAIM
+from statefuse.ops._op import Op
 from statefuse.stores._contract import OpStore
 from statefuse.stores._rows import Commit, Head, Outline, Row
 
 # Lists are padded to one of these lengths, so that few statements are ever compiled.
 _LIST_SIZES = (1, 4, 16, 64, 250)
+_ROWS_PER_INSERT = 50
 
 _row = partial(tuple.__new__, Row)
 _outline = partial(tuple.__new__, Outline)
@@ -82,7 +85,9 @@ class SqlStore(OpStore):
         self, statement: str, items: Collection[Any], *parameters: Any, sizes: tuple[int, ...] = ()
     ) -> list[Any]:
         """Run a statement for any number of `items`, which come before its other parameters."""
-        distinct = list(items) if len(items) < 2 else list(dict.fromkeys(items))
+        if len(items) == 1:
+            return self._run(self._compiled(statement, 1, *sizes)[0], (*items, *parameters))
+        distinct = list(dict.fromkeys(items))
         found = []
         for start in range(0, len(distinct), _LIST_SIZES[-1]):
             chunk = distinct[start : start + _LIST_SIZES[-1]]
@@ -91,12 +96,36 @@ class SqlStore(OpStore):
             found += self._run(sql, [*chunk, *chunk[-1:] * (size - len(chunk)), *parameters])
         return found
 
+    def _count_around(self, statement: str, ids: Collection[bytes]) -> int | None:
+        """Count, up to one more than there are `ids`, the index entries between the least and the greatest.
+
+        Ids sort by time, so a page of them is often all that lies there, or lies where nothing does.
+        """
+        return self._query(statement, min(ids), max(ids), len(ids) + 1)[0][0] if len(ids) > 16 else None
+
+    def _insert(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        """Insert rows many to a statement, which is a third quicker than one at a time."""
+        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
+        if whole:
+            sql, _, values = self._compiled(statement)[0].partition(" VALUES ")
+            groups = (rows[start : start + _ROWS_PER_INSERT] for start in range(0, whole, _ROWS_PER_INSERT))
+            sql += " VALUES " + ", ".join([values] * _ROWS_PER_INSERT)
+            self._run_many(sql, [list(chain.from_iterable(group)) for group in groups])
+        self._each(statement, rows[whole:])
+
+    def _add_rows(self, commit: Commit) -> None:
+        self._insert("add_row", commit.rows)
+        self._insert("add_link", commit.links)
+
+    def _run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        try:
+            self._connection.cursor().executemany(sql, rows)
+        except self._driver_errors as error:
+            raise self._error(error) from error
+
     def _each(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         if rows := list(rows):
-            try:
-                self._connection.cursor().executemany(self._compiled(statement)[0], rows)
-            except self._driver_errors as error:
-                raise self._error(error) from error
+            self._run_many(self._compiled(statement)[0], rows)
 
     @property
     def log_id(self) -> bytes:
@@ -112,8 +141,14 @@ class SqlStore(OpStore):
     def rows(self, ids: Collection[bytes]) -> list[Row]:
         return list(map(_row, self._query_list("rows", ids)))
 
+    def ops(self, ids: Collection[bytes]) -> list[Op]:
+        if self._count_around("ids_between", ids) != len(ids):
+            return super().ops(ids)
+        wanted = set(ids)
+        return [Op(*row) for row in self._query("ops_between", min(ids), max(ids)) if row[0] in wanted]
+
     def positions(self, ids: Collection[bytes]) -> dict[bytes, int]:
-        return dict(self._query_list("positions", ids))
+        return {} if self._count_around("ids_between", ids) == 0 else dict(self._query_list("positions", ids))
 
     def outline(self, after: int, upto: int) -> list[Outline]:
         return list(map(_outline, self._query("outline", after, upto)))
@@ -122,7 +157,8 @@ class SqlStore(OpStore):
         return list(map(_outline, self._query("tangled", after, upto)))
 
     def counts(self, after: int, upto: int) -> dict[str, tuple[int, int]]:
-        return {kind: (count, with_topic) for kind, count, with_topic in self._query("counts", after, upto)}
+        found = self._query("counts", after, upto, after, upto)
+        return {kind: (count, with_topic) for kind, count, with_topic in found if count}
 
     def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
         if kind not in (None, CLAIM):
@@ -137,10 +173,16 @@ class SqlStore(OpStore):
         return [topic for (topic,) in found]
 
     def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
-        if kinds is not None and not kinds:
+        if (kinds is not None and not kinds) or self._count_around("links_between", ids) == 0:
             return []
         found = self._query_list("linking", ids, upto, *kinds or (), sizes=(len(kinds or ()),))
         return list({row[0]: _row(row) for row in found}.values())
+
+    def links(self) -> Iterator[tuple[bytes, str, int]]:
+        last = b"", "", 0
+        while page := self._query("links", *last, 10_000):
+            yield from page
+            last = page[-1]
 
     def with_idempotency(self, key_hash: bytes) -> list[Row]:
         return list(map(_row, self._query("with_idempotency", key_hash)))
@@ -175,8 +217,7 @@ class SqlStore(OpStore):
                 self._writing = False
 
     def write(self, commit: Commit) -> None:
-        self._each("add_row", commit.rows)
-        self._each("add_link", commit.links)
+        self._add_rows(commit)
         self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))
         self._each("strip", ((op_id,) for op_id in commit.stripped))
         self._each("drop_note", commit.notes)

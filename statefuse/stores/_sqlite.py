@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
 from statefuse.stores._files import StorePath, not_a_store, store_path
+from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import REPAIR
 from statefuse.stores._sql import SqlStore
 
@@ -84,19 +85,49 @@ class SQLiteStore(SqlStore):
             finally:
                 self._run(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
 
+    def _add_rows(self, commit: Commit) -> None:
+        # The driver binds int, str and bytearray directly. For bytes, bool and None it first looks
+        # for an adapter, which made up a third of the time of a load.
+        rows = [
+            (
+                row.position,
+                bytearray(row.id),
+                row.kind,
+                row.topic,
+                row.ended_at,
+                +row.plain,
+                0 if row.idempotency is None else bytearray(row.idempotency),
+                bytearray(row.digest),
+                row.arrived,
+                row.batch_size,
+                0 if row.signature is None else bytearray(row.signature),
+                bytearray(row.header),
+                row.body and bytearray(row.body),
+            )
+            for row in commit.rows
+        ]
+        self._insert("add_row_zero_is_null", rows)
+        self._insert("add_link", commit.links)
+
     def scrub(self) -> bool:
         with self._lock:
             _, _, generation, scrubbed = self._query("log")[0]
             if scrubbed == generation:
                 return True
             # Even `secure_delete` leaves copies behind when pages are rebalanced. Only a rewrite does not.
-            with suppress(StoreLockedError):
+            with suppress(StoreError):
                 self._run("VACUUM")
                 busy, *_ = self._run_waiting("PRAGMA wal_checkpoint(TRUNCATE)", 5)[0]
                 if not busy:
                     self._query("scrubbed", generation)
                     return True
             return False
+
+    def inspect(self) -> list[str]:
+        return [line for (line,) in self._run("PRAGMA integrity_check(20)") if line != "ok"]
+
+    def _skip_syncs(self) -> None:
+        self._run("PRAGMA synchronous = OFF")
 
     def _translate(self, error: Exception) -> StateFuseError:
         message = str(error)

@@ -7,6 +7,7 @@ fields. Lists travel as packed bytes, so no frame takes much more memory than it
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from itertools import chain
 from typing import Annotated, Any
 
@@ -15,11 +16,10 @@ import msgspec
 from msgspec import Meta
 
 from statefuse.errors import FormatError, SyncError
-from statefuse.ops._codec import digest
 from statefuse.ops._header import HASH_BYTES, ID_BYTES, SALT_BYTES
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op
-from statefuse.stores._rows import NEVER, Row
+from statefuse.stores._rows import NEVER
 
 PROTOCOL = 1
 MAX_FRAME_BYTES = 2 * MAX_BATCH_BYTES
@@ -163,27 +163,32 @@ def unpack_ids(data: bytes) -> list[bytes]:
     return list(chain.from_iterable(unpack(ID, data)))
 
 
-def deliver(rows: Iterable[Row | None]) -> Delivery:
+def deliver(ops: Iterable[Op | None]) -> Delivery:
     """Pack ops, with None for one that is not held.
 
     A header travels without the digest of a body that comes with it. Salts do not compress, so
     they travel apart.
     """
-    lengths: list[bytes] = []
+    lengths: list[int] = []
     content: list[bytes] = []
     salts: list[bytes] = []
-    for row in rows:
-        if row is None:
-            lengths.append(_LENGTHS.pack(0, -1, 1, -1))
+    for op in ops:
+        if op is None:
+            lengths += 0, -1, 1, -1
             continue
-        header, body, signature = row.header, row.body, row.signature
-        if body is not None:
-            salts.append(body[:SALT_BYTES].ljust(SALT_BYTES))
-            header, body = header[:-HASH_BYTES], body[SALT_BYTES:]
-        content += header, body or b"", signature or b""
-        sizes = -1 if body is None else len(body), row.batch_size, -1 if signature is None else len(signature)
-        lengths.append(_LENGTHS.pack(len(header), *sizes))
-    return Delivery(zlib.compress(b"".join(lengths), 1), zlib.compress(b"".join(content), 1), b"".join(salts))
+        if op.body is None:
+            content.append(op.header)
+            lengths += len(op.header), -1, op.batch_size, -1
+        else:
+            header, body = op.header[:-HASH_BYTES], op.body[SALT_BYTES:]
+            salts.append(op.body[:SALT_BYTES].ljust(SALT_BYTES))
+            content += header, body
+            lengths += len(header), len(body), op.batch_size, -1
+        if op.signature is not None:
+            content.append(op.signature)
+            lengths[-1] = len(op.signature)
+    table = struct.pack(f">{len(lengths)}i", *lengths)
+    return Delivery(zlib.compress(table, 1), zlib.compress(b"".join(content), 1), b"".join(salts))
 
 
 def open_delivery(delivery: Delivery, ids: Sequence[bytes]) -> list[Op]:
@@ -197,7 +202,7 @@ def open_delivery(delivery: Delivery, ids: Sequence[bytes]) -> list[Op]:
         body = signature = None
         if body_size >= 0:
             body = salts[salt_at : (salt_at := salt_at + SALT_BYTES)] + content[at : (at := at + body_size)]
-            header += digest(body)
+            header += sha256(body).digest()[:HASH_BYTES]
         if signature_size >= 0:
             signature = content[at : (at := at + signature_size)]
         ops.append(Op(op_id, header, body, batch_size, signature))

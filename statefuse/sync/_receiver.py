@@ -11,8 +11,9 @@ from statefuse.ops._codec import DECODE_ERRORS, digest, encode
 from statefuse.ops._keys import SEPARATOR
 from statefuse.ops._op import Op
 from statefuse.stores import _quarantine
-from statefuse.stores._admission import Notes, receive, settle
+from statefuse.stores._admission import receive, settle
 from statefuse.stores._backend import Backend
+from statefuse.stores._notes import CURSORS, Notes
 from statefuse.stores._quarantine import Hold
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER
 from statefuse.stores._screening import verified
@@ -42,7 +43,6 @@ Run = tuple[int, int]
 PAGE_OPS = 5_000
 PAGE_BYTES = 4 * 1024 * 1024
 
-_CURSORS = "cursor"
 _RUNS_PER_REQUEST = 1_000
 # Below this, offering every id costs less than comparing fingerprints.
 _WORTH_RECONCILING = 200
@@ -103,9 +103,7 @@ class Pull:
             if self.has_more and offer.position <= runs[0][0]:
                 raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
             cursor = Cursor(end.log_id, offer.position, offer.digest)
-            self._take(
-                offer, {(_CURSORS, key): encode(cursor)} if cursor != saved and cursor.position else {}
-            )
+            self._take(offer, {(CURSORS, key): encode(cursor)} if cursor != saved and cursor.position else {})
             if self._progress:
                 self._progress(offer.position - first, offer.head - first)
             if not self.has_more or max_ops or max_bytes:
@@ -115,7 +113,7 @@ class Pull:
 
     def _saved_cursor(self, key: bytes) -> Cursor | None:
         with suppress(*DECODE_ERRORS):  # A cursor only saves work, so a damaged one is as good as none.
-            return msgspec.msgpack.decode(self._store.note(_CURSORS, key) or b"", type=Cursor)
+            return msgspec.msgpack.decode(self._store.note(CURSORS, key) or b"", type=Cursor)
         return None
 
     def _start(self, end: Cursor) -> tuple[Cursor, list[Run]]:

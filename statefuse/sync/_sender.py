@@ -6,8 +6,9 @@ from statefuse.errors import SyncError
 from statefuse.ops._codec import DECODE_ERRORS, decode_header
 from statefuse.ops._keys import SEPARATOR
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
+from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Outline, Row
+from statefuse.stores._rows import Outline
 from statefuse.stores._snapshot import digest_at, windows
 from statefuse.sync._filtering import filtered_units
 from statefuse.sync._messages import (
@@ -33,7 +34,7 @@ from statefuse.sync._messages import (
 from statefuse.sync._reconciliation import locate, split
 
 _OUTLINES_PER_READ = 1_001  # One past a round batch, to see where it ends.
-_ROWS_PER_READ = 250
+_OPS_PER_READ = 250
 
 
 def respond(store: Backend, frame: bytes) -> bytes:
@@ -109,15 +110,14 @@ def _batches(store: Backend, runs: list[tuple[int, int]]) -> Iterator[list[Outli
 def _fetch(store: Backend, request: Fetch) -> Delivery:
     ids = unpack_ids(request.ids)
 
-    def rows() -> Iterator[Row | None]:
-        total = 0
-        for start in range(0, len(ids), _ROWS_PER_READ):
-            some = ids[start : start + _ROWS_PER_READ]
-            found = {row.id: row for row in store.rows(some)}
-            for row in map(found.get, some):
-                yield row
-                total += len(row.header) + len(row.body or b"") if row else 0
-                if total > MAX_BATCH_BYTES:
-                    return
-
-    return deliver(rows())
+    ops: list[Op | None] = []
+    total = 0
+    for start in range(0, len(ids), _OPS_PER_READ):
+        some = ids[start : start + _OPS_PER_READ]
+        found = {op.id: op for op in store.ops(some)}
+        for op in map(found.get, some):
+            ops.append(op)
+            total += len(op.header) + len(op.body or b"") if op else 0
+            if total > MAX_BATCH_BYTES:
+                return deliver(ops)
+    return deliver(ops)

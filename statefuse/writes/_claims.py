@@ -78,8 +78,10 @@ def _same_scope(draft: Draft, topic: str, body: ClaimBody) -> list[Entry]:
 
 def retract_claim(draft: Draft, claim_id: object, reason: object, key: object) -> str:
     """Write the retraction of a claim, or the withdrawal of a value retraction."""
-    body = RetractionBody(clean_text(reason, "reason"))
     (target,) = targets = draft.held([claim_id], "claim_id", CLAIM, RETRACTION)
+    body = RetractionBody(
+        clean_text(reason, "reason"), about=target.topic and topic_key(target.topic).subject
+    )
     if target.header.kind == RETRACTION and target.topic is None and target.body is not None:
         raise ValidationError(
             "claim_id", "is the retraction of a claim, which is for good; add the claim again"

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import msgspec
-
 from statefuse.errors import OpCollisionError, ValidationError
 from statefuse.materialize._rules import Registered, Rules
 from statefuse.ops._bodies import Body, ClaimBody
@@ -135,7 +133,7 @@ class Draft:
         return [found[op_id] for op_id in (sorted(wanted) if isinstance(ids, set | frozenset) else wanted)]
 
     def value_retractions(self, namespace: str, claim: ClaimBody) -> list[Entry]:
-        """Return the live value retractions on a claim's key. Most namespaces have none, which is looked up once."""
+        """Return the live value retractions on a claim's key, asking only once if its namespace has none."""
         if namespace not in self._retracts_values:
             first = self.store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
             self._retracts_values[namespace] = bool(first) and first[0].startswith(prefix)
@@ -179,15 +177,20 @@ class Draft:
             ):
                 return key_hash, entry.id.hex()
         if earlier:
-            raise OpCollisionError(
-                f"the idempotency key {key!r:.80} went with other content in op {earlier[0].id.hex()}"
-            )
+            raise key_collision(key, earlier[0])
         return key_hash, None
+
+
+def key_collision(key: object, earlier: Entry) -> OpCollisionError:
+    """Return the error for an idempotency key that comes again with other content."""
+    return OpCollisionError(f"op {earlier.id.hex()} has the idempotency key {key!r:.80} and other content")
 
 
 def same_content(one: Body, other: Body) -> bool:
     """Tell whether two bodies of one kind say the same, as values compare."""
-    return canonical(msgspec.structs.astuple(one)) == canonical(msgspec.structs.astuple(other))
+    # `about` is not the caller's to give, and is unknown to a retry after compaction.
+    fields = [name for name in one.__struct_fields__ if name != "about"]
+    return all(canonical(getattr(one, name)) == canonical(getattr(other, name)) for name in fields)
 
 
 def link(role: Role, targets: Iterable[Entry]) -> tuple[Link, ...]:

@@ -10,6 +10,7 @@ from statefuse.ops._clock import Clock
 from statefuse.ops._keys import clean_name
 from statefuse.reads._configuration import Configuration
 from statefuse.stores._backend import Backend
+from statefuse.stores._notes import REPLICA
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot
@@ -17,7 +18,7 @@ from statefuse.writes._draft import Batch, Draft
 
 P = ParamSpec("P")
 
-_NAME = "replica", b"name"
+_NAME = REPLICA, b"name"
 
 
 def remember_replica_id(store: Backend, replica_id: str) -> None:

@@ -1,0 +1,1 @@
+"""Looking after a store: erasure, compaction, verification, repair and backup."""

@@ -1,0 +1,57 @@
+"""Copying a live store, op by op, into a new file."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from statefuse.errors import ValidationError
+from statefuse.ops._codec import Entry
+from statefuse.stores._admission import settle
+from statefuse.stores._backend import Backend
+from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, store_path
+from statefuse.stores._notes import SPACES, notes_in
+from statefuse.stores._opening import building, store_class
+from statefuse.stores._planning import plan
+from statefuse.stores._rows import Commit
+from statefuse.stores._snapshot import Snapshot, row_chunks
+from statefuse.sync._receiver import Progress
+
+
+def backup(store: Backend, destination: StorePath, progress: Progress | None) -> int:
+    """Copy a store, checking each op, and return how many were copied."""
+    kind, path = store_class(destination), store_path(destination, create=True)
+    for taken in path, beside(path, "-wal"):
+        if taken.exists():
+            raise ValidationError("path", f"{taken} exists, and a backup never overwrites; name a new file")
+    with os_errors(path), building(kind, path) as (copy, draft):
+        # Notes first, so that no cursor in the copy is ahead of its ops.
+        for space in SPACES:
+            for key, value in notes_in(store, space):
+                with copy.transaction():
+                    copy.write(Commit(notes={(space, key): value}))
+        copied = _copy_log(store, copy, progress)
+        settle(copy, last.arrived if (last := copy.row_at(copied)) else 0)
+        copy.close()
+        put_in_place(draft, path)
+    return copied
+
+
+def _copy_log(store: Backend, copy: Backend, progress: Progress | None) -> int:
+    copied = 0
+    while True:
+        head, log = store.head(), Snapshot(store)
+        rows = (row for chunk in row_chunks(store, copied, head.position) for row in chunk)
+        for arrived, commit in groupby(rows, lambda row: row.arrived):
+            copied = append_as_it_was(copy, log.decode(commit), arrived)
+            if progress:
+                progress(copied, head.position)
+        # A body that went meanwhile needs the op that erased or ended it, which may lie further on.
+        if store.head().generation == head.generation:
+            return copied
+
+
+def append_as_it_was(store: Backend, entries: Sequence[Entry], arrived: int) -> int:
+    """Append ops that were one commit in another log, keeping their order. Return the last position."""
+    with store.transaction():
+        commit = plan(store, entries, arrived)
+        store.write(commit)
+    return commit.rows[-1].position

@@ -1,0 +1,98 @@
+"""A quick look at the installation and at a store."""
+
+import platform
+import re
+import sqlite3
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from shutil import disk_usage
+from typing import Literal
+
+import msgspec
+
+from statefuse._version import __version__
+from statefuse.errors import StateFuseError, UsageError
+from statefuse.ops._clock import MAX_DRIFT, Clock
+from statefuse.ops._codec import id_time
+from statefuse.ops._header import ID_BYTES
+from statefuse.ops._times import to_datetime
+from statefuse.reads._configuration import Configuration
+from statefuse.reads._status import status_of
+from statefuse.stores._backend import Backend
+from statefuse.stores._files import StorePath
+from statefuse.stores._opening import open_store
+
+_REQUIREMENT = re.compile(r"""([\w.-]+).*extra == ['"]([\w.-]+)['"]""")
+_LARGE_JSONL_OPS = 100_000
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """One thing that `doctor` looked at. A `warning` or `error` says what to do."""
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    detail: str
+
+
+def doctor(path: StorePath | None = None) -> list[Finding]:
+    """Report on this installation and its extras, and on the store at `path`. It does not check each op."""
+    versions = f"statefuse {__version__}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    findings = [Finding("versions", "ok", versions), *_extras()]
+    if path is not None:
+        try:
+            with open_store(path, create=False) as store:
+                findings += _store_findings(store)
+        except UsageError:
+            raise
+        except StateFuseError as error:
+            findings.append(Finding("store", "error", str(error)))
+    return findings
+
+
+def _extras() -> Iterator[Finding]:
+    packages: dict[str, list[str]] = {}
+    for requirement in metadata.requires("statefuse") or () if _version("statefuse") else ():
+        if match := _REQUIREMENT.match(requirement):
+            packages.setdefault(match[2], []).append(match[1])
+    for extra, names in sorted(packages.items()):
+        missing = [name for name in names if _version(name) is None]
+        installed = ", ".join(f"{name} {_version(name)}" for name in names)
+        absent = f"not installed; in a checkout, run: pip install '.[{extra}]'"
+        yield Finding(f"extra {extra}", "ok", absent if missing else installed)
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _store_findings(store: Backend) -> Iterator[Finding]:
+    status = status_of(Configuration(store, None, None, None).reader().view())
+    file = Path(store.location)
+    size = file.stat().st_size
+    counts = f"{status.ops:,} ops, {status.claims:,} active claims, {status.conflicts:,} conflicts to review"
+    yield Finding("store", "ok", f"{counts}, {size / 1e6:,.1f} MB")
+
+    newest = store.last_id(b"\xff" * ID_BYTES)
+    ahead = newest and id_time(newest) > Clock().now() + MAX_DRIFT and to_datetime(id_time(newest))
+    rules = sorted({f"{rule.namespace}/{rule.predicate}" for rule in status.disputed_rules})
+    troubles = {
+        "quarantine": status.quarantined
+        and f"{status.quarantined:,} ops are not admitted; see `statefuse quarantine`",
+        "op kinds": status.unknown_ops
+        and f"{status.unknown_ops:,} ops are of unknown kinds; upgrade to read them",
+        "rules": rules and f"the rules for {', '.join(rules)} disagree; declare them again",
+        "clocks": ahead and f"an op is dated {ahead:%Y-%m-%d %H:%M} UTC; check this clock and the peers'",
+        "erasure": not store.scrub()
+        and "dropped content is still in the files; close other users of the store",
+        "disk": disk_usage(file).free < 2 * size
+        and "erasure, compaction and repair need twice the store's size free",
+        "size": file.suffix == ".jsonl"
+        and status.ops > _LARGE_JSONL_OPS
+        and "JSONL loads whole; back it up to a .db file",
+    }
+    for check, trouble in troubles.items():
+        yield Finding(check, "warning", trouble) if trouble else Finding(check, "ok", "fine")

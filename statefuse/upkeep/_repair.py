@@ -1,0 +1,82 @@
+"""Rebuilding a damaged store from what can still be read of it, and from peers."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from statefuse.errors import CorruptionError, FormatError, ValidationError
+from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, store_path
+from statefuse.stores._opening import building, store_class
+from statefuse.stores._salvage import salvaging
+from statefuse.sync._receiver import Progress
+from statefuse.upkeep._recovery import Recovery
+from statefuse.writes._syncing import peer_store
+
+
+class RepairReport(msgspec.Struct, frozen=True):
+    """What a repair did.
+
+    Attributes:
+        ops: The ops in the repaired store, of which `refetched` came from peers.
+        lost: The places whose ops could not be shown to be back. Only `force` leaves any.
+        damaged_copy: Where the damaged file was kept, if anything was lost.
+    """
+
+    ops: int
+    refetched: int
+    lost: list[str]
+    damaged_copy: str | None
+
+
+def repair(
+    path: StorePath, peers: Iterable[object] = (), *, force: bool = False, progress: Progress | None = None
+) -> RepairReport:
+    """Rebuild the store at `path`, which nothing may have open, and refetch damaged ops from `peers`.
+
+    Args:
+        peers: Memories, stores or paths. Damage to indexes and checksums needs none.
+        force: Go on even if ops are lost. A claim that a lost op had retracted is then active again.
+
+    Raises:
+        CorruptionError: Some ops could not be had, and the file is as it was.
+    """
+    if isinstance(peers, str | os.PathLike) or not isinstance(peers, Iterable):
+        raise ValidationError("peers", "must be a list of memories, stores or paths")
+    kind, real = store_class(path), store_path(path, create=False)
+    lost = []
+    try:
+        kind(real, create=False).close()
+    except CorruptionError:
+        pass
+    except FormatError:  # It is newer, or no store at all, or damaged just where it says what it is.
+        if not force:
+            raise
+        lost.append("the format's mark")
+    with ExitStack() as stack, os_errors(real):
+        others = [stack.enter_context(peer_store(getattr(peer, "store", peer))) for peer in peers]
+        with salvaging(kind, real) as stretches, building(kind, real) as (store, draft):
+            recovery = Recovery(store, others, progress)
+            lost += recovery.run(stretches)
+            if lost and not force:
+                raise CorruptionError(
+                    f"{real}: {', '.join(lost[:5])} could not be recovered, so nothing was changed; "
+                    "name a peer or backup that has it, or force the repair and accept the loss"
+                )
+            ops = store.head().position
+            store.close()
+            kept = _keep_aside(real) if lost else None
+            for suffix in "-wal", "-shm", ".checkpoint":
+                beside(real, suffix).unlink(missing_ok=True)
+            put_in_place(draft, real)
+    return RepairReport(ops, recovery.refetched, lost, kept)
+
+
+def _keep_aside(path: Path) -> str:
+    kept = next(each for number in count(1) if not (each := beside(path, f".damaged-{number}")).exists())
+    shutil.copy2(path, kept)
+    return str(kept)
