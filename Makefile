@@ -2,13 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test soak lint bench lock
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed
 	$(BIN)/python -m pytest -n auto $(TESTS)
+
+# The seeded tests at full length: 1,000 simulations, 200 kills and a long search for bad input.
+soak: $(VENV)/.installed
+	STATEFUSE_SOAK=1 $(BIN)/python -m pytest -n auto -rP --hypothesis-profile=soak tests/durability tests/model
+
+bench: .venv-bench/.installed
+	.venv-bench/bin/python -m benchmarks $(BENCH)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -17,12 +24,15 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
+LOCK := uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate pyproject.toml
 lock:
-	uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate \
-		pyproject.toml --group test --group lint -o requirements.lock
+	$(LOCK) --all-extras --group test --group lint -o requirements.lock
+	$(LOCK) --all-extras --group bench -o benchmarks/requirements.lock
 
-$(VENV)/.installed: pyproject.toml requirements.lock
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet -r requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps -e .
+$(VENV)/.installed: requirements.lock
+.venv-bench/.installed: benchmarks/requirements.lock
+$(VENV)/.installed .venv-bench/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $(filter %.lock,$^)
+	$(@D)/bin/python -m pip install --quiet --no-deps -e .
 	touch $@

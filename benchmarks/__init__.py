@@ -1,0 +1,1 @@
+"""statefuse beside its peers, in one run. See docs/performance.md."""
