@@ -1,1 +1,5 @@
-"""The command line."""
+"""The command line: thin commands over library calls."""
+
+from statefuse.cli._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,169 @@
+"""`conflicts` and `resolve`: reviewing disagreements."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from statefuse import (
+    Conflict,
+    ConflictClass,
+    ConflictStatus,
+    Memory,
+    Outcome,
+    Resolution,
+    ValidationError,
+)
+from statefuse.cli._conflict_views import PAGE, detail_of, show_conflicts, show_detail
+from statefuse.cli._json import show_json
+from statefuse.cli._opening import opened
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    Context,
+    IdempotencyKey,
+    JsonValue,
+    Reason,
+    Replica,
+    Store,
+    ValidFrom,
+    ValidUntil,
+)
+from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value
+from statefuse.cli._terminal import say
+from statefuse.cli._wording import counted, decision_of, short
+
+
+def conflicts(
+    store: Store,
+    conflict: Annotated[
+        str | None, Argument(metavar="CONFLICT", help="Show this one in full, with its evidence.")
+    ] = None,
+    namespace: Annotated[str | None, Option(metavar="NAME", help="Only in this namespace.")] = None,
+    subject: Annotated[str | None, Option(metavar="NAME", help="Only about this subject.")] = None,
+    status: Annotated[
+        list[ConflictStatus] | None,
+        Option(metavar="<" + "|".join(ConflictStatus) + ">", help="Only with this status. Repeatable."),
+    ] = None,
+    resolved_too: Annotated[bool, Option("--all", help="Include resolved conflicts.")] = False,
+    conflict_class: Annotated[ConflictClass | None, Option("--class", help="Only of this class.")] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Only with a candidate from this source (name or full id).")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", help=f"List at most N. By default {PAGE}, and all with --json.")
+    ] = None,
+    offset: Annotated[int, Option(metavar="N", help="Skip the first N.")] = 0,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the conflicts that need review, or show one.
+
+    Example:
+      statefuse conflicts a.db --namespace project
+      statefuse conflicts a.db 8d41c07be2a9
+    """
+    filters: dict[str, Any] = {
+        "namespace": namespace,
+        "subject": subject,
+        "status": status or (list(ConflictStatus) if resolved_too else None),
+        "conflict_class": conflict_class,
+        "source": source,
+    }
+    filters = {name: wanted for name, wanted in filters.items() if wanted is not None}
+    if conflict is not None and (filters or limit is not None or offset):
+        raise ValidationError("conflict", "names one conflict, so leave out the options that filter a list")
+    with opened(store, app) as memory:
+        if conflict is not None:
+            (show_json if as_json else show_detail)(detail_of(memory, memory.conflict(conflict)))
+        elif as_json:
+            show_json(memory.conflicts(**filters, limit=limit, offset=offset))
+        else:
+            _show_page(memory, filters, PAGE if limit is None else limit, offset)
+
+
+def resolve(
+    store: Store,
+    conflict: Annotated[str, Argument(metavar="CONFLICT", help="The id that `conflicts` shows.")],
+    select: Annotated[
+        list[str] | None, Option(metavar="CLAIM", help="Keep this candidate. Repeat it to rank several.")
+    ] = None,
+    value: Annotated[str | None, Option("--value", metavar="VALUE", help="Merge to a new value.")] = None,
+    outcome: Annotated[
+        Outcome | None, Option(help="preserve lets all stand, abstain puts it off, and reopen undoes.")
+    ] = None,
+    reason: Reason = "",
+    actor_id: Annotated[str | None, Option("--actor", metavar="NAME", help="Who decided.")] = None,
+    json_value: JsonValue = False,
+    context: Context = None,
+    valid_from: ValidFrom = None,
+    valid_until: ValidUntil = None,
+    idempotency_key: IdempotencyKey = None,
+    replica_id: Replica = None,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a decision on a conflict.
+
+    Give one of --select, --value and --outcome. A merged value takes the candidates' context and
+    validity; give those if they differ.
+
+    Example:
+      statefuse resolve a.db 8d41c07be2a9 --select 3f9c2a71d0be --reason confirmed
+      statefuse resolve a.db 8d41c07be2a9 --value 2026-04-20 --actor lead
+      statefuse resolve a.db 8d41c07be2a9 --outcome reopen
+    """
+    if select is None and value is None and outcome is None:
+        raise ValidationError("resolve", "say how, with --select CLAIM, --value VALUE or --outcome")
+    merged = {} if value is None else {"value": read_value(value, json_value)}
+    with opened(store, app, replica_id) as memory:
+        target, selected = _target(memory, conflict, select or [], idempotency_key)
+        resolution_id = memory.resolve(
+            target,
+            select=selected or None,
+            outcome=outcome,
+            context=read_context(context),
+            validity=read_validity(valid_from, valid_until),
+            reason=reason,
+            actor_id=actor_id,
+            idempotency_key=idempotency_key,
+            **merged,
+        )
+        op = memory.op(resolution_id)
+    if as_json:
+        show_json(op)
+    elif isinstance(resolution := op.record, Resolution):
+        decision, *lines = decision_of(resolution)
+        say(f"Recorded resolution {short(resolution_id)}: {decision}")
+        for line in lines:
+            say(f"  {line}")
+
+
+def _show_page(memory: Memory, filters: dict[str, Any], limit: int, offset: int) -> None:
+    page = memory.conflicts(**filters, limit=limit, offset=offset)
+    end = offset + len(page)
+    if len(page) < limit and (page or not offset):
+        total = end
+    else:  # The store keeps the unfiltered count, so that a first page need not load every conflict.
+        total = len(memory.conflicts(**filters)) if filters else memory.status().conflicts
+    if not total:
+        say("No conflicts match." if filters else "No conflicts need review.")
+        return
+    if page:
+        show_conflicts(page)
+        say()
+    more = f" {total - end:,} more: add --offset {end}, or --json for all." if end < total else ""
+    shown = "" if len(page) == total else f"{len(page):,} of "
+    say(f"{shown}{counted(total, 'conflict')}.{more}")
+    say("See one with its evidence: statefuse conflicts STORE CONFLICT")
+
+
+def _target(
+    memory: Memory, conflict: str, select: list[str], key: str | None
+) -> tuple[Conflict | str, list[str]]:
+    """Return the conflict to resolve, and the full ids of the selected claims."""
+    if key is not None and memory.written(key):
+        # A retry. The conflict may have another id by now, and the library knows it by the key.
+        return conflict, [full_id(memory, each, "select") for each in select]
+    found = memory.conflict(conflict)
+    candidates = [claim.claim_id for claim in found.candidates]
+    return found, [full_id_among(candidates, each, "select") for each in select]

@@ -1,0 +1,74 @@
+"""`init` and `status`: a store as a whole."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from typer import Option
+
+from statefuse.cli._json import InitReport, show_json
+from statefuse.cli._opening import opened, opened_or_created, real_path
+from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._terminal import say, show_fields
+from statefuse.cli._wording import rule_text
+from statefuse.writes._writer import remember_replica_id
+
+
+def init(
+    store: Store,
+    replica_id: Annotated[
+        str | None, Option("--replica", metavar="NAME", help="The name that the store writes under.")
+    ] = None,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create an empty store.
+
+    A store that is already there keeps all that it holds, and --replica renames it.
+
+    Example:
+      statefuse init a.db --replica agent-a
+    """
+    created = not real_path(store).exists()
+    with opened_or_created(store, app, replica_id) as memory:
+        if replica_id is not None:
+            remember_replica_id(memory.store, replica_id)
+        report = InitReport(memory.store.location, memory.replica_id, created)
+    if as_json:
+        show_json(report)
+    else:
+        outcome = f"Created {store}" if created else f"{store} is already a store"
+        say(f"{outcome}." + (f" It writes as {report.replica_id}." if replica_id else ""))
+
+
+def status(store: Store, app: App = None, as_json: AsJson = False) -> None:
+    """Count the ops, claims and conflicts, and show the digest.
+
+    Stores that hold the same ops have the same digest.
+
+    Example:
+      statefuse status a.db
+    """
+    with opened(store, app) as memory:
+        figures, replica_id = memory.status(), memory.replica_id
+    if as_json:
+        show_json(figures)
+        return
+    show_fields(
+        [
+            ("Replica", replica_id),
+            ("Ops", f"{figures.ops:,}{_breakdown(figures.ops_by_kind)}"),
+            ("Claims", f"{figures.claims:,} active"),
+            ("Conflicts", f"{figures.conflicts:,} to review{_breakdown(figures.conflicts_by_status)}"),
+            ("Unknown ops", f"{figures.unknown_ops:,}, from a later version" if figures.unknown_ops else ""),
+            ("Quarantined", f"{figures.quarantined:,}" if figures.quarantined else ""),
+            *(("Disputed rule", f"{rule_text(r)} ({r.replica_id})") for r in figures.disputed_rules),
+            ("Digest", figures.digest),
+        ]
+    )
+    if figures.disputed_rules:
+        say("Predicates whose rules are disputed compare strictly until you `statefuse declare` them again.")
+
+
+def _breakdown(counts: Mapping[str, int]) -> str:
+    parts = [f"{name} {count:,}" for name, count in sorted(counts.items()) if count]
+    return f" ({', '.join(parts)})" if parts else ""

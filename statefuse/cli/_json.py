@@ -1,0 +1,61 @@
+"""Printing for programs: the library's records as JSON, and the few that only commands have."""
+
+import codecs
+import sys
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from statefuse import ClaimKey, Conflict, Evidence, Op, Source
+from statefuse.cli._escaping import escaped_json
+
+
+class OpEntry(msgspec.Struct, frozen=True):
+    """An op and what it says. `record` is null if its body is gone or its kind is unknown."""
+
+    op_id: str
+    kind: str
+    namespace: str | None
+    replica_id: str
+    recorded_at: datetime
+    record: Any
+
+
+class ConflictDetail(Conflict, frozen=True, kw_only=True):
+    """A conflict with the evidence that its candidates cite, and the sources of that."""
+
+    evidence: list[Evidence]
+    sources: list[Source]
+
+
+class InitReport(msgspec.Struct, frozen=True):
+    """What `init` did. `created` is false if the store was there already."""
+
+    store: str
+    replica_id: str
+    created: bool
+
+
+class ExportReport(msgspec.Struct, frozen=True):
+    """What `export` wrote to a file."""
+
+    file: str
+    claims: int
+
+
+def show_json(result: object) -> None:
+    """Print records as JSON. A key is an object, and an op is an `OpEntry`."""
+    text = msgspec.json.format(msgspec.json.encode(_plain(result))).decode()
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    print(escaped_json(text, ascii_only=not is_utf8))
+
+
+def _plain(item: object) -> object:
+    if isinstance(item, Op):
+        item = OpEntry(item.op_id, item.kind, item.namespace, item.replica_id, item.recorded_at, item.record)
+    if isinstance(item, msgspec.Struct):
+        return {name: _plain(getattr(item, name)) for name in item.__struct_fields__}
+    if isinstance(item, list):
+        return list(map(_plain, item))
+    return item._asdict() if isinstance(item, ClaimKey) else item

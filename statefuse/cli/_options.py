@@ -1,0 +1,40 @@
+"""The arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+APP_HELP = "Load an application's predicate registry and conflict detectors."
+
+
+def _or_from_root(ctx: typer.Context, app: str | None) -> str | None:
+    return ctx.find_root().params.get("app") if app is None else app
+
+
+Store = Annotated[str, Argument(metavar="STORE", help="A .db (SQLite) or .jsonl (text) file.")]
+Namespace = Annotated[str, Argument(metavar="NAMESPACE", help="The area of memory, such as a project.")]
+Subject = Annotated[str, Argument(metavar="SUBJECT", help="What the claim is about.")]
+Predicate = Annotated[str, Argument(metavar="PREDICATE", help="Which property of the subject.")]
+
+App = Annotated[str | None, Option("--app", metavar="MODULE:NAME", callback=_or_from_root, help=APP_HELP)]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Replica = Annotated[
+    str | None, Option("--replica", metavar="NAME", help="Write under this name, not the store's own.")
+]
+IdempotencyKey = Annotated[
+    str | None, Option("--idempotency-key", metavar="KEY", help="Make it safe to retry: one key, one write.")
+]
+Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for whoever reads the history.")]
+
+JsonValue = Annotated[bool, Option("--json-value", help="Read the value as JSON, not as text.")]
+Context = Annotated[
+    list[str] | None,
+    Option(
+        "--context", metavar="NAME=TEXT", help="Where it applies; NAME:=JSON for other types. Repeatable."
+    ),
+]
+ValidFrom = Annotated[
+    str | None, Option("--valid-from", metavar="TIME", help="When the claim starts to hold, in ISO 8601.")
+]
+ValidUntil = Annotated[str | None, Option("--valid-until", metavar="TIME", help="When it no longer holds.")]

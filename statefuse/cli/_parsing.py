@@ -1,0 +1,58 @@
+"""Turning what was typed into what the library takes."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from statefuse import Memory, ValidationError, ValidityInterval
+from statefuse.reads._lookup import clean_short_id
+
+
+def read_value(text: str, as_json: bool, field: str = "value") -> Any:
+    """Return `text` as typed, or the JSON that it spells."""
+    if not as_json:
+        return text
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValidationError(field, f"is not JSON ({error}); text needs double quotes") from None
+
+
+def read_context(pairs: list[str] | None) -> dict[str, Any] | None:
+    """Read `name=text` and `name:=json` pairs."""
+    context: dict[str, Any] = {}
+    for pair in pairs or ():
+        left, equals, text = pair.partition("=")
+        name = left.removesuffix(":")
+        if not name or not equals:
+            raise ValidationError("context", f"{pair!r} must be a name and a value, like region=eu")
+        if name in context:
+            raise ValidationError("context", f"gives {name!r} twice; give each name once")
+        context[name] = read_value(text, left.endswith(":"), "context")
+    return context or None
+
+
+def read_validity(valid_from: str | None, valid_until: str | None) -> ValidityInterval | None:
+    """Return the interval, or None if neither end is given."""
+    return None if valid_from is None and valid_until is None else ValidityInterval(valid_from, valid_until)
+
+
+def full_id(memory: Memory, short: str, field: str) -> str:
+    """Return the id of the op that `short` is the start or end of."""
+    try:
+        return memory.op(short).op_id
+    except ValidationError as error:
+        raise ValidationError(field, error.problem) from None
+
+
+def full_id_among(ids: Iterable[str], text: str, field: str) -> str:
+    """Return the one of a conflict's candidates that `text` is the start or end of."""
+    short = clean_short_id(text, field)
+    matches = [each for each in ids if each.startswith(short) or each.endswith(short)]
+    if len(matches) > 1:
+        raise ValidationError(field, f"{short} matches {len(matches)} candidates; give the end of the id")
+    if not matches:
+        raise ValidationError(
+            field, f"{short} is not one of the candidates; `statefuse conflicts STORE CONFLICT` lists them"
+        )
+    return matches[0]

@@ -1,0 +1,75 @@
+"""The list of commands, and the options that come before them."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, cast
+
+import typer
+from typer.core import TyperGroup
+
+from statefuse import __version__
+from statefuse.cli._command import Command
+from statefuse.cli._commands import _conflicts, _files, _reading, _schema, _store, _sync, _writing
+from statefuse.cli._options import APP_HELP
+from statefuse.cli._terminal import say
+
+PROGRAM = "statefuse"
+
+# In the order of `--help`. A command is a function: its parameters are its arguments and options,
+# and its docstring, which ends with an "Example:" paragraph, is its help.
+COMMANDS: dict[str, Callable[..., None]] = {
+    "init": _store.init,
+    "status": _store.status,
+    "add": _writing.add,
+    "update": _writing.update,
+    "retract": _writing.retract,
+    "declare": _writing.declare,
+    "get": _reading.get,
+    "history": _reading.history,
+    "conflicts": _conflicts.conflicts,
+    "resolve": _conflicts.resolve,
+    "sync": _sync.sync,
+    "import": _files.import_,
+    "export": _files.export,
+    "schema": _schema.schema,
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"{PROGRAM} {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    app: Annotated[str | None, typer.Option(metavar="MODULE:NAME", help=APP_HELP)] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Shared memory for AI agents that never loses a write and never picks a winner in silence.
+
+    Example:
+      statefuse add a.db project launch deadline 2026-04-10
+      statefuse add b.db project launch deadline 2026-05-01
+      statefuse sync a.db b.db
+      statefuse conflicts a.db
+    """
+
+
+def _help_of(function: Callable[..., None]) -> str:
+    # A paragraph that starts with a backspace is not wrapped.
+    return (inspect.getdoc(function) or "").replace("\n\nExample:", "\n\n\b\nExample:")
+
+
+def build_program() -> TyperGroup:
+    """Return the parser for the whole command line."""
+    program = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,  # Plain help needs no import of Rich, and keeps the examples whole.
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    program.callback(help=_help_of(_root))(_root)
+    for name, function in COMMANDS.items():
+        program.command(name, cls=Command, help=_help_of(function))(function)
+    return cast(TyperGroup, typer.main.get_command(program))

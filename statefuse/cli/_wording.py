@@ -1,0 +1,115 @@
+"""How ids, values, times and records are put into words."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime, time
+from typing import Any
+
+from statefuse import (
+    Claim,
+    Derivation,
+    Erasure,
+    Op,
+    PredicateRule,
+    Resolution,
+    Retraction,
+)
+
+# An op's id starts with its time, so only its end tells it from its neighbours.
+_ID_DIGITS = 12
+_BRIEF = 80
+_IDS_LISTED = 5
+
+
+def short(full_id: str) -> str:
+    """Return the form of an id that is shown, and that every command takes."""
+    return full_id[-_ID_DIGITS:]
+
+
+def counted(count: int, noun: str) -> str:
+    """Return `1 op` or `2,000 ops`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spelled(value: Any) -> str:
+    """Return a value as JSON, so that `5` and `"5"` look different."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def brief(text: str) -> str:
+    """Return the start of a text that is too long for a table."""
+    return text if len(text) <= _BRIEF else f"{text[: _BRIEF - 3]}..."
+
+
+def moment(at: datetime) -> str:
+    """Return a time in UTC, as a date if it is midnight."""
+    return at.date().isoformat() if at.time() == time() else at.isoformat().replace("+00:00", "Z")
+
+
+def recorded(at: datetime) -> str:
+    """Return when an op was written, to the minute, in UTC."""
+    return f"{at:%Y-%m-%d %H:%M}"
+
+
+def scope_of(claim: Claim) -> list[str]:
+    """Say where and when a claim applies, if not always."""
+    ends = {"from": claim.validity.valid_from, "until": claim.validity.valid_until}
+    return [*_pairs(claim.context), *(f"{word} {moment(at)}" for word, at in ends.items() if at)]
+
+
+def _pairs(context: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name}={value}" if isinstance(value, str) else f"{name}:={spelled(value)}"
+        for name, value in context.items()
+    ]
+
+
+def rule_text(rule: PredicateRule) -> str:
+    """Say what a predicate rule does."""
+    values = "several values" if rule.multi_valued else "one value"
+    compared = f"as {rule.compare}" if rule.compare else "strictly"
+    return f"{rule.predicate} in {rule.namespace} takes {values}, compared {compared}"
+
+
+def decision_of(resolution: Resolution) -> list[str]:
+    """Say what a resolution decided, who did, and why."""
+    actor = f" by {resolution.actor_id}" if resolution.actor_id else ""
+    return [
+        f"{resolution.outcome.value}{actor}",
+        *_linked("keeps", resolution.kept),
+        *_linked("rejects", resolution.rejected),
+        *_because(resolution.reason),
+    ]
+
+
+def description_of(op: Op) -> list[str]:
+    """Say what an op in a key's history did, in a few short lines."""
+    match record := op.record:
+        case Claim():
+            value = brief(spelled(record.value))
+            return [f"claim {value}", *scope_of(record), *_linked("replaces", record.replaces)]
+        case Retraction():
+            value = f" of {brief(spelled(record.value))}" if record.key else ""
+            return [f"retraction{value}", *_linked("retracts", record.retracts), *_because(record.reason)]
+        case Resolution():
+            outcome, *rest = decision_of(record)
+            return [f"resolution: {outcome}", *rest]
+        case Derivation():
+            return [
+                f"derivation: {record.rule_id}",
+                *_linked("from", record.input_claim_ids),
+                *_linked("to", record.output_claim_ids),
+            ]
+        case Erasure():
+            return ["erasure", *_linked("erases", record.erases), *_because(record.reason)]
+        case _:
+            return [f"{op.kind} (content dropped)" if op.body is None else op.kind]
+
+
+def _linked(verb: str, ids: list[str]) -> list[str]:
+    rest = f" and {len(ids) - _IDS_LISTED:,} more" if len(ids) > _IDS_LISTED else ""
+    return [f"{verb} {', '.join(map(short, ids[:_IDS_LISTED]))}{rest}"] if ids else []
+
+
+def _because(reason: str | None) -> list[str]:
+    return [f"reason: {reason}"] if reason else []
