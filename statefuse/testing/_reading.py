@@ -2,6 +2,7 @@
 
 from statefuse.ops._bodies import ClaimBody
 from statefuse.ops._header import ID_BYTES, Role
+from statefuse.ops._op import Op
 from statefuse.stores import NEVER, OpStore, Row
 from statefuse.testing._harness import Harness
 from statefuse.testing._sample import (
@@ -44,6 +45,11 @@ class ReadingChecks(Harness):
     def test_rows_gives_each_held_id_once(self, store: OpStore, log: Log) -> None:
         assert sorted(store.rows([log[10].id, ABSENT, log[3].id, log[10].id])) == [log[3], log[10]]
         assert store.rows([]) == []
+
+    def test_ops_are_the_bytes_of_each_held_id_once(self, store: OpStore, log: Log) -> None:
+        found = store.ops([log[10].id, ABSENT, log[10].id])
+        assert found == [Op(log[10].id, log[10].header, log[10].body, 2, log[10].signature)]
+        assert store.ops([]) == []
 
     def test_positions_leaves_out_ids_that_are_not_held(self, store: OpStore, log: Log) -> None:
         assert store.positions({log[10].id, ABSENT, log[1].id}) == {log[1].id: 1, log[10].id: 10}
@@ -118,13 +124,13 @@ class ReadingChecks(Harness):
         assert list(map(store.last_id, bounds)) == [log[12].id, log[11].id, log[4].id, None]
 
     def test_lookups_take_more_items_than_a_sql_statement(self, store: OpStore) -> None:
-        entries = (
-            entry(tick, "claim", ClaimBody(f"s{tick}", "p", 1), (Role.SAW, bytes([tick % 256]) * ID_BYTES))
-            for tick in range(600)
-        )
-        rows = append(store, *entries)
-        ids = [number.to_bytes(ID_BYTES, "little") for number in range(70_000)] + [row.id for row in rows]
-        assert store.positions(ids) == {row.id: row.position for row in rows}
-        assert sorted(store.rows(ids)) == rows
+        targets = [number.to_bytes(ID_BYTES, "big") for number in range(70_000)]
+        claims = (entry(n, "claim", ClaimBody(f"s{n}", "p", 1), (Role.SAW, targets[n])) for n in range(600))
+        rows = append(store, *claims)[::2]
+        ids = [row.id for row in rows]
+        for asked in ids, targets + ids:
+            assert store.positions(asked) == {row.id: row.position for row in rows}
+            assert sorted(store.rows(asked)) == rows
+            assert sorted(op.id for op in store.ops(asked)) == ids
         assert sorted(store.on_topics([row.topic or "" for row in rows], 0)) == rows
-        assert sorted(store.linking([bytes([byte]) * ID_BYTES for byte in range(256)], NEVER)) == rows
+        assert sorted(store.linking(targets[:600:2], NEVER)) == rows

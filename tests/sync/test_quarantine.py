@@ -64,6 +64,7 @@ BAD_COPIES = {
     "no header": lambda op: altered(op, header=b"", body=None),
     "a batch size of 0": lambda op: altered(op, batch_size=0),
     "an overstated batch size": lambda op: altered(op, batch_size=7),
+    "a batch size past the limit": lambda op: altered(op, batch_size=100_001),
     "an endless signature": lambda op: altered(op, signature=bytes(257)),
 }
 
