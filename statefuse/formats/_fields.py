@@ -41,7 +41,7 @@ def text_of(cell: object, field: str) -> str:
 
 def name_of(cell: object, field: str) -> str:
     """Read a key part or a label."""
-    return clean_name("" if cell is None else text_of(cell, field), field)
+    return clean_name(text_of(cell, field), field)
 
 
 def confidence_of(cell: object) -> float:

@@ -90,9 +90,10 @@ def import_file(
         try:
             with open_text(location, file, encoding) as text:
                 is_table = format in ("csv", "tsv") if format else not _starts_as_json(text)
-                rows = (
-                    read_table(text, file, delimiter, layout.required) if is_table else read_json(text, file)
-                )
+                if is_table:
+                    rows = read_table(text, file, delimiter, layout.required)
+                else:
+                    rows = read_json(text, file, may_be_empty=format == "jsonl")
                 for row, claim in parser.parse(rows, is_table=is_table):
                     stage.add(row, claim)
         except OSError as error:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from statefuse.errors import FormatError
 from statefuse.formats._errors import RowError
 from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
 from statefuse.ops._limits import MAX_DEPTH
@@ -42,9 +43,11 @@ def parse_json(text: str) -> Any:
         raise ValueError(f"{text!r:.60} is not JSON") from None
 
 
-def read_json(text: TextIO, file: str) -> Iterator[Row]:
+def read_json(text: TextIO, file: str, *, may_be_empty: bool) -> Iterator[Row]:
     """Yield the objects of a list, or objects that follow one another, whatever the file's ending says."""
     scanner, previous_line = _Scanner(text, file), 0
+    if not may_be_empty and not scanner.peek():
+        raise FormatError(f"{file} is empty; it needs a list of objects")
     for item, (line, fields) in enumerate(scanner.objects(), 1):
         yield Row(line, tuple(fields), list(fields.values()), item if line == previous_line else None)
         previous_line = line
@@ -62,7 +65,7 @@ class _Scanner:
 
     def objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
         if not self._take("["):
-            while self._peek():
+            while self.peek():
                 yield self._object()
             return
         if not self._take("]"):
@@ -71,11 +74,11 @@ class _Scanner:
                 yield self._object()
             if not self._take("]"):
                 raise self._expected("a comma or ]")
-        if self._peek():
+        if self.peek():
             raise self._expected("nothing after the list")
 
     def _object(self) -> tuple[int, dict[str, Any]]:
-        if self._peek() != "{":
+        if self.peek() != "{":
             raise self._expected('an object such as {"subject": ..., "predicate": ..., "value": ...}')
         line = self._line
         while True:
@@ -95,7 +98,7 @@ class _Scanner:
                 self._move(end)
                 return line, fields
 
-    def _peek(self) -> str:
+    def peek(self) -> str:
         """Move to the next character that is not white space, and return it; at the end, nothing."""
         while not (found := _NOT_SPACE.search(self._window, self._at)):
             self._move(len(self._window))
@@ -105,7 +108,7 @@ class _Scanner:
         return found[0]
 
     def _take(self, char: str) -> bool:
-        if is_next := self._peek() == char:
+        if is_next := self.peek() == char:
             self._at += 1
         return is_next
 

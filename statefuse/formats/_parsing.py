@@ -77,7 +77,7 @@ class Parser:
             pairs = [(predicate, value) for predicate, value in cells if not is_blank(value)]
             self.skipped_empty += len(cells) - len(pairs)
         else:
-            pairs = [(fields.get("predicate"), fields["value"])] if "value" in fields else []
+            pairs = [(fields.get("predicate", ""), fields["value"])] if "value" in fields else []
             self.skipped_empty += 1 - len(pairs)
         if pairs and fields.setdefault("namespace", self._namespace) is None:
             if "namespace" not in columns.fields:
@@ -117,7 +117,7 @@ def _filled(cells: dict[str, Any], is_table: bool) -> dict[str, Any]:
 def _claim(fields: dict[str, Any], predicate: object, value: object) -> ParsedClaim:
     claim = ParsedClaim(
         namespace=_fields.name_of(fields["namespace"], "namespace"),
-        subject=_fields.name_of(fields.get("subject"), "subject"),
+        subject=_fields.name_of(fields.get("subject", ""), "subject"),
         predicate=_fields.name_of(predicate, "predicate"),
         value=clean_value(value, "value"),
         citations=_fields.citations_of(fields.get("source"), fields.get("evidence")),

@@ -15,6 +15,8 @@ _HEAD_LINES = 50
 _HEAD_SIZE = 1 << 20
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
 
+_Rows = Iterator[tuple[int, list[str]]]
+
 
 class _Header(NamedTuple):
     line: int
@@ -40,24 +42,39 @@ def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[s
         delimiter = delimiter or stated[1]
     header = _find_header(head, file, delimiter or _DELIMITERS, required)
     _refuse_data_above(header, head, file)
-    columns, names = header.columns, list(map(field_name, header.columns))
-    width = len(columns)
-    # Some programs leave out the empty cells that end a row.
-    shortest = 1 + max(names.index(field_name(column)) for column in required)
+    names = list(map(field_name, header.columns))
+    needed = 1 + max(names.index(field_name(column)) for column in required)
     rows = _split(chain(head[header.line - 1 :], lines), file, header)
-    next(rows)
+    for line, cells in _evened(rows, file, header, needed):
+        # Files that were joined end to end repeat their header.
+        if not all(field_name(cell) == name for cell, name in zip(cells, names, strict=True)):
+            yield Row(line, header.columns, cells)
+
+
+def _evened(rows: _Rows, file: str, header: _Header, needed: int) -> _Rows:
+    """Pad or trim the rows below the header: some programs drop a row's empty end, and others add one."""
+    width, usual = len(header.columns), len(next(rows)[1])
+
+    def too_long(line: int, count: int) -> RowError:
+        fix = f"put quotes around a cell that holds {header.delimiter!r}, or give every column a name"
+        return RowError(file, line, f"has {count} cells where the header has {width}; {fix}")
+
+    suspect, has_usual_rows = None, False
     for line, cells in rows:
         if not any(map(str.strip, cells)):
             continue
-        if len(cells) < shortest:
+        if len(cells) < needed:
             raise RowError(file, line, f"has only {len(cells)} of {width} cells; fill in or remove the row")
         if any(map(str.strip, cells[width:])):
-            fix = f"put quotes around a cell that holds {header.delimiter!r}, or name every column"
-            raise RowError(file, line, f"has {len(cells)} cells where the header has {width}; {fix}")
-        cells = cells[:width] + [""] * (width - len(cells))
-        # Files that were joined end to end repeat their header.
-        if not all(field_name(cell) == name for cell, name in zip(cells, names, strict=True)):
-            yield Row(line, columns, cells)
+            raise too_long(line, len(cells))
+        # An unquoted delimiter can push an empty last cell off the end. Then only some rows are long.
+        if len(cells) <= usual:
+            has_usual_rows = True
+        elif needed < width and cells[width - 1].strip():
+            suspect = suspect or too_long(line, len(cells))
+        if suspect and has_usual_rows:
+            raise suspect
+        yield line, cells[:width] + [""] * (width - len(cells))
 
 
 def _take_head(lines: Iterator[str]) -> list[str]:
@@ -112,7 +129,7 @@ def _refuse_data_above(header: _Header, head: list[str], file: str) -> None:
             raise RowError(file, number, problem)
 
 
-def _split(lines: Iterable[str], file: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
+def _split(lines: Iterable[str], file: str, header: _Header) -> _Rows:
     """Yield the first line and the cells of each row, from the header on."""
     start, size = header.line, 0
     taken: list[str] = []

@@ -1,0 +1,66 @@
+"""Files as people save them give the claims of a clean one."""
+
+import pytest
+
+CLEAN = "subject,predicate,value\nJosé,city,São Paulo\nAcme,price,5 €\n"
+CLAIMS = [("José", "city", "São Paulo"), ("Acme", "price", "5 €")]
+BODY = CLEAN.partition("\n")[2]
+
+SAVED = {
+    **{
+        name: CLEAN.encode(name)
+        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    },
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line break": CLEAN.rstrip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "space after commas": CLEAN.replace(",", ", "),
+    "sep line": "sep=^\n" + CLEAN.replace(",", "^"),
+    "header case": ' Subject ,"PREDICATE",Value\n' + BODY,
+    "title": 'Claims; "draft, April\nExported,2026-04-10,\n,,\n' + CLEAN,
+    "comment": "# one, two, three, four\n" + CLEAN,
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n , ,\n,,,,\n"),
+    "trailing columns": CLEAN.replace("\n", ",,\n"),
+    "trailing delimiter below the header": "subject,predicate,value,source\n" + BODY.replace("\n", ",x,\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.splitlines()),
+    "empty ends left out": "subject,predicate,value,source,evidence\n" + BODY,
+    "unused column twice": "subject,predicate,value,note,note\n" + BODY,
+    "joined files": CLEAN.replace("Acme", "\ufeffsubject,predicate,value\nAcme"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_file_gives_the_claims_of_a_clean_one(load, triples, name):
+    assert load(SAVED[name]).rows == 2
+    assert triples() == CLAIMS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.txt"])
+def test_json_is_read_in_any_encoding_and_under_any_name(load, triples, encoding, name):
+    load('\r\n{"subject": "é", "predicate": "p", "value": 1}\r\n\r\n'.encode(encoding), name)
+    assert triples() == [("é", "p", 1)]
+
+
+def test_an_encoding_a_delimiter_and_a_format_can_be_named(load, triples):
+    content = "subject:predicate:value\nИван:city:Москва\n".encode("cp1251")
+    load(content, "a.json", format="csv", encoding="cp1251", delimiter=":")
+    assert triples() == [("Иван", "city", "Москва")]
+
+
+def test_windows_1252_is_noticed_late_in_a_file(load, triples):
+    load(f"subject,predicate,value\na,p,{'x' * 2_000_000}\nb,p,é\n".encode("cp1252"))
+    assert triples()[1] == ("b", "p", "é")
+
+
+def test_tsv_is_read_with_or_without_quoting(load, triples):
+    load('subject\tpredicate\tvalue\na\tp\t"Weird Al" Yankovic\nb\tp\t5" nail\nc\tp\t"x\ty"\n', "a.tsv")
+    assert [value for *_, value in triples()] == ['"Weird Al" Yankovic', '5" nail', "x\ty"]
+
+
+def test_a_title_that_is_the_subject_columns_name_is_not_the_header(load, triples):
+    load("Flight,,\nflight,gate\nAA-1,B7\n", subject_column="flight")
+    assert triples() == [("AA-1", "gate", "B7")]
