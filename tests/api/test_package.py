@@ -1,0 +1,53 @@
+"""What `import statefuse` loads and offers."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import statefuse
+
+PUBLIC = {name: getattr(statefuse, name) for name in statefuse.__all__ if name != "__version__"}
+
+
+def test_importing_and_working_in_memory_load_no_heavy_package():
+    script = "import statefuse, sys; statefuse.Memory().add_claim('a', 'b', 'c', 1); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+    assert "statefuse" in loaded
+    assert not loaded & {"sqlalchemy", "networkx", "pycrdt"}
+
+
+def test_every_public_name_has_a_docstring():
+    assert [name for name, item in PUBLIC.items() if not item.__doc__] == []
+
+
+@pytest.mark.parametrize("name", ["Memory", "State", "Answer", "Op", "PredicateRegistry"])
+def test_every_public_method_has_a_docstring(name):
+    members = inspect.getmembers(PUBLIC[name], lambda m: inspect.isfunction(m) or isinstance(m, property))
+
+    assert members
+    assert [each for each, member in members if not each.startswith("_") and not member.__doc__] == []
+
+
+def test_every_error_has_one_root_and_mistakes_are_apart_from_bad_data():
+    errors = [item for name, item in PUBLIC.items() if name.endswith("Error")]
+
+    assert all(issubclass(error, statefuse.StateFuseError) for error in errors)
+    assert not [
+        e for e in errors if issubclass(e, statefuse.UsageError) and issubclass(e, statefuse.DataError)
+    ]
+
+
+def test_a_validation_error_can_cross_a_process_boundary():
+    error = pickle.loads(pickle.dumps(statefuse.ValidationError("value", "is bad")))
+
+    assert (error.field, str(error)) == ("value", "value: is bad")
+
+
+def test_statuses_compare_and_print_as_their_text():
+    status = statefuse.AnswerStatus.AGREED
+
+    assert status == f"{status}" == str(status) == "agreed"

@@ -1,0 +1,209 @@
+"""Real replicas, and beside them the model's record of every call made on them."""
+
+from collections import Counter
+from datetime import datetime, timedelta, timezone
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from statefuse import Conflict, ConflictError, InMemoryStore, Memory, ValidationError, ValidityInterval
+from tests.model.facts import Claim, Derivation, Fact, Resolution, Retraction, Rule, ValueRetraction
+from tests.model.naive import Model
+
+START = datetime(2024, 1, 1, tzinfo=timezone.utc)
+SKEWS = [timedelta(0), timedelta(days=-400), timedelta(days=27_000), timedelta(seconds=-7.5)]
+
+
+def instant(day):
+    return None if day is None else START + timedelta(days=day)
+
+
+class Cluster:
+    def __init__(self, stores: list[str], folder: Path | None, reached: Counter):
+        self.facts: dict[str, Fact] = {}
+        self.reached = reached
+        self.ticks = count()
+        self.replicas = [Replica(self, number, store, folder) for number, store in enumerate(stores)]
+
+    def level(self):
+        hub, *others = self.replicas
+        for other in others * 2:
+            hub.memory.sync(other.memory)
+        for replica in self.replicas:
+            replica.note_arrivals()
+            assert replica.held == self.facts.keys()
+
+    def close(self):
+        for replica in self.replicas:
+            replica.memory.close()
+
+
+class Replica:
+    """Each write works out from the model what the call must mean, makes it, and records that meaning."""
+
+    def __init__(self, cluster: Cluster, number: int, store: str, folder: Path | None):
+        self.cluster = cluster
+        self.name = f"replica-{number}"
+        self.path = None if store == "memory" else folder / f"{self.name}.{store}"
+        self.skew = SKEWS[number]
+        self.held: set[str] = set()
+        self.conflicts_read: list[Conflict] = []
+        self.memory = self._open(InMemoryStore())
+
+    def _open(self, store):
+        options = {"replica_id": self.name, "clock": self._now}
+        return Memory.open(self.path, **options) if self.path else Memory(store, **options)
+
+    def _now(self):
+        return START + self.skew + timedelta(seconds=next(self.cluster.ticks))
+
+    def restart(self):
+        if self.path:
+            self.memory.close()
+        self.memory = self._open(self.memory.store)
+
+    def model(self):
+        return Model([fact for fact in self.cluster.facts.values() if fact.id in self.held])
+
+    def record(self, fact):
+        assert fact.id not in self.cluster.facts
+        self.cluster.facts[fact.id] = fact
+        self.held.add(fact.id)
+
+    def note_arrivals(self):
+        now = {op.op_id for op in self.memory.ops()}
+        assert self.held <= now <= self.cluster.facts.keys()
+        self.held = now
+
+    def pull(self, sender, max_ops=None):
+        before = len(self.held)
+        report = self.memory.sync_from(sender.memory, max_ops=max_ops)
+        self.note_arrivals()
+        assert (report.applied, report.quarantined) == (len(self.held) - before, 0)
+        assert report.has_more or self.held >= sender.held
+
+    def _claim(self, claim_id, key, value, context, days, kind="fact", replaces=()):
+        saw = {each.id for each in self.model().held(ValueRetraction)}
+        return Claim(claim_id, key, value, context, days, kind, set(replaces), saw)
+
+    def add(self, key, value, context, days, kind="fact"):
+        claim_id = self.memory.add_claim(*key, value, kind=kind, **scope(context, days))
+        self.record(self._claim(claim_id, key, value, context, days, kind))
+
+    def update(self, key, value, context, days):
+        model = self.model()
+        same = [claim for claim in model.claims(key) if (claim.context, claim.days) == (context, days)]
+        if model.in_dispute(same):
+            with pytest.raises(ConflictError):
+                self.memory.update_claim(*key, value, **scope(context, days))
+            self.cluster.reached["update refused"] += 1
+            return
+        claim_id = self.memory.update_claim(*key, value, **scope(context, days))
+        self.record(self._claim(claim_id, key, value, context, days, replaces=[claim.id for claim in same]))
+
+    def replace(self, old: Claim, value):
+        claim_id = self.memory.update_claim(
+            *old.key, value, replaces=[old.id], **scope(old.context, old.days)
+        )
+        self.record(self._claim(claim_id, old.key, value, old.context, old.days, replaces=[old.id]))
+
+    def retract(self, target: Claim | ValueRetraction):
+        self.record(Retraction(self.memory.retract_claim(target.id), {target.id}))
+
+    def retract_value(self, key, value):
+        model = self.model()
+        seen = {
+            claim.id
+            for claim in model.held(Claim)
+            if claim.key == key and model.value(claim) == model.compared(key, value)
+        }
+        self.record(ValueRetraction(self.memory.retract_value(*key, value), key, value, seen))
+
+    def derive(self, inputs: list[Claim], output: Claim):
+        input_ids = [claim.id for claim in inputs]
+        self.record(
+            Derivation(self.memory.add_derivation("rule", input_ids, [output.id]), input_ids, [output.id])
+        )
+
+    def declare(self, key, multi_valued, compare):
+        namespace, _, predicate = key
+        model = self.model()
+        rule_id = self.memory.declare_predicate(
+            namespace, predicate, multi_valued=multi_valued, compare=compare
+        )
+        if model.declared(namespace, predicate) == {(multi_valued, compare)}:
+            assert rule_id in {rule.id for rule in model.rules}
+            return
+        earlier = {r.id for r in model.rules if (r.namespace, r.predicate) == (namespace, predicate)}
+        self.record(Rule(rule_id, namespace, predicate, multi_valued, compare, earlier))
+
+    def read_conflicts(self):
+        """List the conflicts in an order that does not depend on random ids, and keep them for later."""
+        order = list(self.cluster.facts)
+        conflicts = sorted(
+            self.memory.materialize().conflicts,
+            key=lambda conflict: min(order.index(claim.claim_id) for claim in conflict.candidates),
+        )
+        self.conflicts_read += conflicts
+        return conflicts
+
+    def candidates(self, conflict):
+        return [self.cluster.facts[claim.claim_id] for claim in conflict.candidates]
+
+    def select(self, conflict, selected: list[Claim]):
+        model, candidates = self.model(), self.candidates(conflict)
+        kept = model.selection(candidates, selected)
+        ids = [claim.id for claim in selected]
+        if model.leaves_a_clash(candidates, kept):
+            with pytest.raises(ValidationError, match=r"^select: "):
+                self.memory.resolve(conflict, select=ids)
+            self.cluster.reached["selection refused"] += 1
+            return
+        self._resolved(self.memory.resolve(conflict, select=ids), conflict, "select", kept)
+
+    def merge(self, conflict, value, where=None):
+        """Merge into `value`, at the (context, days) given as `where` or else the candidates' own."""
+        model, candidates = self.model(), self.candidates(conflict)
+        first = candidates[0]
+        options = scope(*where) if where else {}
+        merged = self._claim("", first.key, value, *(where or (first.context, first.days)), first.kind)
+        kept = model.selection(candidates, [merged])
+        needs_scope = not where and any(
+            (c.context, c.days) != (first.context, first.days) for c in candidates
+        )
+        if needs_scope or model.leaves_a_clash(candidates, kept):
+            with pytest.raises(ValidationError):
+                self.memory.resolve(conflict, value=value, **options)
+            self.cluster.reached["merge refused"] += 1
+            return
+        resolution_id = self.memory.resolve(conflict, value=value, **options)
+        new = {op.kind: op.op_id for op in self.memory.ops() if op.op_id not in self.held}
+        merged.id = new["claim"]
+        self.record(merged)
+        self.record(Derivation(new["derivation"], [], [merged.id]))
+        self._resolved(resolution_id, conflict, "merge", kept)
+
+    def mark(self, conflict, outcome):
+        """Preserve, abstain or reopen."""
+        kept = self.candidates(conflict) if outcome == "preserve" else []
+        self._resolved(self.memory.resolve(conflict, outcome=outcome), conflict, outcome, kept)
+
+    def _resolved(self, resolution_id, conflict, outcome, kept):
+        kept_ids = [claim.id for claim in kept]
+        names = {claim.claim_id for claim in conflict.candidates} | set(kept_ids)
+        rejected = names - set(kept_ids) if outcome in ("select", "merge") else set()
+        replaced = {
+            seen.resolution_id
+            for seen in conflict.resolutions
+            if outcome != "abstain" or self.cluster.facts[seen.resolution_id].outcome == "abstain"
+        }
+        self.record(Resolution(resolution_id, outcome, names, kept_ids, rejected, replaced))
+        self.cluster.reached[outcome] += 1
+        written = self.memory.op(resolution_id).record
+        assert (written.outcome, set(written.rejected)) == (outcome, rejected)
+        assert outcome == "preserve" or written.kept == kept_ids
+
+
+def scope(context, days):
+    return {"context": context, "validity": ValidityInterval(*map(instant, days))}
