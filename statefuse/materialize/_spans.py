@@ -48,12 +48,6 @@ def agree(one: Context, other: Context) -> bool:
     return len(both) == len(dict(both))
 
 
-def clash(one: Span, other: Span) -> bool:
-    """Tell whether two spans give different values at some time and context."""
-    overlap = one.start < other.end and other.start < one.end
-    return overlap and one.value != other.value and agree(one.context, other.context)
-
-
 def narrow(spans: Sequence[Span], time: int | None, context: Context) -> Sequence[Span]:
     """Return the parts of `spans` that apply at `time` (None is any) and in `context`."""
     if time is not None:

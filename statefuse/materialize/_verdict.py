@@ -10,7 +10,6 @@ from statefuse.materialize._spans import (
     Cover,
     Span,
     agreeing,
-    clash,
     first_clash,
     grouped,
     project,
@@ -142,16 +141,31 @@ class Verdict:
             return True
         shared.sort(key=lambda span: one.kept[span.claim.id])
         their_ranks = [other.kept[span.claim.id] for span in shared]
-        return their_ranks != sorted(their_ranks) and any(
-            clash(first, second) and other.kept[first.claim.id] > other.kept[second.claim.id]
-            for first, second in combinations(shared, 2)
-        )
+        return their_ranks != sorted(their_ranks) and _ranked_apart(shared, other.kept)
 
     def _of(self, claim_ids: set[bytes]) -> list[Span]:
         return [self._spans[claim_id] for claim_id in claim_ids]
 
     def _first_clash(self, left: list[Span], right: list[Span]) -> tuple[Span, Span] | None:
         return None if self._multi_valued else first_clash(left, right)
+
+
+def _ranked_apart(spans: list[Span], ranks: dict[bytes, int]) -> bool:
+    """Tell whether `ranks` puts two spans that clash in the opposite order to the list."""
+    if not first_clash(spans, spans):
+        return False
+    early, late = spans[: len(spans) // 2], spans[len(spans) // 2 :]
+    return _overtaken(early, late, ranks) or _ranked_apart(early, ranks) or _ranked_apart(late, ranks)
+
+
+def _overtaken(early: list[Span], late: list[Span], ranks: dict[bytes, int]) -> bool:
+    """Tell whether `ranks` puts a span of `late` ahead of one of `early` that it clashes with."""
+    if not first_clash(early, late):
+        return False
+    middle = sorted(ranks[span.claim.id] for span in early + late)[len(early + late) // 2]
+    ahead = [[span for span in side if ranks[span.claim.id] < middle] for side in (early, late)]
+    behind = [[span for span in side if ranks[span.claim.id] >= middle] for side in (early, late)]
+    return bool(first_clash(behind[0], ahead[1])) or any(_overtaken(a, b, ranks) for a, b in (ahead, behind))
 
 
 def _order(context: Context) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
+from statefuse.errors import ValidationError
 from statefuse.ops import _header
 from statefuse.ops._keys import check_name, key_topic, rule_topic
 from statefuse.ops._limits import MAX_NAME_BYTES
@@ -48,6 +49,10 @@ class SourceBody(Body, frozen=True):
     timestamp: Micros | None = field(name="w", default=None)
     metadata: dict[str, Any] | None = field(name="m", default=None)
 
+    def check(self) -> None:
+        check_name(self.source_type, "source_type")
+        Body.check(self)
+
 
 class EvidenceBody(Body, frozen=True):
     """Something that was seen. It cites its source."""
@@ -56,6 +61,14 @@ class EvidenceBody(Body, frozen=True):
     content: str | None = field(name="c", default=None)
     labels: tuple[str, ...] = field(name="l", default=())
     metadata: dict[str, Any] | None = field(name="m", default=None)
+
+    def check(self) -> None:
+        if not self.pointer:
+            raise ValidationError("pointer", "must not be empty")
+        for label in self.labels:
+            check_name(label, "labels")
+        if self.metadata:
+            Body.check(self)
 
 
 class ClaimBody(Body, frozen=True):
@@ -118,6 +131,9 @@ class DerivationBody(Body, frozen=True):
 
     rule_id: str = field(name="r")
     explanation: str = field(name="e", default="")
+
+    def check(self) -> None:
+        check_name(self.rule_id, "rule_id")
 
 
 class ResolutionBody(Body, frozen=True):

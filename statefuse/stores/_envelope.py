@@ -1,6 +1,7 @@
 """The lines of a JSONL store: one checksummed envelope for each commit."""
 
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any
@@ -101,15 +102,17 @@ def unseal(line: bytes) -> Envelope:
 
 def resembles_envelope(line: bytes) -> bool:
     """Tell a line of ours, even a torn or damaged one, from the first line of some other file."""
-    return line.startswith(OPENING) or OPENING.startswith(line.rstrip(b"\0")) or bool(_MIDDLE.search(line))
+    text = line.removeprefix(BOM_UTF8).strip()
+    torn_early = not line.endswith(b"\n") and OPENING.startswith(text.rstrip(b"\0"))
+    return not text or torn_early or text.startswith(OPENING) or bool(_MIDDLE.search(text))
 
 
 def is_torn(line: bytes) -> bool:
     """Tell whether a last line with no line break was cut short, and so never acknowledged."""
-    # One that is whole counts, as editors drop the last newline. One with a damaged newline is damage.
+    # One that is whole JSON is not, as editors drop the last newline, and damage may change it.
     for candidate in (line, line[:-1]):
-        with suppress(CorruptionError):
-            unseal(candidate)
+        with suppress(*DECODE_ERRORS):
+            msgspec.json.decode(candidate, type=dict[str, msgspec.Raw])
             return False
     return True
 

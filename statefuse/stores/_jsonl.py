@@ -53,7 +53,8 @@ class JsonlStore(InMemoryStore):
                 self._path.touch()
             sync_folder(self._path)
         self._refresh()
-        self._checkpoints = self._sidecar.load()
+        if not self._owes_scrub:  # Or it is from before an erasure.
+            self._checkpoints = self._sidecar.load()
 
     def _clear(self) -> None:
         super()._clear()
@@ -96,7 +97,7 @@ class JsonlStore(InMemoryStore):
         for line in file:
             number = self._lines + self._ends_line
             text = (line if self._end else line.removeprefix(BOM_UTF8)).strip()
-            if not self._commits and not resembles_envelope(text):
+            if not self._commits and not resembles_envelope(line):
                 raise not_a_store(self._path)
             try:
                 if text and not line.endswith(b"\n") and is_torn(text):

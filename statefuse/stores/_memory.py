@@ -1,7 +1,7 @@
 """The store that lives in the process."""
 
 import os
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -68,7 +68,7 @@ class InMemoryStore(OpStore):
         self._ids: _Sorted[bytes] = _Sorted()
         self._on_topic: dict[str, list[int]] = {}
         self._live: dict[tuple[str, bool], dict[int, None]] = {}  # by topic, and whether they are claims
-        self._last_end: dict[str, int] = {}
+        self._ended: dict[str, list[tuple[int, int]]] = {}  # (ended at, position), sorted
         self._topics: dict[str | None, _Sorted[str]] = {}  # of all kinds, and of each but claims
         self._linking: dict[bytes, list[int]] = {}
         self._idempotent: dict[bytes, list[int]] = {}
@@ -129,9 +129,8 @@ class InMemoryStore(OpStore):
     def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
         positions: list[int] = []
         for topic in set(topics):
-            if self._last_end.get(topic, 0) > ended_after:
-                positions += self._on_topic[topic]
-                continue
+            ended = self._ended.get(topic, [])
+            positions += (position for _, position in ended[bisect_left(ended, (ended_after + 1, 0)) :])
             positions += self._live.get((topic, False), ())
             if kind in (None, CLAIM):
                 positions += self._live.get((topic, True), ())
@@ -202,11 +201,11 @@ class InMemoryStore(OpStore):
             row = self._replace(op_id, ended_at=ended_at)
             if row.topic:
                 self._live[row.topic, row.kind == CLAIM].pop(row.position, None)
-                self._last_end[row.topic] = max(ended_at, self._last_end.get(row.topic, 0))
+                insort(self._ended.setdefault(row.topic, []), (ended_at, row.position))
         for op_id in commit.stripped:
             self._replace(op_id, topic=None, body=None)
         if commit.stripped:
-            self._on_topic, self._live, self._last_end, self._topics = {}, {}, {}, {}
+            self._on_topic, self._live, self._ended, self._topics = {}, {}, {}, {}
             for row in self._rows:
                 self._index_topic(row)
         if commit.scrub:
@@ -226,7 +225,7 @@ class InMemoryStore(OpStore):
         if row.ended_at == NEVER:
             self._live.setdefault((topic, row.kind == CLAIM), {})[row.position] = None
         else:
-            self._last_end[topic] = max(row.ended_at, self._last_end.get(topic, 0))
+            insort(self._ended.setdefault(topic, []), (row.ended_at, row.position))
 
     def _replace(self, op_id: bytes, **fields: Any) -> Row:
         index = self._positions[op_id] - 1

@@ -1,12 +1,14 @@
 """The quarantine: batches that arrived and cannot be admitted, or not yet, each with its reason."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
 from statefuse.errors import CorruptionError
-from statefuse.ops._codec import DECODE_ERRORS, encode
+from statefuse.ops._codec import DECODE_ERRORS
 from statefuse.ops._header import TextEnum
+from statefuse.ops._limits import MAX_BATCH_OPS
 from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import QUARANTINE, notes_in
@@ -32,14 +34,15 @@ class Held(msgspec.Struct, frozen=True, gc=False):
 _decode = msgspec.msgpack.Decoder(list[Held]).decode
 
 
-def note_key(label: bytes) -> bytes:
-    """Return the key of a batch's note. Labels start with a time, and the newest must come first."""
-    return bytes(255 - byte for byte in label)
+def wanted(store: Backend) -> list[bytes]:
+    """Return the ids, up to a batch's worth, of which another copy might be admitted."""
 
+    def ids(batch: list[Held]) -> list[bytes]:
+        # A batch's size is not hashed, so one that seems short may only have come with the wrong size.
+        short = all(each.hold is Hold.WAITING for each in batch)
+        return [each.op.id for each in batch if short or each.hold is Hold.MISSING]
 
-def pack(batch: list[Held]) -> bytes | None:
-    """Return the note for a batch, or None to delete it."""
-    return encode(batch) if batch else None
+    return list(islice((op_id for _, batch in batches(store) for op_id in ids(batch)), MAX_BATCH_OPS))
 
 
 def read(store: Backend, key: bytes) -> list[Held]:

@@ -79,9 +79,7 @@ def _jsonl_stretches(path: Path) -> Iterator[Stretch]:
 
 def _cut_short(text: bytes) -> bool:
     # Two lines that damage has joined hold more than one commit.
-    with suppress(FormatError):
-        return is_torn(text) and len(_ARRIVED.findall(text)) < 2
-    return False
+    return is_torn(text) and len(_ARRIVED.findall(text)) < 2
 
 
 def _stretch_of(where: str, text: bytes) -> Stretch:

@@ -1,7 +1,7 @@
 """The messages of the sync protocol and their frames. No I/O.
 
 A frame is one flat MessagePack array: the protocol version, the message's name, then its
-fields. Lists travel as packed bytes, so no frame takes much more memory than its own size.
+fields; a CRC-32 follows it. Lists travel as packed bytes, so a frame takes about its own size in memory.
 """
 
 import struct
@@ -33,6 +33,7 @@ UNIT = struct.Struct(">IQ")  # ops, bytes
 RANGE = struct.Struct(f"{ID_BYTES}s{ID_BYTES}s")  # ids: low, high
 PART = struct.Struct(f"{ID_BYTES}s{ID_BYTES}s16s")  # low, high, fingerprint
 PLACE = struct.Struct(f">{ID_BYTES}sQ")  # id, position
+_CRC = struct.Struct(">I")
 _LENGTHS = struct.Struct(">IiIi")  # header, body, batch size, signature; -1 is none
 
 
@@ -122,7 +123,7 @@ AnyMessage = Hello | Cursor | Browse | Offer | Stale | Fetch | Delivery | Split 
 def to_frame(message: Message) -> bytes:
     """Encode a message."""
     frame: bytes = msgpack.packb([PROTOCOL, message.__struct_config__.tag, *msgspec.structs.astuple(message)])
-    return frame
+    return frame + _CRC.pack(zlib.crc32(frame))
 
 
 def from_frame(frame: bytes) -> AnyMessage:
@@ -133,12 +134,14 @@ def from_frame(frame: bytes) -> AnyMessage:
         max_buffer_size=MAX_FRAME_BYTES, max_array_len=0, max_map_len=0, max_ext_len=0
     )
     try:
-        unpacker.feed(frame)
+        unpacker.feed(content := memoryview(frame)[: -_CRC.size])
         count, version = unpacker.read_array_header(), unpacker.unpack()
         if type(version) is int and version > PROTOCOL:
             raise FormatError(f"the peer speaks sync protocol {version}; upgrade statefuse")
         if version != PROTOCOL or not 1 < count < 32:
             raise ValueError("it is not a statefuse frame")
+        if frame[-_CRC.size :] != _CRC.pack(zlib.crc32(content)):
+            raise ValueError("it does not match its checksum")
         fields = [unpacker.unpack() for _ in range(count - 1)]
         message: AnyMessage = msgspec.convert(fields, AnyMessage, builtin_types=[bytes])
     except (msgpack.UnpackException, msgspec.ValidationError, ValueError) as error:

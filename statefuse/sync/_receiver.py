@@ -1,8 +1,9 @@
-"""The receiving end. It drives the exchange and keeps the cursors."""
+"""The loop that moves ops from a sender to a sink."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import islice
+from typing import Annotated
 
 import msgspec
 
@@ -10,13 +11,8 @@ from statefuse.errors import SyncError
 from statefuse.ops._codec import DECODE_ERRORS, digest, encode
 from statefuse.ops._keys import SEPARATOR
 from statefuse.ops._op import Op
-from statefuse.stores import _quarantine
-from statefuse.stores._admission import receive, settle
 from statefuse.stores._backend import Backend
-from statefuse.stores._notes import CURSORS, Notes
-from statefuse.stores._quarantine import Hold
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER
-from statefuse.stores._screening import verified
 from statefuse.stores._snapshot import by_weight
 from statefuse.sync._channel import Channel, StaleCursorError
 from statefuse.sync._messages import (
@@ -24,6 +20,7 @@ from statefuse.sync._messages import (
     RUN,
     UNIT,
     Browse,
+    Count,
     Cursor,
     Delivery,
     Fetch,
@@ -35,21 +32,143 @@ from statefuse.sync._messages import (
     unpack_ids,
 )
 from statefuse.sync._reconciliation import missing_positions
+from statefuse.sync._sink import Sink
+from statefuse.sync._store_sink import StoreSink
 
 # Called with the work done and the work in all.
 Progress = Callable[[int, int], object]
-Run = tuple[int, int]
 
 PAGE_OPS = 5_000
 PAGE_BYTES = 4 * 1024 * 1024
 
-_RUNS_PER_REQUEST = 1_000
+_MAX_RUNS = 1_000
 # Below this, offering every id costs less than comparing fingerprints.
 _WORTH_RECONCILING = 200
 
 
-class Pull:
-    """One pull from a peer into a store. Its attributes count what happened."""
+class Bookmark(msgspec.Struct, frozen=True, array_like=True):
+    """What a sink keeps of a peer: the runs of positions left to look at, in the log that has `cursor`.
+
+    Usually that is just all after the cursor. After a reconciliation it starts with what was found missing.
+    """
+
+    cursor: Cursor
+    runs: Annotated[list[tuple[Count, Count]], msgspec.Meta(min_length=1)]
+
+    def past(self, reached: Cursor) -> "Bookmark":
+        """Return what is left once a page has been taken."""
+        runs = [(max(after, reached.position), upto) for after, upto in self.runs if upto > reached.position]
+        return Bookmark(reached if reached.position >= self.cursor.position else self.cursor, runs)
+
+    def shortened(self) -> "Bookmark":
+        """Return a bookmark of bounded size that leaves out nothing."""
+        rest = [(self.runs[_MAX_RUNS][0], NEVER)] if len(self.runs) > _MAX_RUNS else []
+        return Bookmark(self.cursor, self.runs[:_MAX_RUNS] + rest)
+
+
+class Transfer:
+    """One pass over a sender's log. Its attributes count what happened."""
+
+    def __init__(
+        self, sink: Sink, channel: Channel, namespaces: Collection[str] | None, progress: Progress | None
+    ) -> None:
+        self._sink = sink
+        self._channel = channel
+        self._filter = None if namespaces is None else SEPARATOR.join(sorted(set(namespaces)))
+        self._progress = progress
+        self.applied = self.duplicates = self.quarantined = 0
+        self.position = self.head = 0
+
+    @property
+    def has_more(self) -> bool:
+        """Whether the sender has ops past the last page."""
+        return self.position < self.head
+
+    def run(self, max_ops: int | None, max_bytes: int | None) -> None:
+        """Move one page within the limits, or everything if there are none."""
+        try:
+            self._walk(max_ops, max_bytes, trust_bookmark=True)
+        except StaleCursorError:
+            self._walk(max_ops, max_bytes, trust_bookmark=False)
+        wanted = [] if self.has_more else self._sink.settle([])
+        while wanted:
+            copies = self._deliver(wanted)
+            wanted = wanted[len(copies) :]
+            if held := [op for op in copies if op.header]:
+                self._sink.settle(held)
+        self.applied, self.quarantined = self._sink.finish(complete=not self.has_more)
+
+    def _walk(self, max_ops: int | None, max_bytes: int | None, *, trust_bookmark: bool) -> None:
+        end = self._channel.ask(Hello(), Cursor)
+        # Copies of a file share a log id, so the place is part of the key too.
+        key = digest(encode([end.log_id, self._channel.peer, self._filter]))
+        note, size = self._sink.recall(key)
+        saved = None
+        with suppress(*DECODE_ERRORS):  # A bookmark only saves work, so a damaged one is as good as none.
+            saved = msgspec.msgpack.decode(note or b"", type=Bookmark) if trust_bookmark else None
+        mark = saved or self._start(end, size)
+        first = mark.runs[0][0]
+        limits = (
+            max_ops or (NEVER if max_bytes else PAGE_OPS),
+            max_bytes or (NEVER if max_ops else PAGE_BYTES),
+        )
+        while True:
+            runs = pack(RUN, mark.runs[:_MAX_RUNS])
+            offer = self._channel.ask(
+                Browse(mark.cursor.position, mark.cursor.digest, runs, self._filter, *limits), Offer
+            )
+            self.position, self.head = offer.position, offer.head
+            if offer.position >= NEVER or (self.has_more and offer.position <= mark.runs[0][0]):
+                raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
+            mark = mark.past(Cursor(end.log_id, offer.position, offer.digest))
+            moved = mark != saved and mark.cursor.digest != EMPTY_DIGEST
+            self._take(offer, (key, encode(mark.shortened())) if moved else None)
+            if self._progress:
+                self._progress(offer.position - first, offer.head - first)
+            if not self.has_more or max_ops or max_bytes:
+                return
+
+    def _start(self, end: Cursor, size: int) -> Bookmark:
+        if self._filter is not None or end.position < _WORTH_RECONCILING or 2 * size < end.position:
+            return Bookmark(Cursor(end.log_id, 0, EMPTY_DIGEST), [(0, NEVER)])
+        runs: list[tuple[int, int]] = []
+        for position in missing_positions(self._sink, self._channel):
+            if 0 < position <= end.position:
+                after = runs.pop()[0] if runs and runs[-1][1] >= position - 1 else position - 1
+                runs.append((after, position))
+        return Bookmark(end, [*runs, (end.position, NEVER)])
+
+    def _take(self, offer: Offer, bookmark: tuple[bytes, bytes] | None) -> None:
+        """Fetch what a page offers that the sink lacks. The bookmark goes with the last of it."""
+        ids, units = unpack_ids(offer.ids), unpack(UNIT, offer.units)
+        if sum(count for count, _ in units) != len(ids):
+            raise SyncError(f"{self._channel.peer} sent an offer whose parts do not add up")
+        held = self._sink.held(ids) if ids else set()
+        self.duplicates += len(held)
+        offered = iter(ids)
+        lacking = (([i for i in islice(offered, count) if i not in held], size) for count, size in units)
+        chunks = list(by_weight((each for each in lacking if each[0]), 4 * PAGE_BYTES)) or [[]]
+        for chunk in chunks:
+            ops = iter(self._fetch([op_id for unit in chunk for op_id in unit]))
+            if chunk or bookmark:
+                arrived = [list(islice(ops, len(unit))) for unit in chunk]
+                self._sink.accept(arrived, self._channel.peer, bookmark if chunk is chunks[-1] else None)
+
+    def _fetch(self, ids: list[bytes]) -> list[Op]:
+        ops: list[Op] = []
+        while rest := ids[len(ops) :]:
+            if sum(len(op.header) + len(op.body or b"") for op in ops) > MAX_FRAME_BYTES:
+                # No batch is this large. What was not fetched is recorded as missing.
+                return ops + [Op(op_id, b"", None) for op_id in rest]
+            ops += self._deliver(rest)
+        return ops
+
+    def _deliver(self, ids: list[bytes]) -> list[Op]:
+        return open_delivery(self._channel.ask(Fetch(b"".join(ids)), Delivery), ids)
+
+
+class Pull(Transfer):
+    """A transfer into a store that is at hand."""
 
     def __init__(
         self,
@@ -59,104 +178,4 @@ class Pull:
         namespaces: Collection[str] | None,
         progress: Progress | None,
     ) -> None:
-        self._store = store
-        self._channel = channel
-        self._now = now
-        self._filter = None if namespaces is None else SEPARATOR.join(sorted(set(namespaces)))
-        self._progress = progress
-        self._newly_quarantined: set[bytes] = set()
-        self.applied = self.duplicates = self.quarantined = 0
-        self.has_more = False
-
-    def run(self, max_ops: int | None, max_bytes: int | None) -> None:
-        """Pull one page within the limits, or everything if there are none."""
-        try:
-            self._walk(max_ops, max_bytes, trust_cursor=True)
-        except StaleCursorError:
-            self._walk(max_ops, max_bytes, trust_cursor=False)
-        if self.has_more:
-            self._store.scrub()
-        else:
-            self.applied += settle(self._store, self._now(), self._better_copies)
-        if self._newly_quarantined:
-            # Until the last page, an op that is only waiting may yet be joined by what it waits for.
-            held = (each for _, batch in _quarantine.batches(self._store) for each in batch)
-            final = (each for each in held if each.hold is Hold.INVALID or not self.has_more)
-            self.quarantined = len({each.op.id for each in final} & self._newly_quarantined)
-
-    def _walk(self, max_ops: int | None, max_bytes: int | None, *, trust_cursor: bool) -> None:
-        end = self._channel.ask(Hello(), Cursor)
-        # Copies of a file share a log id, so the place is part of the key too.
-        key = digest(encode([end.log_id, self._channel.peer, self._filter]))
-        saved = self._saved_cursor(key)
-        anchor, runs = (saved, [(saved.position, NEVER)]) if saved and trust_cursor else self._start(end)
-        first = runs[0][0]
-        limits = (
-            max_ops or (NEVER if max_bytes else PAGE_OPS),
-            max_bytes or (NEVER if max_ops else PAGE_BYTES),
-        )
-        while True:
-            some = runs[:_RUNS_PER_REQUEST]
-            request = Browse(anchor.position, anchor.digest, pack(RUN, some), self._filter, *limits)
-            offer = self._channel.ask(request, Offer)
-            self.has_more = offer.position < offer.head
-            if self.has_more and offer.position <= runs[0][0]:
-                raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
-            cursor = Cursor(end.log_id, offer.position, offer.digest)
-            self._take(offer, {(CURSORS, key): encode(cursor)} if cursor != saved and cursor.position else {})
-            if self._progress:
-                self._progress(offer.position - first, offer.head - first)
-            if not self.has_more or max_ops or max_bytes:
-                return
-            runs = [(max(after, cursor.position), upto) for after, upto in runs if upto > cursor.position]
-            anchor = max(anchor, cursor, key=lambda each: each.position)
-
-    def _saved_cursor(self, key: bytes) -> Cursor | None:
-        with suppress(*DECODE_ERRORS):  # A cursor only saves work, so a damaged one is as good as none.
-            return msgspec.msgpack.decode(self._store.note(CURSORS, key) or b"", type=Cursor)
-        return None
-
-    def _start(self, end: Cursor) -> tuple[Cursor, list[Run]]:
-        """With no cursor, return the runs of the peer's log to look at, and the point that they hold for."""
-        size = self._store.head().position
-        if self._filter is not None or end.position < _WORTH_RECONCILING or 2 * size < end.position:
-            return Cursor(end.log_id, 0, EMPTY_DIGEST), [(0, NEVER)]
-        runs: list[Run] = []
-        for position in missing_positions(self._store, self._channel):
-            if 0 < position <= end.position:
-                after = runs.pop()[0] if runs and runs[-1][1] >= position - 1 else position - 1
-                runs.append((after, position))
-        return end, [*runs, (end.position, NEVER)]
-
-    def _take(self, offer: Offer, notes: Notes) -> None:
-        """Fetch and commit what a page offers that is not held. The cursor goes with the last of it."""
-        ids, units = unpack_ids(offer.ids), unpack(UNIT, offer.units)
-        if sum(count for count, _ in units) != len(ids):
-            raise SyncError(f"{self._channel.peer} sent an offer whose parts do not add up")
-        held = self._store.positions(ids)
-        self.duplicates += len(held)
-        offered = iter(ids)
-        lacking = (
-            ([op_id for op_id in islice(offered, count) if op_id not in held], size) for count, size in units
-        )
-        chunks = list(by_weight((each for each in lacking if each[0]), 4 * PAGE_BYTES)) or [[]]
-        for chunk in chunks:
-            ops = iter(self._fetch([op_id for unit in chunk for op_id in unit]))
-            arrived = [verified(list(islice(ops, len(unit)))) for unit in chunk]
-            if arrived or notes:
-                last = notes if chunk is chunks[-1] else {}
-                intake = receive(self._store, arrived, self._channel.peer, self._now(), last)
-                self.applied += intake.applied
-                self._newly_quarantined |= intake.quarantined
-
-    def _fetch(self, ids: list[bytes]) -> list[Op]:
-        ops: list[Op] = []
-        while rest := ids[len(ops) :]:
-            if sum(len(op.header) + len(op.body or b"") for op in ops) > MAX_FRAME_BYTES:
-                # No batch is this large. What was not fetched is recorded as missing.
-                return ops + [Op(op_id, b"", None) for op_id in rest]
-            ops += open_delivery(self._channel.ask(Fetch(b"".join(rest)), Delivery), rest)
-        return ops
-
-    def _better_copies(self, ids: list[bytes]) -> list[Op]:
-        return [op for op in self._fetch(ids) if op.header]
+        super().__init__(StoreSink(store, now), channel, namespaces, progress)

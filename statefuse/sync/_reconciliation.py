@@ -19,6 +19,7 @@ from statefuse.sync._messages import (
     pack,
     unpack,
 )
+from statefuse.sync._sink import Sink
 
 Range = tuple[bytes, bytes]
 
@@ -28,17 +29,17 @@ _RANGES_PER_REQUEST = 256
 _PAGE = 16_384
 
 
-def missing_positions(store: Backend, channel: Channel) -> list[int]:
-    """Return the positions in the peer's log of the ops that `store` lacks, in order."""
+def missing_positions(sink: Sink, channel: Channel) -> list[int]:
+    """Return the positions in the peer's log of the ops that `sink` lacks, in order."""
     positions: list[int] = []
-    for ranges in _differing(store, channel, [_EVERYTHING], _STEPS):
+    for ranges in _differing(sink, channel, [_EVERYTHING], _STEPS):
         places = dict(unpack(PLACE, channel.ask(Locate(pack(RANGE, ranges)), Places).places))
-        positions += (places[op_id] for op_id in places.keys() - store.positions(places).keys())
+        positions += (places[op_id] for op_id in places.keys() - sink.held(list(places)))
     return sorted(positions)
 
 
 def _differing(
-    store: Backend, channel: Channel, ranges: list[Range], steps: tuple[int, ...]
+    sink: Sink, channel: Channel, ranges: list[Range], steps: tuple[int, ...]
 ) -> Iterator[list[Range]]:
     """Yield, some at a time, the smallest ranges in which the two logs differ."""
     for start in range(0, len(ranges), _RANGES_PER_REQUEST):
@@ -50,11 +51,12 @@ def _differing(
         bounds = [bound for low, high, _ in parts for bound in (low, high)]
         if bounds != sorted(bounds) or (bounds and not some[0][0] <= bounds[0] <= bounds[-1] <= some[-1][1]):
             raise SyncError(f"{channel.peer} sent ranges that overlap or were not asked for")
-        differing = [(low, high) for low, high, theirs in parts if _fingerprint(store, low, high) != theirs]
-        yield from _differing(store, channel, differing, steps[1:])
+        differing = [part[:2] for part, same in zip(parts, sink.matches(parts), strict=True) if not same]
+        yield from _differing(sink, channel, differing, steps[1:])
 
 
-def _fingerprint(store: Backend, low: bytes, high: bytes) -> bytes:
+def fingerprint(store: Backend, low: bytes, high: bytes) -> bytes:
+    """Return the hash of the ids from `low` up to but not at `high`."""
     hasher = sha256()
     for ids in _pages(store, low, high, _PAGE):
         hasher.update(b"".join(ids))

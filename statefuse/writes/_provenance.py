@@ -45,8 +45,7 @@ def add_evidence(
         clean_labels(labels),
         clean_mapping(metadata, "metadata") or None,
     )
-    if not body.pointer:
-        raise ValidationError("pointer", "must not be empty")
+    body.check()
     sources = [] if source_id is None else draft.held([source_id], "source_id", SOURCE)
     key_hash, first = draft.retry(key, EVIDENCE, None, body, {Role.CITES: sources})
     return first or draft.add(EVIDENCE, None, body, link(Role.CITES, sources), key_hash)

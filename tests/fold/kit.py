@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 
 from statefuse import Memory
 from statefuse.ops._bodies import ClaimBody, ErasureBody
-from statefuse.ops._codec import build_op
+from statefuse.ops._codec import build_op, decode_header
 from statefuse.ops._header import CLAIM, ERASURE, SALT_BYTES, Role
 from statefuse.ops._op import op_of
 
@@ -59,4 +59,6 @@ def erase(memory, *op_ids, namespace=KEY[0]):
 def restore(memory, claim_id):
     claim = memory.op(claim_id).record
     body = ClaimBody(claim.key.subject, claim.key.predicate, claim.value)
-    return commit_op(memory, CLAIM, claim.key.namespace, body, [(Role.RESTORES, claim_id)])
+    earlier = decode_header(memory.op(claim_id).header).targets(Role.RESTORES)
+    links = [(Role.RESTORES, each) for each in (claim_id, *map(bytes.hex, earlier))]
+    return commit_op(memory, CLAIM, claim.key.namespace, body, links)

@@ -64,6 +64,15 @@ def test_only_keys_written_since_the_checkpoint_are_folded(path):
     assert reopen(path) == (DOORS // 2 + 1, 5)
 
 
+def test_an_index_that_was_saved_again_in_part_is_reused(path):
+    with open_with(fill(path), str.lower) as memory:
+        memory.retract_value(*door(0), "rose")
+        with memory.batch():
+            claim_all(memory, *["blue"] * 100, key=door(1))
+
+    assert reopen(path) == REUSED
+
+
 def test_another_token_rebuilds_the_index(path):
     assert reopen(fill(path), str.strip, "v2") == (DOORS, 4 * DOORS)
     assert reopen(path)[0] == DOORS // 2

@@ -18,7 +18,8 @@ decisions = st.one_of(
     st.tuples(st.just("select"), st.lists(numbers, min_size=1, max_size=1)),
     st.tuples(st.just("select"), st.lists(numbers, min_size=1, max_size=4)),
     st.tuples(st.just("merge"), st.tuples(values, st.none() | scopes)),
-    st.tuples(st.sampled_from(["preserve", "abstain", "reopen"]), st.none()),
+    st.just(("preserve", None)),
+    st.tuples(st.sampled_from(["abstain", "reopen"]), st.none()),
 )
 
 

@@ -13,8 +13,18 @@ from tests.ops.forging import forge
 from tests.sync.peers import fill, filled, holding, ids, pull_through
 
 
+def framed(fields):
+    array = msgpack.packb(fields)
+    return array + zlib.crc32(array).to_bytes(4, "big")
+
+
+def unframed(frame):
+    assert frame[-4:] == zlib.crc32(frame[:-4]).to_bytes(4, "big")
+    return msgpack.unpackb(frame[:-4])
+
+
 def ask(store, *request):
-    return msgpack.unpackb(respond(store, msgpack.packb([1, *request])))
+    return unframed(respond(store, framed([1, *request])))
 
 
 def run(after, upto):
@@ -25,10 +35,10 @@ def rewriting(name, index, change):
     """Change one field of every reply with a name."""
 
     def tamper(frame):
-        fields = msgpack.unpackb(frame)
+        fields = unframed(frame)
         if fields[1] == name:
             fields[index] = change(fields[index])
-        return msgpack.packb(fields)
+        return framed(fields)
 
     return tamper
 
@@ -75,8 +85,8 @@ BROKEN_REPLIES = {
     "empty": lambda frame: b"",
     "a web page": lambda frame: b"<html>502</html>",
     "cut short": lambda frame: frame[:-1],
-    "the wrong message": lambda frame: msgpack.packb([1, "parts", b""]),
-    "always stale": lambda frame: msgpack.packb([1, "stale"]) if b"offer" in frame[:9] else frame,
+    "the wrong message": lambda frame: framed([1, "parts", b""]),
+    "always stale": lambda frame: framed([1, "stale"]) if b"offer" in frame[:9] else frame,
     "ids cut short": rewriting("offer", 2, lambda op_ids: op_ids[:-1]),
     "units that do not add up": rewriting("offer", 3, lambda units: units[:-12]),
     "no progress": rewriting("offer", 4, lambda _: 0),
