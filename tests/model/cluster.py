@@ -97,7 +97,6 @@ class Replica:
         if model.in_dispute(same):
             with pytest.raises(ConflictError):
                 self.memory.update_claim(*key, value, **scope(context, days))
-            self.cluster.reached["update refused"] += 1
             return
         claim_id = self.memory.update_claim(*key, value, **scope(context, days))
         self.record(self._claim(claim_id, key, value, context, days, replaces=[claim.id for claim in same]))
@@ -202,7 +201,7 @@ class Replica:
         self.cluster.reached[outcome] += 1
         written = self.memory.op(resolution_id).record
         assert (written.outcome, set(written.rejected)) == (outcome, rejected)
-        assert outcome == "preserve" or written.kept == kept_ids
+        assert written.kept == kept_ids
 
 
 def scope(context, days):

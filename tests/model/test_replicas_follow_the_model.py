@@ -23,7 +23,7 @@ STATUSES = {
     *(f"answer {status}" for status in ("unknown", "agreed", "resolved", "multiple", "conflicted")),
 }
 OUTCOMES = {"select", "merge", "preserve", "abstain", "reopen"}
-REFUSALS = {"update refused", "selection refused", "merge refused"}
+REFUSALS = {"selection refused", "merge refused"}
 
 
 class Disputes(RuleBasedStateMachine):
