@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from statefuse import ClaimKey, Conflict, Evidence, Op, Source
+from statefuse import ClaimKey, CompactionReport, Conflict, Evidence, Op, Source
 from statefuse.cli._escaping import escaped_json
 
 
@@ -42,6 +42,28 @@ class ExportReport(msgspec.Struct, frozen=True):
 
     file: str
     claims: int
+
+
+class BackupReport(msgspec.Struct, frozen=True):
+    """What `backup` copied."""
+
+    file: str
+    ops: int
+
+
+class QuarantineReport(msgspec.Struct, frozen=True):
+    """How many ops `quarantine` admitted or dropped, and how many it still holds."""
+
+    admitted: int
+    dropped: int
+    remaining: int
+
+
+class CompactionDetail(CompactionReport, frozen=True):
+    """A compaction, with the store's size in bytes before and after it."""
+
+    size_before: int
+    size_after: int
 
 
 def show_json(result: object) -> None:

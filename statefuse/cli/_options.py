@@ -19,6 +19,7 @@ Predicate = Annotated[str, Argument(metavar="PREDICATE", help="Which property of
 
 App = Annotated[str | None, Option("--app", metavar="MODULE:NAME", callback=_or_from_root, help=APP_HELP)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only count; change nothing.")]
 Replica = Annotated[
     str | None, Option("--replica", metavar="NAME", help="Write under this name, not the store's own.")
 ]

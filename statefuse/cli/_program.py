@@ -9,7 +9,19 @@ from typer.core import TyperGroup
 
 from statefuse import __version__
 from statefuse.cli._command import Command
-from statefuse.cli._commands import _conflicts, _files, _reading, _schema, _store, _sync, _writing
+from statefuse.cli._commands import (
+    _conflicts,
+    _erasing,
+    _files,
+    _health,
+    _quarantine,
+    _reading,
+    _schema,
+    _store,
+    _sync,
+    _upkeep,
+    _writing,
+)
 from statefuse.cli._options import APP_HELP
 from statefuse.cli._terminal import say
 
@@ -31,6 +43,13 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sync": _sync.sync,
     "import": _files.import_,
     "export": _files.export,
+    "verify": _health.verify,
+    "repair": _health.repair,
+    "doctor": _health.doctor,
+    "quarantine": _quarantine.quarantine,
+    "backup": _upkeep.backup,
+    "compact": _upkeep.compact,
+    "erase": _erasing.erase,
     "schema": _schema.schema,
 }
 

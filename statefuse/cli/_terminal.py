@@ -28,6 +28,12 @@ def complain(line: str) -> None:
     print(f"statefuse: {escaped(line)}", file=sys.stderr)
 
 
+def confirmed(question: str) -> bool:
+    """Ask on stderr, and tell whether the answer is yes."""
+    print(f"{escaped(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def show_fields(fields: Iterable[tuple[str, str]], indent: str = "") -> None:
     """Print names beside their values, leaving out those that are empty."""
     shown = [(name, value) for name, value in fields if value]

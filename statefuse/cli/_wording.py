@@ -16,19 +16,26 @@ from statefuse import (
 )
 
 # An op's id starts with its time, so only its end tells it from its neighbours.
-_ID_DIGITS = 12
+ID_DIGITS = 12
 _BRIEF = 80
 _IDS_LISTED = 5
 
 
 def short(full_id: str) -> str:
     """Return the form of an id that is shown, and that every command takes."""
-    return full_id[-_ID_DIGITS:]
+    return full_id[-ID_DIGITS:]
 
 
 def counted(count: int, noun: str) -> str:
     """Return `1 op` or `2,000 ops`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_text(size: int) -> str:
+    """Return `512 bytes`, `4.1 kB` or `1,200.0 MB`."""
+    if size < 1000:
+        return counted(size, "byte")
+    return f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
 
 
 def spelled(value: Any) -> str:

@@ -42,6 +42,13 @@ def test_all_json_output_follows_the_schema(cli, dispute):
         ("history a.db trip t1 seat", "OpEntry"),
         ("status a.db", "Status"),
         ("export a.db out.csv", "ExportReport"),
+        ("verify a.db", "VerificationReport"),
+        ("repair a.db", "RepairReport"),
+        ("doctor a.db", "Finding"),
+        ("quarantine a.db retry", "QuarantineReport"),
+        ("backup a.db copy.db", "BackupReport"),
+        ("compact a.db", "CompactionDetail"),
+        ("erase a.db --namespace trip --reason asked --yes", "ErasureReport"),
     ]:
         printed = cli.json(command)
         assert printed

@@ -7,7 +7,16 @@ from typer import Argument, Option
 
 import statefuse
 from statefuse import ClaimKey, Op, ValidationError
-from statefuse.cli._json import ConflictDetail, ExportReport, InitReport, OpEntry, show_json
+from statefuse.cli._json import (
+    BackupReport,
+    CompactionDetail,
+    ConflictDetail,
+    ExportReport,
+    InitReport,
+    OpEntry,
+    QuarantineReport,
+    show_json,
+)
 from statefuse.formats import ImportReport
 from statefuse.ops._records import Record
 
@@ -36,6 +45,7 @@ def _records() -> list[type]:
     exported = (getattr(statefuse, name) for name in statefuse.__all__)
     public = [each for each in exported if isinstance(each, type) and issubclass(each, msgspec.Struct)]
     own: list[type] = [OpEntry, ConflictDetail, InitReport, ImportReport, ExportReport]
+    own += [BackupReport, CompactionDetail, QuarantineReport]
     return [each for each in dict.fromkeys([*public, *own]) if each is not Op]
 
 

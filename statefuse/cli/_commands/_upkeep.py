@@ -1,0 +1,84 @@
+"""`backup` and `compact`: looking after a store's file."""
+
+from typing import Annotated
+
+import msgspec
+from typer import Argument, Option
+
+from statefuse.cli._json import BackupReport, CompactionDetail, show_json
+from statefuse.cli._opening import opened, real_path
+from statefuse.cli._options import App, AsJson, DryRun, Store
+from statefuse.cli._terminal import complain, progress_bar, say
+from statefuse.cli._wording import counted, size_text
+from statefuse.stores._files import beside
+
+
+def backup(
+    store: Store,
+    file: Annotated[str, Argument(metavar="FILE", help="A new .db or .jsonl file.")],
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a store to a new file, while writes go on.
+
+    Each op is checked as it is copied, and no file is overwritten.
+
+    Example:
+      statefuse backup a.db backup.db
+    """
+    with progress_bar("Backing up") as progress, opened(store, app) as memory:
+        ops = memory.backup(file, progress=progress)
+    if as_json:
+        show_json(BackupReport(file, ops))
+    else:
+        say(f"Copied {counted(ops, 'op')} to {file}.")
+
+
+def compact(
+    store: Store,
+    before: Annotated[
+        str | None, Option(metavar="TIME", help="Only claims that were dead here by then, in ISO 8601.")
+    ] = None,
+    dry_run: DryRun = False,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Drop the bodies of dead claims, to give space back.
+
+    Answers and the digest stay as they were. History no longer shows replaced or retracted values.
+
+    Example:
+      statefuse compact a.db --dry-run
+      statefuse compact a.db --before 2026-01-01
+    """
+    with progress_bar("Compacting") as progress, opened(store, app) as memory:
+        size = _size_on_disk(store)
+        report = memory.compact(before=before, dry_run=dry_run, progress=progress)
+    detail = CompactionDetail(
+        **msgspec.structs.asdict(report),
+        size_before=size,
+        size_after=size if dry_run else _size_on_disk(store),
+    )
+    if as_json:
+        show_json(detail)
+    else:
+        _show_compaction(detail, store, dry_run)
+    if not dry_run and not report.scrubbed:
+        complain("warning: the space is not given back yet; that is done at the next open or sync")
+
+
+def _size_on_disk(store: str) -> int:
+    files = (beside(real_path(store), suffix) for suffix in ("", "-wal"))
+    return sum(file.stat().st_size for file in files if file.exists())
+
+
+def _show_compaction(detail: CompactionDetail, store: str, dry_run: bool) -> None:
+    if detail.claims:
+        done = "Would drop" if dry_run else "Dropped"
+        say(f"{done} {size_text(detail.bytes_dropped)} from {counted(detail.claims, 'dead claim')}.")
+    else:
+        say("There is nothing to compact.")
+    if detail.kept:
+        say(f"Derivations and resolutions still need {counted(detail.kept, 'dead claim')}.")
+    before, after = size_text(detail.size_before), size_text(detail.size_after)
+    say(f"{store} is {before}." if dry_run else f"{store} was {before} and is now {after}.")
