@@ -1,6 +1,7 @@
 """The work behind a `State`: reads at one position, time and context."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from functools import cached_property
 from itertools import chain, islice
 
@@ -73,7 +74,7 @@ class View:
 
     def _detected(self, query: Query) -> Iterator[Conflict]:
         if query.conflict_class in (None, ConflictClass.EXECUTION):
-            yield from self.detected
+            yield from map(deepcopy, self.detected)
 
     def _indexed(self, query: Query) -> Iterator[tuple[str, str]]:
         parts = [] if query.namespace is None else [query.namespace, *filter(None, [query.subject])]

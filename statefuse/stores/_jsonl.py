@@ -53,8 +53,7 @@ class JsonlStore(InMemoryStore):
                 self._path.touch()
             sync_folder(self._path)
         self._refresh()
-        if not self._owes_scrub:  # Or it is from before an erasure.
-            self._checkpoints = self._sidecar.load()
+        self._checkpoints = self._sidecar.load(self._tag())
 
     def _clear(self) -> None:
         super()._clear()
@@ -62,7 +61,7 @@ class JsonlStore(InMemoryStore):
         self._end = 0  # Where the last whole commit ends.
         self._mark = 0, b""  # Where it starts, and how.
         self._ends_line = True
-        self._commits = self._lines = 0
+        self._commits = self._lines = self._bodies_gone = 0
         self._owes_scrub = False
 
     @property
@@ -133,9 +132,14 @@ class JsonlStore(InMemoryStore):
         self._apply(commit)
 
     def _apply(self, commit: Commit) -> None:
+        self._bodies_gone += sum(row.body is not None for row in self.rows(commit.stripped))
+        self._bodies_gone += sum(row.body is None for row in commit.rows)
         super()._apply(commit)
         self._commits += 1
         self._owes_scrub |= commit.scrub
+
+    def _tag(self) -> str:
+        return f"{self._log_id.hex()}-{self._bodies_gone}"
 
     def _advance(self, line: bytes) -> None:
         if line.strip():
@@ -239,7 +243,7 @@ class JsonlStore(InMemoryStore):
         with self._lock:
             if self._writer is None or not super().save_checkpoint(slot, rows, generation, over):
                 return False
-            self._sidecar.save(self._checkpoints, slot, rows, over is None)
+            self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
             return True
 
     def inspect(self) -> list[str]:

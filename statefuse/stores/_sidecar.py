@@ -11,39 +11,45 @@ from statefuse.stores._memory import apply_rows
 
 Checkpoints = dict[str, dict[str, bytes]]
 
-_decode = msgspec.json.Decoder(tuple[str, bool, dict[str, bytes | None]]).decode
+_decode = msgspec.json.Decoder(tuple[str, str, bool, dict[str, bytes | None]]).decode
 
 
 class Sidecar:
-    """Lines of (slot, replace, rows). Checkpoints check themselves, so nothing here is synced."""
+    """Lines of (tag, slot, replace, rows). Checkpoints check themselves, so nothing here is synced.
+
+    The tag says which bodies the log had lost, as that changes the fold and not the running hash.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._tag = ""
         self._rows_in_file: int | None = None  # None until this process has written the file whole
 
-    def load(self) -> Checkpoints:
+    def load(self, tag: str) -> Checkpoints:
         """Return what the file holds, up to the first damage."""
         checkpoints: Checkpoints = {}
         with suppress(OSError, *DECODE_ERRORS), self._path.open("rb") as file:
             for line in file:
-                slot, replace, rows = _decode(line)
+                saved_tag, slot, replace, rows = _decode(line)
+                if saved_tag != tag:
+                    return {}
                 apply_rows(checkpoints, slot, rows, replace=replace)
         return checkpoints
 
     def save(
-        self, checkpoints: Checkpoints, slot: str, rows: Mapping[str, bytes | None], replace: bool
+        self, tag: str, checkpoints: Checkpoints, slot: str, rows: Mapping[str, bytes | None], replace: bool
     ) -> None:
         """Append a change that `checkpoints` already holds, or start afresh if most lines are stale."""
         needed = sum(map(len, checkpoints.values()))
         written, self._rows_in_file = self._rows_in_file, None
         with suppress(OSError):
-            if written is None or written > 2 * needed + 1000:
-                changes = [(name, True, saved) for name, saved in checkpoints.items()]
+            if written is None or tag != self._tag or written > 2 * needed + 1000:
+                changes = [(tag, name, True, saved) for name, saved in checkpoints.items()]
                 self._path.write_bytes(msgspec.json.Encoder().encode_lines(changes))
-                self._rows_in_file = needed
+                self._rows_in_file, self._tag = needed, tag
             else:
                 with self._path.open("ab") as file:
-                    file.write(msgspec.json.encode((slot, replace, dict(rows))) + b"\n")
+                    file.write(msgspec.json.encode((tag, slot, replace, dict(rows))) + b"\n")
                 self._rows_in_file = written + len(rows)
 
     def remove(self) -> None:

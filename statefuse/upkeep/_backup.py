@@ -51,6 +51,8 @@ def _copy_log(store: Backend, copy: Backend, progress: Progress | None) -> int:
 
 def append_as_it_was(store: Backend, entries: Sequence[Entry], arrived: int) -> int:
     """Append ops that were one commit in another log, keeping their order. Return the last position."""
+    for entry in entries:
+        entry.live = True  # Here it has yet to meet what ends it.
     with store.transaction():
         commit = plan(store, entries, arrived)
         store.write(commit)

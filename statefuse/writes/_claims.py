@@ -19,7 +19,7 @@ def add_claim(draft: Draft, namespace: object, body: ClaimBody, evidence_ids: ob
     if evidence_ids is None and key is None:  # The path of a bulk load.
         return draft.add(CLAIM, name, body, _saw(draft, name, body))
     evidence = _evidence(draft, evidence_ids)
-    key_hash, first = draft.retry(key, CLAIM, name, body, {Role.CITES: evidence})
+    key_hash, first = draft.retry(key, CLAIM, name, body, {Role.CITES: evidence, Role.REPLACES: []})
     return first or draft.add(
         CLAIM, name, body, link(Role.CITES, evidence) + _saw(draft, name, body), key_hash
     )

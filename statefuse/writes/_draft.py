@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from time import perf_counter
 
 from statefuse.errors import OpCollisionError, ValidationError
 from statefuse.materialize._rules import Registered, Rules
@@ -21,6 +22,7 @@ from statefuse.stores._snapshot import Snapshot
 from statefuse.writes._overlay import Overlay, Pending
 
 _SALTS_AT_ONCE = 256
+_TIGHT_LOOP_SECONDS = 60e-6
 
 
 class Draft:
@@ -43,6 +45,7 @@ class Draft:
         self._pending = Pending()
         self._by_key_hash: dict[bytes, Entry] = {}
         self._retracts_values: dict[str, bool] = {}
+        self._last_claim_at = 0.0
 
     def add(
         self,
@@ -133,10 +136,16 @@ class Draft:
         return [found[op_id] for op_id in (sorted(wanted) if isinstance(ids, set | frozenset) else wanted)]
 
     def value_retractions(self, namespace: str, claim: ClaimBody) -> list[Entry]:
-        """Return the live value retractions on a claim's key, asking only once if its namespace has none."""
+        """Return the live value retractions on a claim's key."""
+        # Most namespaces have none, and asking for each claim would slow a load by a quarter. So the
+        # answer is kept while calls follow each other too closely for the caller to have learned of one.
+        previous, self._last_claim_at = self._last_claim_at, perf_counter()
+        if self._last_claim_at - previous > _TIGHT_LOOP_SECONDS:
+            self._retracts_values = {name: True for name, found in self._retracts_values.items() if found}
         if namespace not in self._retracts_values:
             first = self.store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
             self._retracts_values[namespace] = bool(first) and first[0].startswith(prefix)
+            self._last_claim_at = perf_counter()
         return (
             self.log(NEVER - 1).live([claim.topic(namespace)], RETRACTION)
             if self._retracts_values[namespace]
