@@ -16,6 +16,8 @@ metadata = sa.MetaData()
 
 # SQLite keeps a table in the order of its primary key only if that is spelled INTEGER.
 _Position = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Code point order, whatever the database's own collation is.
+_Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 log = sa.Table(
     "statefuse_log",
@@ -31,8 +33,8 @@ ops = sa.Table(
     metadata,
     sa.Column("position", _Position, primary_key=True, autoincrement=False),
     sa.Column("id", sa.LargeBinary, nullable=False, unique=True),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("topic", sa.Text),
+    sa.Column("kind", _Text, nullable=False),
+    sa.Column("topic", _Text),
     sa.Column("ended_at", sa.BigInteger, nullable=False),
     sa.Column("plain", sa.Boolean, nullable=False),
     sa.Column("idempotency", sa.LargeBinary),
@@ -46,16 +48,22 @@ ops = sa.Table(
 _has_topic = ops.c.topic.is_not(None)
 _claim = sa.literal_column("'claim'", sa.Text)
 _not_claim = ops.c.kind != _claim
+
+
+def _partial_index(name: str, *columns: sa.Column[Any], where: sa.ColumnElement[bool]) -> None:
+    sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
 # `ended_at` is in the index so that a key's long history does not slow its reads.
-sa.Index("statefuse_by_topic", ops.c.topic, ops.c.ended_at, sqlite_where=_has_topic)
-sa.Index("statefuse_by_kind", ops.c.kind, ops.c.topic, ops.c.ended_at, sqlite_where=_not_claim & _has_topic)
-sa.Index("statefuse_by_idempotency", ops.c.idempotency, sqlite_where=ops.c.idempotency.is_not(None))
+_partial_index("statefuse_by_topic", ops.c.topic, ops.c.ended_at, where=_has_topic)
+_partial_index("statefuse_by_kind", ops.c.kind, ops.c.topic, ops.c.ended_at, where=_not_claim & _has_topic)
+_partial_index("statefuse_by_idempotency", ops.c.idempotency, where=ops.c.idempotency.is_not(None))
 
 links = sa.Table(
     "statefuse_links",
     metadata,
     sa.Column("target", sa.LargeBinary, primary_key=True),
-    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("kind", _Text, primary_key=True),
     sa.Column("position", sa.BigInteger, primary_key=True),
     sqlite_with_rowid=False,
 )
@@ -63,7 +71,7 @@ links = sa.Table(
 notes = sa.Table(
     "statefuse_notes",
     metadata,
-    sa.Column("space", sa.Text, primary_key=True),
+    sa.Column("space", _Text, primary_key=True),
     sa.Column("key", sa.LargeBinary, primary_key=True),
     sa.Column("value", sa.LargeBinary, nullable=False),
 )
@@ -71,8 +79,8 @@ notes = sa.Table(
 checkpoints = sa.Table(
     "statefuse_checkpoints",
     metadata,
-    sa.Column("slot", sa.Text, primary_key=True),
-    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("slot", _Text, primary_key=True),
+    sa.Column("key", _Text, primary_key=True),
     sa.Column("value", sa.LargeBinary, nullable=False),
     sqlite_with_rowid=False,
 )
@@ -200,7 +208,8 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
 
 @cache
 def _dialect(name: str) -> sa.Dialect:
-    return sa.make_url(f"{name}://").get_dialect()(paramstyle="qmark")  # type: ignore[call-arg]
+    style = "qmark" if name == "sqlite" else "format"
+    return sa.make_url(f"{name}://").get_dialect()(paramstyle=style)  # type: ignore[call-arg]
 
 
 @cache

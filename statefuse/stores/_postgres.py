@@ -1,0 +1,335 @@
+"""The SQL store on a PostgreSQL server."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+from statefuse.errors import (
+    CorruptionError,
+    StateFuseError,
+    StoreError,
+    StoreLockedError,
+    StoreNotFoundError,
+    UsageError,
+    ValidationError,
+)
+from statefuse.stores._sql import SqlStore
+
+_SCRUB_WAIT_SECONDS = 5
+_ROWS_WORTH_A_COPY = 8
+
+# With any other `@`, part of a password could be taken for a host or a database, and be shown.
+_URL = re.compile(r"postgres(?:ql)?://(?:([^@/?:]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
+_PLACE_PARAMETERS = "host", "hostaddr", "port", "dbname", "user", "service"
+
+# The URL may say otherwise. With these, a server that has gone silent is noticed in about a minute.
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "fallback_application_name": "statefuse",
+}
+
+_SETTINGS = """
+    -- A writer must see what was committed while it waited for its turn.
+    SET default_transaction_isolation = 'read committed';
+    -- Each statement is written for an index, and the planner has no statistics on content to go by.
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off;
+    SET max_parallel_workers_per_gather = 0;
+    SET jit = off;
+    -- These are set only where they are switched off, so an operator's own choice stands.
+    SELECT set_config(name, wanted, false) FROM (VALUES
+        ('synchronous_commit', 'on'),
+        ('lock_timeout', '60s'),
+        ('idle_in_transaction_session_timeout', '5min')
+    ) AS settings (name, wanted) WHERE current_setting(name) IN ('off', '0')
+"""
+
+# The columns that can hold what an erasure removes.
+_CONTENT = {
+    "statefuse_ops": ("topic", "body"),
+    "statefuse_notes": ("key", "value"),
+    "statefuse_checkpoints": ("key", "value"),
+}
+
+# Whether any snapshot dates from before the generation began. This query's own stands for open writes.
+_OLD_SNAPSHOTS = """
+    SELECT count(*) FROM statefuse_log AS log, (
+        SELECT backend_xmin FROM pg_stat_activity
+        WHERE (datname = current_database() OR datname IS NULL)
+            AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+        UNION ALL SELECT xmin FROM pg_replication_slots
+    ) AS snapshots (oldest) WHERE age(oldest) >= age(log.xmin)
+"""
+
+# By SQLSTATE, or by its class.
+_REMEDIES: dict[str, tuple[type[StateFuseError], str]] = {
+    "25006": (StoreError, "write to the primary server"),
+    "40P01": (StoreLockedError, "try again"),
+    "42501": (StoreError, "grant the role that right, or connect as the tables' owner"),
+    "42703": (CorruptionError, "restore the log from a backup or a peer"),
+    "42P01": (CorruptionError, "restore the log from a backup or a peer"),
+    "53": (StoreError, "nothing was written, so make room on the server and try again"),
+    "55P03": (StoreLockedError, "another writer held the log for too long, so try again"),
+    "57014": (StoreError, "try again, or raise the server's statement_timeout"),
+    "XX": (CorruptionError, "restore the log from a backup or a peer"),
+}
+
+
+class _Address(NamedTuple):
+    """A URL taken apart. Only `parameters` can hold a password."""
+
+    location: str
+    schema: str
+    parameters: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return self.location
+
+
+def _driver() -> Any:
+    try:
+        import psycopg
+    except ImportError as error:
+        raise UsageError("PostgreSQL needs psycopg; in a checkout, run: pip install '.[postgres]'") from error
+    return psycopg
+
+
+def _parse(url: object) -> _Address:
+    """Take a URL apart. The driver's complaints quote it, password and all, so none is passed on."""
+    psycopg = _driver()
+    if isinstance(url, str) and "\0" not in url and (match := _URL.fullmatch(url)):
+        user, place, query = match.groups("")
+        pairs = [(pair.partition("=")[0], pair) for pair in query.split("&") if pair]
+        others = "&".join(pair for name, pair in pairs if name != "schema")
+        shown = [pair for name, pair in pairs if name in _PLACE_PARAMETERS]
+        schema = _schema_of([pair.partition("=")[2] for name, pair in pairs if name == "schema"])
+        with suppress(psycopg.Error, UnicodeError):
+            parameters = psycopg.conninfo.conninfo_to_dict(f"{url.partition('?')[0]}?{others}")
+            if re.fullmatch("[0-9,]*", parameters.get("port", "")):
+                shown.append(f"schema={quote(schema, safe='')}")
+                location = f"postgresql://{user and user + '@'}{place}?{'&'.join(shown)}"
+                return _Address(location, schema, _CONNECTION_DEFAULTS | parameters)
+    raise ValidationError(
+        "url",
+        "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with any other parameters "
+        "known to libpq; percent-encode @, /, ?, & and % within a part",
+    )
+
+
+def _schema_of(given: list[str]) -> str:
+    if len(given) > 1:
+        raise ValidationError("schema", "is given more than once")
+    name = unquote(given[0], errors="surrogateescape") if given else "public"
+    # The server would cut a longer name short, and two logs could become one.
+    if re.search("[\0\ud800-\udfff]", name) or not 0 < len(name.encode()) <= 63:
+        raise ValidationError("schema", "must be 1 to 63 bytes of UTF-8, without NUL")
+    if name == "$user" or name.startswith("pg_"):
+        raise ValidationError("schema", f"PostgreSQL reserves the name {name}; choose another")
+    return name
+
+
+def _summary(error: Any) -> str:
+    """Return the gist of a driver's error. Its details can quote rows."""
+    return str(error.diag.message_primary or str(error).partition("\n")[0])
+
+
+class PostgresStore(SqlStore):
+    """A store in a PostgreSQL database, which any number of processes on any machines may read and write.
+
+    It holds one connection, and makes another when that is lost. It needs the `postgres` extra.
+
+    Args:
+        url: A libpq URL. Its `schema` parameter names the log within the database, `public` by default.
+        create: Make the schema and tables if they are not there, rather than raise `StoreNotFoundError`.
+    """
+
+    _dialect = "postgresql+psycopg"
+
+    def __init__(self, url: str, *, create: bool = True) -> None:
+        self._driver_errors = (_driver().Error,)
+        self._address = _parse(url)
+        self._schema = '"' + self._address.schema.replace('"', '""') + '"'
+        self._awaited: int | None = None
+        super().__init__(self._connect())
+        try:
+            if not self._has_tables():
+                self._initialise(create)
+            self._load()
+        except BaseException:
+            self.close()
+            raise
+
+    def __repr__(self) -> str:
+        return f"<PostgresStore {self.location}>"
+
+    @property
+    def location(self) -> str:
+        return self._address.location
+
+    def _connect(self) -> Any:
+        try:
+            parameters = self._address.parameters | {"client_encoding": "UTF8"}
+            connection = _driver().connect(autocommit=True, **parameters)
+        except (*self._driver_errors, UnicodeError) as error:
+            raise self._unreachable(error) from None
+        try:
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise StoreError(
+                    f"{self.location}: the database's encoding is {encoding}; "
+                    "use one that was made with ENCODING 'UTF8'"
+                )
+            connection.execute(f"SET search_path = {self._schema}; {_SETTINGS}")
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, self._driver_errors):
+                raise self._unreachable(error) from error
+            raise
+        return connection
+
+    def _unreachable(self, error: Exception) -> StoreError:
+        cause = str(error).partition("\n")[0]
+        if re.search('database ".*" does not exist', cause):
+            return StoreNotFoundError(
+                f"{self.location}: there is no such database; check the URL, or create it"
+            )
+        return StoreError(
+            f"{self.location}: {cause}; check that the server is up, and the URL's host, user and password"
+        )
+
+    def _reconnect(self) -> None:
+        self._connection = self._connect()
+        try:
+            found = self._execute("SELECT log_id FROM statefuse_log") if hasattr(self, "_log_id") else None
+            if found is not None and found != [(self._log_id,)]:
+                raise StoreError(f"{self.location} is now another log; open it again")
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def _has_tables(self) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'statefuse_log'"
+        return bool(self._run(sql, [self._address.schema]))
+
+    def _initialise(self, create: bool) -> None:
+        if not create:
+            raise StoreNotFoundError(
+                f"there is no store at {self.location}; check the URL, or run `statefuse init`"
+            )
+        with self.transaction():
+            if self._has_tables():  # Another process was first.
+                return
+            # IF NOT EXISTS would need the right to make schemas, even for one that is there.
+            if not self._run("SELECT 1 FROM pg_namespace WHERE nspname = %s", [self._address.schema]):
+                self._run(f"CREATE SCHEMA {self._schema}")
+            self._create()
+            for table, columns in _CONTENT.items():
+                for column in columns:  # ANALYZE would copy samples to where no scrub reaches.
+                    self._run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+
+    def _lock_key(self, purpose: str) -> int:
+        digest = sha256(f"statefuse {purpose} {self._address.schema}".encode()).digest()
+        return int.from_bytes(digest[:8], "big") >> 1
+
+    def _begin(self, *, wait: bool) -> None:
+        # The server lets go of the lock only once the commit shows, so positions appear in order.
+        # It is one round trip, so that a retry cannot take the lock outside the transaction.
+        if wait:
+            self._run(f"BEGIN; SELECT pg_advisory_xact_lock({self._lock_key('write')})")
+        elif not self._run(f"BEGIN; SELECT pg_try_advisory_xact_lock({self._lock_key('write')})")[0][0]:
+            raise StoreLockedError(f"{self.location} is being written to")
+
+    @contextmanager
+    def transaction(self, *, wait: bool = True) -> Iterator[None]:
+        with super().transaction(wait=wait):
+            yield
+            # After an error that the block swallowed, COMMIT would roll back and report success.
+            if self._connection.info.transaction_status.name == "INERROR":
+                raise StoreError(f"{self.location}: a statement failed, so nothing was written; try again")
+
+    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run SQL, and return the rows of its last statement."""
+        try:
+            cursor = self._connection.execute(sql, parameters or None, binary=bool(parameters))
+            while cursor.nextset():
+                pass
+            return [] if cursor.rownumber is None else list(cursor.fetchall())
+        except self._driver_errors as error:
+            raise self._error(error) from error
+
+    def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._lock:
+            try:
+                return self._execute(sql, parameters)
+            except StoreError:
+                # A transaction dies with its connection. Anything else is safe to run again.
+                if self._closed or self._writing or not self._connection.closed:
+                    raise
+            self._reconnect()
+            return self._execute(sql, parameters)
+
+    def _insert(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) < _ROWS_WORTH_A_COPY:
+            self._each(statement, rows)
+            return
+        columns = self._compiled(statement)[0].removeprefix("INSERT INTO ").partition(" VALUES ")[0]
+        try:
+            with self._connection.cursor().copy(f"COPY {columns} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        except self._driver_errors as error:
+            raise self._error(error) from error
+
+    def scrub(self) -> bool:
+        generation, scrubbed = self._run("SELECT generation, scrubbed FROM statefuse_log")[0]
+        if scrubbed == generation:
+            return True
+        # A connection of its own takes its settings and its lock with it, however this ends.
+        with suppress(StoreError, *self._driver_errors), self._connect() as connection:
+            connection.execute(f"SET lock_timeout = '{_SCRUB_WAIT_SECONDS}s'; SET statement_timeout = 0")
+            return self._outwait_snapshots(connection, generation) and self._rewrite(connection, generation)
+        return False
+
+    def _outwait_snapshots(self, connection: Any, generation: int) -> bool:
+        """Tell whether no one can see the dropped rows any more. Until then VACUUM FULL keeps them."""
+        # Every sync asks for a scrub, and only the first should be held up.
+        deadline = time.monotonic() + (0 if self._awaited == generation else _SCRUB_WAIT_SECONDS)
+        self._awaited = generation
+        while connection.execute(_OLD_SNAPSHOTS).fetchone()[0]:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.02)
+        return True
+
+    def _rewrite(self, connection: Any, generation: int) -> bool:
+        def value(sql: str, *parameters: Any) -> Any:
+            return connection.execute(sql, parameters).fetchone()[0]
+
+        value("SELECT pg_advisory_lock(%s)", self._lock_key("scrub"))
+        if value("SELECT scrubbed FROM statefuse_log") < generation:  # Or another process was first.
+            for table in _CONTENT:
+                file = value("SELECT pg_relation_filenode(%s)", table)
+                connection.execute(f"VACUUM FULL {table}")
+                if value("SELECT pg_relation_filenode(%s)", table) == file:
+                    return False  # For a role that does not own the table, the server only warns.
+            connection.execute("UPDATE statefuse_log SET scrubbed = %s", [generation])
+        return True
+
+    def _translate(self, error: Exception) -> StateFuseError:
+        cause = f"{self.location}: {_summary(error)}"
+        if self._connection.closed and self._writing:
+            return StoreError(
+                f"{cause}; the connection was lost, and the write may or may not have committed, "
+                "so look before repeating it, or repeat it with the same idempotency key"
+            )
+        if self._connection.closed:
+            return StoreError(f"{cause}; the connection was lost, so try again")
+        state = getattr(error, "sqlstate", None) or ""
+        kind, remedy = _REMEDIES.get(state) or _REMEDIES.get(state[:2], (StoreError, "see the server's log"))
+        return kind(f"{cause}; {remedy}")

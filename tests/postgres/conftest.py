@@ -1,0 +1,1 @@
+from tests.services import postgres_url  # noqa: F401
