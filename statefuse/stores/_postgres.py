@@ -18,6 +18,7 @@ from statefuse.errors import (
     ValidationError,
 )
 from statefuse.stores._sql import SqlStore
+from statefuse.trust._cipher import secret_of
 
 _SCRUB_WAIT_SECONDS = 5
 _ROWS_WORTH_A_COPY = 8
@@ -43,6 +44,8 @@ _SETTINGS = """
     SET enable_bitmapscan = off;
     SET max_parallel_workers_per_gather = 0;
     SET jit = off;
+    -- A plan that was kept from when the log was empty can be a bad one.
+    SET plan_cache_mode = force_custom_plan;
     -- These are set only where they are switched off, so an operator's own choice stands.
     SELECT set_config(name, wanted, false) FROM (VALUES
         ('synchronous_commit', 'on'),
@@ -148,11 +151,15 @@ class PostgresStore(SqlStore):
     Args:
         url: A libpq URL. Its `schema` parameter names the log within the database, `public` by default.
         create: Make the schema and tables if they are not there, rather than raise `StoreNotFoundError`.
+        key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """
 
     _dialect = "postgresql+psycopg"
 
-    def __init__(self, url: str, *, create: bool = True) -> None:
+    def __init__(
+        self, url: str, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
+    ) -> None:
+        self._secret = secret_of(key, passphrase)
         self._driver_errors = (_driver().Error,)
         self._address = _parse(url)
         self._schema = '"' + self._address.schema.replace('"', '""') + '"'
@@ -177,7 +184,7 @@ class PostgresStore(SqlStore):
         try:
             parameters = self._address.parameters | {"client_encoding": "UTF8"}
             connection = _driver().connect(autocommit=True, **parameters)
-        except (*self._driver_errors, UnicodeError) as error:
+        except (_driver().Error, UnicodeError) as error:
             raise self._unreachable(error) from None
         try:
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
