@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from statefuse.sync._sender import respond
+from tests.durability.frames import fields_of
 
 
 class Lost(ConnectionError):
@@ -21,6 +22,7 @@ class Network:
         self._random = random
         self._tally = tally
         self._replies = defaultdict(list)
+        self.late_replies = 0
 
     def between(self, one, other):
         """Make a sync between two replicas unreliable for the length of a block."""
@@ -29,7 +31,7 @@ class Network:
 
     def _carry(self, link, store, frame):
         # A reply to the same type of request is the one that a receiver is most likely to fall for.
-        request_type = frame[2:7]
+        request_type = fields_of(frame)[1]
         earlier = self._replies[link, store.location, request_type]
         earlier.append(respond(store, frame))
         (fate,) = self._random.choices(["delivered", "lost", "repeated", "reordered"], [80, 8, 6, 6])
@@ -38,6 +40,7 @@ class Network:
         self._tally[f"{fate} replies"] += 1
         if fate == "lost":
             raise Lost
+        self.late_replies += 1
         return earlier[-2] if fate == "repeated" else self._random.choice(earlier[:-1])
 
 

@@ -132,13 +132,17 @@ class Simulation:
             return
         peer = self._random.choice(peers)
         namespaces = [self._random.choice(NAMESPACES)] if self._random.random() < 0.15 else None
+        reports, late = [], self._network.late_replies
 
         def exchange():
             with self._network.between(replica, peer), suppress(Lost, SyncError):
-                call(peer.memory, namespaces=namespaces, **limits)
+                reports.append(call(peer.memory, namespaces=namespaces, **limits))
 
         self._attempt(replica, name, exchange)
         self._ledger.check(peer)
+        if reports and not reports[0].has_more and namespaces is None and late == self._network.late_replies:
+            self._ledger.check(replica)
+            assert replica.held >= peer.held, "a finished pull skipped ops"
 
     def _partition(self, _):
         self._cut_off = self._random.sample(self._replicas, self._random.randrange(3))
@@ -159,6 +163,9 @@ class Simulation:
             self._ledger.check(replica)
             self._ledger.excuse_what_nobody_holds(self._replicas)
             self.tally["restores"] += 1
+            for _ in range(2):  # Write past where its peers' cursors are.
+                self._batch(replica)
+                self._ledger.check(replica)
         else:
             self._back_up(replica)
 

@@ -51,6 +51,18 @@ def test_a_reply_from_an_earlier_reconciliation_hides_no_op(name):
     assert ids(memory) == ids(peer)
 
 
+def test_an_old_answer_to_the_very_same_request_hides_no_op():
+    fill(peer := Memory(), 300)
+    earlier, memory = Memory(), Memory()
+    earlier.commit_batch(peer.ops())
+    memory.commit_batch(peer.ops())
+    parts = last_reply("parts", lambda: earlier.sync_from(peer))
+    fill(peer, 1, "new")
+    pull_with_late(parts, memory, peer)
+    memory.sync_from(peer)
+    assert ids(memory) == ids(peer)
+
+
 def test_a_late_delivery_does_not_put_erased_content_back_in_the_files(tmp_path):
     peer = Memory()
     claim = peer.add_claim("n", "ana", "city", "topsecret-city")
