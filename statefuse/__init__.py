@@ -1,21 +1,28 @@
 """Shared memory for AI agents that never loses a write and never picks a winner in silence."""
 
 from statefuse._version import __version__
+from statefuse.async_memory import AsyncMemory, AsyncState
 from statefuse.errors import (
+    AccessError,
     ConflictError,
     CorruptionError,
     DataError,
     DetectorError,
+    EncryptionError,
     FormatError,
     OpCollisionError,
+    PeerUnavailableError,
     StateFuseError,
     StoreError,
     StoreLockedError,
     StoreNotFoundError,
     SyncError,
+    TooLargeError,
     UsageError,
     ValidationError,
 )
+from statefuse.live._background import BackgroundSync
+from statefuse.live._subscription import Subscription
 from statefuse.materialize._detectors import make_conflict
 from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass, ConflictStatus
 from statefuse.materialize._rules import PredicateRegistry
@@ -34,19 +41,29 @@ from statefuse.ops._records import (
     Source,
 )
 from statefuse.ops._times import ValidityInterval
+from statefuse.reads._feed import Change
+from statefuse.reads._peers import PeerStatus
 from statefuse.reads._state import State
 from statefuse.reads._status import QuarantinedOp, Status
-from statefuse.stores import InMemoryStore, JsonlStore, OpStore, SQLiteStore
+from statefuse.stores import InMemoryStore, JsonlStore, OpStore, PostgresStore, SQLiteStore
+from statefuse.sync._http import Remote
+from statefuse.trust._signing import SigningKey
 from statefuse.upkeep._compaction import CompactionReport
 from statefuse.upkeep._doctor import Finding, doctor
 from statefuse.upkeep._erasure import ErasureReport
 from statefuse.upkeep._repair import RepairReport, repair
+from statefuse.upkeep._revocation import UndoReport
 from statefuse.upkeep._verification import VerificationReport
 from statefuse.writes._syncing import SyncReport
 
 __all__ = [
+    "AccessError",
     "Answer",
     "AnswerStatus",
+    "AsyncMemory",
+    "AsyncState",
+    "BackgroundSync",
+    "Change",
     "Claim",
     "ClaimKey",
     "CompactionReport",
@@ -58,6 +75,7 @@ __all__ = [
     "DataError",
     "Derivation",
     "DetectorError",
+    "EncryptionError",
     "Erasure",
     "ErasureReport",
     "Evidence",
@@ -70,13 +88,18 @@ __all__ = [
     "OpCollisionError",
     "OpStore",
     "Outcome",
+    "PeerStatus",
+    "PeerUnavailableError",
+    "PostgresStore",
     "PredicateRegistry",
     "PredicateRule",
     "QuarantinedOp",
+    "Remote",
     "RepairReport",
     "Resolution",
     "Retraction",
     "SQLiteStore",
+    "SigningKey",
     "Source",
     "State",
     "StateFuseError",
@@ -84,8 +107,11 @@ __all__ = [
     "StoreError",
     "StoreLockedError",
     "StoreNotFoundError",
+    "Subscription",
     "SyncError",
     "SyncReport",
+    "TooLargeError",
+    "UndoReport",
     "UsageError",
     "ValidationError",
     "ValidityInterval",

@@ -37,6 +37,10 @@ class DetectorError(UsageError):
     """A conflict detector raised, or returned something other than conflicts."""
 
 
+class AccessError(UsageError):
+    """A server refused the token, or the token lacks a right."""
+
+
 class DataError(StateFuseError):
     """A peer or a file holds something that cannot be used."""
 
@@ -53,6 +57,14 @@ class SyncError(DataError):
     """A peer did not follow the sync protocol."""
 
 
+class TooLargeError(SyncError):
+    """A frame is past a size limit, or inflates past one."""
+
+
+class PeerUnavailableError(SyncError):
+    """A server could not be reached, or stayed busy, through all retries."""
+
+
 class StoreError(StateFuseError):
     """The store could not do the work, for example on a full disk. Nothing was half written."""
 
@@ -63,3 +75,7 @@ class StoreNotFoundError(StoreError):
 
 class StoreLockedError(StoreError):
     """Another writer holds the store."""
+
+
+class EncryptionError(StateFuseError):
+    """The key or passphrase is wrong, missing, or given for something that is not encrypted."""

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
+from statefuse.live._background import BackgroundSync
+from statefuse.live._subscription import Subscription
 from statefuse.materialize._fold import fold_keys
 from statefuse.materialize._results import Answer, Conflict
 from statefuse.materialize._rules import PredicateRegistry
@@ -20,6 +22,7 @@ from statefuse.ops._times import Time, ValidityInterval, to_optional_micros
 from statefuse.ops._values import clean_mapping
 from statefuse.reads._answers import answer_of
 from statefuse.reads._configuration import Configuration
+from statefuse.reads._feed import Change
 from statefuse.reads._index import SAVE_EVERY
 from statefuse.reads._lookup import evidence_of, expand_id, held_entry, history_of
 from statefuse.reads._query import build_query, check_page
@@ -31,17 +34,24 @@ from statefuse.stores._admission import commit_ops, settle
 from statefuse.stores._files import StorePath
 from statefuse.stores._opening import open_store
 from statefuse.stores._snapshot import Snapshot
+from statefuse.stores._trusting import set_trust
+from statefuse.sync._bundles import create_bundle
+from statefuse.sync._http import Remote
 from statefuse.sync._receiver import Progress
+from statefuse.trust._cipher import secret_of
+from statefuse.trust._signing import SigningKey, signing_key_of
 from statefuse.upkeep._backup import backup
 from statefuse.upkeep._compaction import CompactionReport, compact
 from statefuse.upkeep._erasure import ErasureReport, erase, selection_of
 from statefuse.upkeep._quarantine import drop_quarantined
+from statefuse.upkeep._revocation import UndoReport, signed_by, undo_signed_by
 from statefuse.upkeep._verification import VerificationReport, verify
 from statefuse.writes import _claims, _provenance
 from statefuse.writes._draft import Batch
 from statefuse.writes._fields import claim_body
+from statefuse.writes._links import clean_namespaces
 from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
-from statefuse.writes._syncing import Exchange, SyncReport, peer_store
+from statefuse.writes._syncing import Options, Syncer, SyncReport
 from statefuse.writes._writer import Writer
 
 Json = Mapping[str, Any]
@@ -62,6 +72,8 @@ class Memory:
         materialization_config_token: A name for this version of the registry's functions. A
             registry's conflict index is saved in the store only if it has one.
         clock: Returns the time as a `datetime`.
+        signing_key: A `SigningKey`, or the path of one, with which to sign every op.
+        trust: As for `set_trust`. Leaving it out keeps the store's.
     """
 
     def __init__(
@@ -73,6 +85,8 @@ class Memory:
         conflict_detectors: Iterable[Detector] | None = None,
         materialization_config_token: str | None = None,
         clock: Callable[[], datetime] | None = None,
+        signing_key: SigningKey | StorePath | None = None,
+        trust: StorePath | None = None,
     ) -> None:
         if not isinstance(store, OpStore | None):
             raise ValidationError("store", "must be a store; for a path, use Memory.open")
@@ -81,17 +95,32 @@ class Memory:
         self._config = Configuration(
             self._store, predicate_registry, conflict_detectors, materialization_config_token
         )
-        self._writer = Writer(self._store, replica_id, self._clock, self._config)
+        self._writer = Writer(self._store, replica_id, self._clock, self._config, signing_key_of(signing_key))
+        self._syncer = Syncer(self._store, self._clock, self._config, self._writer)
+        self._workers: list[Subscription | BackgroundSync] = []
+        if trust is not None:
+            self.set_trust(trust)
         self._store.scrub()  # In case a crash came between an erasure and the rewriting of the files.
 
     @classmethod
-    def open(cls, path: StorePath, *, create: bool = True, **options: Any) -> "Memory":
-        """Open the store at `path`: SQLite for `.db`, text for `.jsonl`. `options` are as for `Memory`.
+    def open(
+        cls,
+        path: StorePath,
+        *,
+        create: bool = True,
+        key: bytes | None = None,
+        passphrase: str | None = None,
+        **options: Any,
+    ) -> "Memory":
+        """Open a store: SQLite for `.db`, text for `.jsonl`, or a `postgresql://` URL.
+
+        With a `key` of 32 bytes or a `passphrase`, a new store is encrypted. `options` are as for `Memory`.
 
         Raises:
             StoreNotFoundError: There is none, and `create` is False.
+            EncryptionError: The key or passphrase is wrong or missing.
         """
-        store = open_store(path, create=create)
+        store = open_store(path, create=create, key=key, passphrase=passphrase)
         try:
             return cls(store, **options)
         except BaseException:
@@ -99,7 +128,9 @@ class Memory:
             raise
 
     def close(self) -> None:
-        """Bring the saved conflict index up to date after many writes, and close the store."""
+        """End subscriptions and background syncs, save the conflict index, and close the store."""
+        for worker in tuple(self._workers):
+            worker.close()
         reader = self._config.reader()
         try:
             if self._writer.ops_written >= SAVE_EVERY and reader.checkpoint:
@@ -318,7 +349,7 @@ class Memory:
             ValidationError: An op is not valid, or its batch is not whole.
         """
         self._writer.refuse_in_batch("commit_batch")
-        return self._writer.counted(commit_ops(self._store, ops, self._clock.now()))
+        return self._writer.committed(commit_ops(self._store, ops, self._clock.now()))
 
     def get(
         self,
@@ -403,7 +434,7 @@ class Memory:
     def retry_quarantine(self) -> int:
         """Try the quarantine again, as after an upgrade, and return how many ops were admitted."""
         self._writer.refuse_in_batch("retry_quarantine")
-        return self._writer.counted(settle(self._store, self._clock.now()))
+        return self._writer.committed(settle(self._store, self._clock.now(), thorough=True))
 
     def drop_quarantine(self, op_ids: Iterable[str] | None = None) -> int:
         """Discard the quarantined batches that hold `op_ids`, by default all. Return how many ops went."""
@@ -412,39 +443,106 @@ class Memory:
 
     def sync_from(
         self,
-        peer: "Memory | OpStore | StorePath",
+        peer: "Peer",
         *,
         max_ops: int | None = None,
         max_bytes: int | None = None,
         namespaces: Iterable[str] | None = None,
+        token: str | None = None,
         progress: Progress | None = None,
     ) -> SyncReport:
         """Pull what `peer` has and this replica lacks.
 
         Args:
+            peer: A `Memory`, a store, a path, a URL or a `Remote`.
             max_ops, max_bytes: Pull just one page of about this size. A batch is never split.
             namespaces: Pull only these, with the sources and evidence that they cite.
+            token: For a server; by default `STATEFUSE_TOKEN`.
             progress: Called after each page with the ops looked at and the number to look at.
         """
-        self._writer.refuse_in_batch("sync_from")
-        with peer_store(peer.store if isinstance(peer, Memory) else peer) as other:
-            exchange = Exchange(self._store, other, self._clock, namespaces, progress)
-            self._writer.counted(exchange.pull(max_ops, max_bytes))
-        return exchange.report(self._config.reader())
+        return self._syncer.sync(
+            peer, token, Options(False, clean_namespaces(namespaces), max_ops, max_bytes, progress)
+        )
 
     def sync(
         self,
-        peer: "Memory | OpStore | StorePath",
+        peer: "Peer",
         *,
         namespaces: Iterable[str] | None = None,
+        token: str | None = None,
         progress: Progress | None = None,
     ) -> SyncReport:
-        """Pull from `peer` and push to it until the two are level. The options are as for `sync_from`."""
-        self._writer.refuse_in_batch("sync")
-        with peer_store(peer.store if isinstance(peer, Memory) else peer) as other:
-            exchange = Exchange(self._store, other, self._clock, namespaces, progress)
-            self._writer.counted(exchange.level())
-        return exchange.report(self._config.reader())
+        """Pull from `peer` and push to it until the two are level. The options are as for `sync_from`.
+
+        Raises:
+            AccessError: A server refused ops that are past the token's rights. All others have moved.
+        """
+        return self._syncer.sync(peer, token, Options(True, clean_namespaces(namespaces), progress=progress))
+
+    def background_sync(
+        self,
+        peers: "Mapping[str, Peer]",
+        *,
+        namespaces: Iterable[str] | None = None,
+        token: str | None = None,
+        push: bool = True,
+        interval: float = 5.0,
+    ) -> BackgroundSync:
+        """Stay level with named peers, through outages, until the result is closed. Use it in a `with`.
+
+        A change on either side starts a sync at once, and one runs every `interval` seconds anyway.
+        `status().peers` shows each peer's lag and last error.
+        """
+        options = Options(push, clean_namespaces(namespaces))
+        return BackgroundSync(self._syncer, self._writer, self._workers, peers, token, options, interval)
+
+    def subscribe(self, callback: Callable[[Change], object]) -> Subscription:
+        """Call `callback` with each `Change` from now on, one at a time, until the result is closed.
+
+        It hears of this memory's writes and syncs before they return, and of other processes'
+        from a thread of its own. If it raises, that is logged.
+        """
+        return Subscription(self._store, self._config, self._writer, self._workers, callback)
+
+    def create_bundle(
+        self,
+        path: StorePath,
+        *,
+        namespaces: Iterable[str] | None = None,
+        since: StorePath | None = None,
+        passphrase: str | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Write ops to one compressed file, encrypted if there is a passphrase. Return how many.
+
+        `since` is an earlier bundle of this store and these namespaces, whose ops are left out.
+        """
+        return create_bundle(
+            self._store, path, clean_namespaces(namespaces), since, secret_of(None, passphrase), progress
+        )
+
+    def apply_bundle(
+        self, path: StorePath, *, passphrase: str | None = None, progress: Progress | None = None
+    ) -> SyncReport:
+        """Take the ops of a bundle. One that was cut short or altered raises and changes nothing."""
+        return self._syncer.apply_bundle(path, secret_of(None, passphrase), progress)
+
+    def set_trust(self, path: StorePath | None) -> None:
+        """Admit from elsewhere only the ops that a trust file allows, or with None all of them.
+
+        The store remembers the path, and every process reads the file anew when ops arrive.
+        """
+        self._writer.refuse_in_batch("set_trust")
+        set_trust(self._store, path)
+
+    def signed_by(self, public_key: str) -> list[Op]:
+        """List the ops that a key signed, in log order."""
+        return list(map(op_of, signed_by(self._writer.log(), public_key)))
+
+    def undo_signed_by(self, public_key: str, *, reason: str = "", dry_run: bool = False) -> UndoReport:
+        """Retract the claims that a key signed, withdraw its value retractions and reopen its resolutions."""
+        self._writer.refuse_in_batch("undo_signed_by")
+        return undo_signed_by(self._writer, public_key, reason, dry_run)
 
     def erase(
         self,
@@ -481,6 +579,19 @@ class Memory:
         """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""
         return verify(self._store, self._config.reader(), progress)
 
-    def backup(self, path: StorePath, *, progress: Progress | None = None) -> int:
-        """Copy the store to a new `.db` or `.jsonl` file, while writes go on. Return how many ops it has."""
-        return backup(self._store, path, progress)
+    def backup(
+        self,
+        path: StorePath,
+        *,
+        key: bytes | None = None,
+        passphrase: str | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Copy the store to a new `.db` or `.jsonl` file, while writes go on. Return how many ops it has.
+
+        The copy is encrypted with `key` or `passphrase`, or else as this store is.
+        """
+        return backup(self._store, path, secret_of(key, passphrase), progress)
+
+
+Peer = Memory | OpStore | Remote | StorePath

@@ -62,16 +62,12 @@ class Reader:
             )
         return matches[0]
 
-    def conflicts_since(self, position: int) -> list[Conflict]:
-        """Return the conflicts that need review now and did not at `position`."""
-        store, head = self._store, self._store.head().position
-        if head <= position:
-            return []
+    def new_conflicts(self, position: int, head: int) -> list[Conflict]:
+        """Return the conflicts that need review at `head` and did not at the earlier `position`."""
+        store = self._store
         if not position:  # All are new, and the index needs the same fold anyway.
-            unresolved = View(self._index, self._index.advance(), None, EVERYWHERE, None).conflicts(
-                Query(statuses=UNRESOLVED)
-            )
-            return [*unresolved, *self._detected_since(position)]
+            unresolved = self._view_at(head, None).conflicts(Query(statuses=UNRESOLVED))
+            return [*unresolved, *self._newly_detected(position, head)]
         new: list[Conflict] = []
         for topics in chunks(touched(store, position, head).topics(store)):
             now = [fold for fold in folds(Snapshot(store, head), self.registered, topics) if fold.groups]
@@ -81,16 +77,17 @@ class Reader:
             }
             groups = (group for fold in now for group in fold.groups if group.conflict_id not in known)
             new += (group.conflict() for group in groups if group.status is not ConflictStatus.RESOLVED)
-        return new + self._detected_since(position)
+        return new + self._newly_detected(position, head)
 
-    def _detected_since(self, position: int) -> list[Conflict]:
+    def _view_at(self, position: int, detect: Callable[[View], list[Conflict]] | None) -> View:
+        self._index.advance()
+        return View(self._index, position, None, EVERYWHERE, detect)
+
+    def _newly_detected(self, position: int, head: int) -> list[Conflict]:
         if not self._detectors:
             return []
         try:
-            now, then = (
-                self.view().detected,
-                View(self._index, position, None, EVERYWHERE, self._detect).detected,
-            )
+            then, now = (self._view_at(each, self._detect).detected for each in (position, head))
         except DetectorError:  # The ops are committed, so the sync has not failed.
             logger.exception("a detector failed, so its conflicts are not in the sync report")
             return []

@@ -104,7 +104,8 @@ class _ActiveClaims(Mapping[ClaimKey, list[Claim]]):
         return ((claims[0].key, claims) for fold in self._folds() if (claims := self._claims(fold)))
 
     def _folds(self) -> Iterator[KeyFold]:
-        topics = topics_under(self._view.log.store, "")
+        store = self._view.log.store
+        topics = topics_under(store, "") if store.sorts_topics else sorted(topics_under(store, ""))
         return self._view.folds(topic for topic in topics if SEPARATOR * 2 not in topic)
 
     def _claims(self, fold: KeyFold) -> list[Claim]:

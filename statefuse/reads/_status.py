@@ -7,6 +7,7 @@ import msgspec
 from statefuse.materialize._results import ConflictStatus
 from statefuse.ops._bodies import DECODERS
 from statefuse.ops._records import PredicateRule
+from statefuse.reads._peers import PeerStatus, peer_statuses
 from statefuse.reads._state import State
 from statefuse.reads._view import View
 from statefuse.stores import _quarantine
@@ -22,6 +23,7 @@ class Status(msgspec.Struct, frozen=True):
         conflicts: Conflicts that are not resolved.
         unknown_ops: Ops of kinds that this version stores and relays but cannot read.
         quarantined: Ops that arrived and were not admitted.
+        peers: The servers, and the peers of background syncs, that this store has been synced with.
     """
 
     ops: int
@@ -33,13 +35,15 @@ class Status(msgspec.Struct, frozen=True):
     unknown_ops: int
     quarantined: int
     disputed_rules: list[PredicateRule]
+    peers: list[PeerStatus]
 
 
 class QuarantinedOp(msgspec.Struct, frozen=True):
     """An op that arrived and was not admitted.
 
     Attributes:
-        hold: `invalid` if no copy can be accepted, `missing` if a better copy is asked for at
+        hold: `invalid` if no copy can be accepted, `untrusted` if the trust file does not allow it,
+            `missing` if a better copy is asked for at
             each sync, or `waiting` if only the rest of its batch keeps it out.
         peer: Where it came from.
     """
@@ -75,4 +79,5 @@ def status_of(view: View) -> Status:
         sum(count for kind, count in totals.ops_by_kind.items() if kind not in DECODERS),
         len(quarantined(view.log.store)),
         state.disputed_rules,
+        peer_statuses(view.log.store, totals.position),
     )

@@ -3,6 +3,7 @@
 from statefuse.stores._contract import OpStore
 from statefuse.stores._jsonl import JsonlStore
 from statefuse.stores._memory import InMemoryStore
+from statefuse.stores._postgres import PostgresStore
 from statefuse.stores._rows import NEVER, Commit, Head, Outline, Row
 from statefuse.stores._sqlite import SQLiteStore
 
@@ -14,6 +15,7 @@ __all__ = [
     "JsonlStore",
     "OpStore",
     "Outline",
+    "PostgresStore",
     "Row",
     "SQLiteStore",
 ]

@@ -4,17 +4,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
+from statefuse._version import __version__
 from statefuse.errors import CorruptionError, OpCollisionError, StateFuseError, ValidationError
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op, entry_of
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
-from statefuse.stores._notes import Notes
+from statefuse.stores._notes import QUARANTINE, REFUSED_UNDER, Notes
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._screening import Unit, screen, verified
 from statefuse.stores._shelving import Shelves, best_copies
 from statefuse.stores._snapshot import by_weight
+from statefuse.stores._trusting import trust_of
+from statefuse.trust._signing import check_signature
 
 _SETTLE_BYTES = 1024 * 1024
 
@@ -43,26 +46,37 @@ def receive(store: Backend, units: Sequence[Unit], peer: str, now: int, notes: N
     return intake
 
 
-def settle(store: Backend, now: int, copies: Iterable[Op] = ()) -> int:
-    """Try the whole quarantine again, with other `copies` of its ops, and return how many were admitted.
+def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: bool = False) -> int:
+    """Try the quarantine again, with other `copies` of its ops, and return how many were admitted.
 
     Erased content is taken out of the quarantine, and last of all out of the store's files.
     """
     total, by_id = 0, {op.id: op for op in copies}
-    while True:
-        results = [_retry(store, keys, now, by_id) for keys in _chunks(store)]
+    while store.notes(QUARANTINE, b"", 1):
+        # What was refused stays so until the version or the trust file changes, or an erasure clears this.
+        terms = __version__.encode() + (trust.fingerprint if (trust := trust_of(store)) else b"")
+        refused = thorough or store.note(*REFUSED_UNDER) != terms
+        if refused and store.notes(QUARANTINE, _quarantine.REFUSED, 1):
+            generation = store.head().generation
+            results = [_retry(store, keys, now, by_id) for keys in _chunks(store, refused=True)]
+            with store.transaction():
+                if store.head().generation == generation and store.note(*REFUSED_UNDER) != terms:
+                    store.write(Commit(notes={REFUSED_UNDER: terms}))
+        else:
+            results = [_retry(store, keys, now, by_id) for keys in _chunks(store, refused=False)]
         total += sum(applied for applied, _ in results)
         if not any(applied or moved for applied, moved in results):
-            store.scrub()
-            return total
+            break
         by_id = {}
+    store.scrub()
+    return total
 
 
-def _chunks(store: Backend) -> Iterator[list[bytes]]:
+def _chunks(store: Backend, *, refused: bool) -> Iterator[list[bytes]]:
     # Newest first, as an op without its body waits for a later one.
     sized = (
         (key, sum(len(each.op.header) + len(each.op.body or b"") + 100 for each in batch))
-        for key, batch in _quarantine.batches(store)
+        for key, batch in _quarantine.batches(store, refused=refused)
     )
     return by_weight(sized, _SETTLE_BYTES)
 
@@ -80,11 +94,12 @@ def _retry(store: Backend, keys: list[bytes], now: int, copies: Mapping[bytes, O
         shelves = Shelves(store, entries, cleared=saved)
         for key, unit in units.items():
             shelves.put(unit, saved[key][0].peer)
-        commit.notes = shelves.notes()
+        changes = shelves.notes()
+        commit.notes |= changes
         commit.scrub |= shelves.dropped_a_body
         if commit.rows or commit.notes:
             store.write(commit)
-    return len(entries), any(key not in saved or not value for (_, key), value in commit.notes.items())
+    return len(entries), any(key not in saved or not value for (_, key), value in changes.items())
 
 
 def commit_ops(store: Backend, ops: Iterable[Op], now: int) -> int:
@@ -123,7 +138,7 @@ def _checked(store: Backend, ops: Iterable[Op]) -> list[Unit]:
             )
         try:
             op = msgspec.convert(msgspec.structs.asdict(given), Op, builtin_types=[bytes])
-            entry = entry_of(op)
+            check_signature(entry := entry_of(op))
         except CorruptionError as error:
             damaged[op.id] = error
             continue

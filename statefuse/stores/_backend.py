@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 
 from statefuse.ops._op import Op
 from statefuse.stores._rows import Commit, Head, Outline, Row
+from statefuse.trust._cipher import Secret
 
 
 class Backend(ABC):
@@ -14,6 +15,10 @@ class Backend(ABC):
     Every method is safe to call from any thread, sees all that any process has committed, and
     raises only `StoreError` or `DataError`. Ranges of positions leave out `after` and include `upto`.
     """
+
+    # False if `topics` keeps those with one prefix together, in a fixed order that is not the text's.
+    sorts_topics = True
+    _secret: Secret | None = None
 
     @property
     @abstractmethod

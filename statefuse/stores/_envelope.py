@@ -12,6 +12,7 @@ from statefuse.errors import CorruptionError, FormatError
 from statefuse.ops._codec import DECODE_ERRORS
 from statefuse.ops._op import Op
 from statefuse.stores._rows import Row
+from statefuse.trust._cipher import Cipher
 
 FORMAT = 1
 OPENING = b'{"statefuse":'
@@ -47,6 +48,9 @@ class Envelope(msgspec.Struct, omit_defaults=True):
     stripped: list[str] = []
     scrub: bool = False
     notes: list[tuple[str, bytes, bytes | None]] = []
+    # In an encrypted store, the key's record, and the whole envelope sealed in place of the four above.
+    key: bytes | None = None
+    sealed: bytes | None = None
 
 
 _encode = msgspec.json.Encoder().encode
@@ -73,8 +77,11 @@ def stored(row: Row) -> Stored:
     )
 
 
-def seal(envelope: Envelope) -> bytes:
+def seal(envelope: Envelope, cipher: Cipher | None = None) -> bytes:
     """Return the line for an envelope, with its newline."""
+    if cipher:
+        outside = envelope.log, envelope.commit, envelope.arrived, envelope.digest
+        envelope = Envelope(*outside, key=cipher.record, sealed=cipher.seal(_encode(envelope), b""))
     content = _encode(envelope)[1:]
     # These are line breaks to some editors and to `str.splitlines`.
     for char in "\x85\u2028\u2029":
@@ -98,6 +105,11 @@ def unseal(line: bytes) -> Envelope:
         return _decode(line)
     except DECODE_ERRORS as error:
         raise CorruptionError(f"is malformed ({error})") from None
+
+
+def decrypted(envelope: Envelope, cipher: Cipher | None) -> Envelope:
+    """Return what an envelope from an encrypted store holds. Raises `CorruptionError`."""
+    return _decode(cipher.open(envelope.sealed or b"", b"")) if cipher else envelope
 
 
 def resembles_envelope(line: bytes) -> bool:

@@ -10,17 +10,20 @@ from statefuse.errors import FormatError, StoreError, StoreNotFoundError, Valida
 StorePath = str | os.PathLike[str]
 
 
-def store_path(path: StorePath, *, create: bool) -> Path:
-    """Return the real path of a store's file, making its folder if it may be created."""
+def store_path(path: StorePath, *, create: bool | None) -> Path:
+    """Return the real path of a store's file, which must exist if `create` is False.
+
+    If it is True, the folder is made.
+    """
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
         raise ValidationError("path", f"{path!r:.60} is not a path")
     with os_errors(path):
         real = Path(os.path.realpath(os.path.expanduser(path)))
         if real.is_dir():
-            raise StoreError(f"{path} is a folder; name a .db or .jsonl file")
+            raise StoreError(f"{path} is a folder, not a file")
         if create:
             real.parent.mkdir(parents=True, exist_ok=True)
-        elif not real.exists():
+        elif create is False and not real.exists():
             raise StoreNotFoundError(f"there is no store at {path}; check the path, or run `statefuse init`")
     return real
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
 from statefuse.ops._op import entry_of
-from statefuse.stores._envelope import Envelope, is_torn, resembles_envelope, seal, stored, unseal
+from statefuse.stores._envelope import Envelope, decrypted, is_torn, resembles_envelope, seal, stored, unseal
 from statefuse.stores._files import (
     StorePath,
     beside,
@@ -21,10 +21,12 @@ from statefuse.stores._files import (
     sync_folder,
 )
 from statefuse.stores._memory import InMemoryStore
+from statefuse.stores._notes import KEY_RECORD
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import EMPTY_DIGEST, Commit, Row
 from statefuse.stores._sidecar import Sidecar
 from statefuse.stores._snapshot import REPAIR
+from statefuse.trust._cipher import Cipher, cipher_for, options_of, secret_of
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -39,21 +41,37 @@ class JsonlStore(InMemoryStore):
 
     Args:
         create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
+        key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """
 
-    def __init__(self, path: StorePath, *, create: bool = True) -> None:
+    def __init__(
+        self, path: StorePath, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
+    ) -> None:
+        self._secret = secret_of(key, passphrase)
         self._path = store_path(path, create=create)
         self._sidecar = Sidecar(beside(self._path, ".checkpoint"))
         self._writer: BaseFileLock | None = None
         self._busy = False
         self._syncs = True
+        self._cipher: Cipher | None = None
         super().__init__()
         if not self._path.exists():
             with os_errors(self._path):
                 self._path.touch()
             sync_folder(self._path)
         self._refresh()
-        self._checkpoints = self._sidecar.load(self._tag())
+        if self._secret and not self._commits:
+            self._begin_encrypted(self._secret.new_cipher())
+        self._checkpoints = {} if self._secret else self._sidecar.load(self._tag())
+
+    def _begin_encrypted(self, cipher: Cipher) -> None:
+        try:
+            with self.transaction():
+                if not self._commits:
+                    self._cipher = cipher
+                    self.write(Commit(notes={KEY_RECORD: cipher.record}))
+        finally:
+            self._unlock()
 
     def _clear(self) -> None:
         super()._clear()
@@ -102,13 +120,19 @@ class JsonlStore(InMemoryStore):
                 if text and not line.endswith(b"\n") and is_torn(text):
                     break
                 if text:
-                    self._replay(unseal(text))
+                    self._replay(self._decrypted(unseal(text)))
             except FormatError as error:
                 raise FormatError(f"{self._path}: line {number} {error}") from None
             except CorruptionError as error:
                 raise CorruptionError(f"{self._path}: line {number} {error}; {REPAIR}") from None
             self._advance(line)
         self._seen = identity
+
+    def _decrypted(self, envelope: Envelope) -> Envelope:
+        if self._commits and envelope.key != (self._cipher and self._cipher.record):
+            raise CorruptionError("is not encrypted as the lines before it are")
+        self._cipher = cipher_for(envelope.key, self._secret, self._path)
+        return decrypted(envelope, self._cipher)
 
     def _replay(self, envelope: Envelope) -> None:
         if envelope.commit != self._commits + 1 or (self._commits and envelope.log != self._log_id.hex()):
@@ -175,7 +199,7 @@ class JsonlStore(InMemoryStore):
             commit.scrub,
             [(space, key, value) for (space, key), value in commit.notes.items()],
         )
-        line = seal(envelope)
+        line = seal(envelope, self._cipher)
         with os_errors(self._path):
             identity = self._append(line if self._ends_line else b"\n" + line)
         if not self._ends_line:
@@ -220,7 +244,7 @@ class JsonlStore(InMemoryStore):
         with replacing(self._path) as draft, draft.open("wb") as file:
             for commits, envelope in enumerate(self._envelopes(), 1):
                 envelope.commit = commits
-                line = seal(envelope)
+                line = seal(envelope, self._cipher)
                 mark = end, line[:_MARK_BYTES]
                 end += file.write(line)
         self._commits = self._lines = commits
@@ -243,11 +267,13 @@ class JsonlStore(InMemoryStore):
         with self._lock:
             if self._writer is None or not super().save_checkpoint(slot, rows, generation, over):
                 return False
-            self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
+            if not self._secret:  # The rows name subjects.
+                self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
             return True
 
     def inspect(self) -> list[str]:
-        JsonlStore(self._path, create=False).close()  # Loading checks every line.
+        # Loading checks every line.
+        JsonlStore(self._path, create=False, **options_of(self._secret)).close()
         return []
 
     def _skip_syncs(self) -> None:

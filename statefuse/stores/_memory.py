@@ -12,7 +12,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from statefuse.errors import StoreError
 from statefuse.ops._header import CLAIM
 from statefuse.stores._contract import OpStore
-from statefuse.stores._rows import NEVER, Commit, Head, Outline, Row
+from statefuse.stores._rows import NEVER, Commit, Head, Outline, Row, outline_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -108,12 +108,12 @@ class InMemoryStore(OpStore):
 
     @_current
     def outline(self, after: int, upto: int) -> list[Outline]:
-        return list(map(_outline, self._rows[after:upto]))
+        return list(map(outline_of, self._rows[after:upto]))
 
     @_current
     def tangled(self, after: int, upto: int) -> list[Outline]:
         return [
-            _outline(row)
+            outline_of(row)
             for row in self._rows[after:upto]
             if not row.plain
             or (row.topic and (len(self._on_topic[row.topic]) > 1 or row.id in self._linking))
@@ -275,7 +275,3 @@ def apply_rows(
             saved.pop(key, None)
         else:
             saved[key] = value
-
-
-def _outline(row: Row) -> Outline:
-    return Outline(row.position, row.id, row.topic, row.header, len(row.header) + len(row.body or b""))

@@ -6,10 +6,17 @@ from statefuse.stores._backend import Backend
 
 CURSORS = "cursor"
 QUARANTINE = "quarantine"
-REPLICA = "replica"
+REPLICA = "replica"  # Its name, its trust file, and other single settings.
+PEERS = "peer"
+TOKENS = "token"
+SUPPLIED = "supplied"  # Sources and evidence that a token limited to some namespaces brought.
 
-# Cursors first: a copy made during a sync must not have one that is ahead of the rest.
-SPACES = (CURSORS, QUARANTINE, REPLICA)
+# What a backup copies. Cursors first: a copy made during a sync must not have one ahead of the rest.
+SPACES = (CURSORS, QUARANTINE, REPLICA, PEERS, TOKENS, SUPPLIED)
+
+KEY_RECORD = "encryption", b"key"
+TRUST_FILE = REPLICA, b"trust"
+REFUSED_UNDER = REPLICA, b"refused under"
 
 Notes = dict[tuple[str, bytes], bytes | None]
 

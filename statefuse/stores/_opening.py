@@ -9,7 +9,9 @@ from statefuse.errors import ValidationError
 from statefuse.stores._contract import OpStore
 from statefuse.stores._files import StorePath, beside, remove_store
 from statefuse.stores._jsonl import JsonlStore
+from statefuse.stores._postgres import PostgresStore
 from statefuse.stores._sqlite import SQLiteStore
+from statefuse.trust._cipher import Secret, options_of
 
 FileStore = SQLiteStore | JsonlStore
 
@@ -21,7 +23,7 @@ def store_class(path: StorePath) -> type[FileStore]:
     name = os.fspath(path)
     if "://" in name:
         raise ValidationError(
-            "path", f"{name.split('://')[0]}:// is not supported; name a .db or .jsonl file"
+            "path", f"{name.split('://')[0]}:// cannot be used here; name a .db or .jsonl file"
         )
     if name.lower().endswith(".jsonl"):
         return JsonlStore
@@ -30,13 +32,17 @@ def store_class(path: StorePath) -> type[FileStore]:
     raise ValidationError("path", f"{name} must end in .db (SQLite) or .jsonl (text)")
 
 
-def open_store(path: StorePath, *, create: bool) -> OpStore:
-    """Open the store at `path`."""
-    return store_class(path)(path, create=create)
+def open_store(
+    path: StorePath, *, create: bool, key: bytes | None = None, passphrase: str | None = None
+) -> OpStore:
+    """Open the store at a path or a PostgreSQL URL."""
+    if isinstance(path, str) and path.startswith(("postgresql://", "postgres://")):
+        return PostgresStore(path, create=create, key=key, passphrase=passphrase)
+    return store_class(path)(path, create=create, key=key, passphrase=passphrase)
 
 
 @contextmanager
-def building(kind: type[FileStore], path: Path) -> Iterator[tuple[OpStore, Path]]:
+def building(kind: type[FileStore], path: Path, secret: Secret | None) -> Iterator[tuple[OpStore, Path]]:
     """Yield an empty store and its file, beside `path`. It is removed unless the block moves it away.
 
     Its commits are not synced, so the block must close it and use `put_in_place`.
@@ -44,7 +50,7 @@ def building(kind: type[FileStore], path: Path) -> Iterator[tuple[OpStore, Path]
     draft = beside(path, ".new")
     remove_store(draft)
     try:
-        with kind(draft) as store:
+        with kind(draft, **options_of(secret)) as store:
             store._skip_syncs()
             yield store, draft
     finally:

@@ -21,6 +21,7 @@ from statefuse.ops._header import (
     erases,
 )
 from statefuse.stores._backend import Backend
+from statefuse.stores._notes import REFUSED_UNDER
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Commit, Row
 from statefuse.stores._snapshot import Snapshot
 
@@ -130,4 +131,6 @@ def plan(store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = Fa
             # Even if no row loses its body, the files may hold a copy that was in the quarantine.
             commit.scrub |= header.kind == ERASURE
     commit.scrub |= bool(commit.stripped)
+    if commit.scrub:
+        commit.notes[REFUSED_UNDER] = None  # So that all of the quarantine is looked through.
     return commit

@@ -54,6 +54,11 @@ class Outline(NamedTuple):
     size: int
 
 
+def outline_of(row: Row) -> Outline:
+    """Return a row without its body."""
+    return Outline(row.position, row.id, row.topic, row.header, len(row.header) + len(row.body or b""))
+
+
 class Commit(msgspec.Struct):
     """Changes that a store makes all together or not at all.
 

@@ -12,11 +12,13 @@ import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, StoreLockedError
 from statefuse.ops._op import Op
-from statefuse.stores._envelope import is_torn, resembles_envelope, unseal
+from statefuse.stores._envelope import decrypted, is_torn, resembles_envelope, unseal
 from statefuse.stores._files import not_a_store
 from statefuse.stores._jsonl import JsonlStore, lock_writer
-from statefuse.stores._notes import Notes
+from statefuse.stores._notes import KEY_RECORD, Notes
 from statefuse.stores._opening import FileStore
+from statefuse.stores._vault import Vault
+from statefuse.trust._cipher import Secret, cipher_for
 
 
 class Stretch(msgspec.Struct):
@@ -35,12 +37,12 @@ class Stretch(msgspec.Struct):
 
 
 @contextmanager
-def salvaging(kind: type[FileStore], path: Path) -> Iterator[Iterator[Stretch]]:
+def salvaging(kind: type[FileStore], path: Path, secret: Secret | None) -> Iterator[Iterator[Stretch]]:
     """Keep all others out of a store, and yield its contents in log order."""
     if kind is JsonlStore:
         lock = lock_writer(path)
         try:
-            yield _jsonl_stretches(path)
+            yield _jsonl_stretches(path, secret)
         finally:
             lock.release()
         return
@@ -54,7 +56,7 @@ def salvaging(kind: type[FileStore], path: Path) -> Iterator[Iterator[Stretch]]:
         except sqlite3.Error as error:
             if "locked" in str(error):
                 raise StoreLockedError(f"{path} is open elsewhere; close it there, then repair it") from None
-        yield _sqlite_stretches(connection)
+        yield _sqlite_stretches(connection, path, secret)
 
 
 _OP = re.compile(
@@ -66,7 +68,7 @@ _DIGEST = re.compile(rb'"digest":"(.{40})"|"([0-9a-f]{40})(?![0-9a-f])|(?<![0-9a
 _ARRIVED = re.compile(rb'"arrived":(\d{1,18}),')
 
 
-def _jsonl_stretches(path: Path) -> Iterator[Stretch]:
+def _jsonl_stretches(path: Path, secret: Secret | None) -> Iterator[Stretch]:
     with path.open("rb") as file:
         if not any(resembles_envelope(line) for line in file if line.strip()) and file.tell():
             raise not_a_store(path)
@@ -74,7 +76,7 @@ def _jsonl_stretches(path: Path) -> Iterator[Stretch]:
         for number, line in enumerate(file, 1):
             text = line.strip().removeprefix(b"\xef\xbb\xbf")
             if text and (line.endswith(b"\n") or not _cut_short(text)):
-                yield _stretch_of(f"line {number}", text)
+                yield _stretch_of(f"line {number}", text, path, secret)
 
 
 def _cut_short(text: bytes) -> bool:
@@ -82,9 +84,10 @@ def _cut_short(text: bytes) -> bool:
     return is_torn(text) and len(_ARRIVED.findall(text)) < 2
 
 
-def _stretch_of(where: str, text: bytes) -> Stretch:
+def _stretch_of(where: str, text: bytes, path: Path, secret: Secret | None) -> Stretch:
     with suppress(CorruptionError, FormatError, ValueError):
         envelope = unseal(text)
+        envelope = decrypted(envelope, cipher_for(envelope.key, secret, path))
         notes = {(space, key): value for space, key, value in envelope.notes}
         ops = [each.op() for each in envelope.ops]
         return Stretch(where, ops, envelope.arrived, envelope.digest, False, notes)
@@ -128,10 +131,19 @@ _ROWS = """
 _ROWS_PER_READ = 64
 
 
-def _sqlite_stretches(connection: sqlite3.Connection) -> Iterator[Stretch]:
+def _sqlite_stretches(connection: sqlite3.Connection, path: Path, secret: Secret | None) -> Iterator[Stretch]:
     def query(sql: str, *parameters: int) -> Iterator[Any]:
         with suppress(sqlite3.Error, UnicodeDecodeError, MemoryError):
             yield from connection.execute(sql, parameters)
+
+    select_notes = "SELECT CAST(space AS TEXT), CAST(key AS BLOB), CAST(value AS BLOB) FROM statefuse_notes"
+    notes = {(space, key): value for space, key, value in query(select_notes)}
+    cipher = cipher_for(notes.pop(KEY_RECORD, None), secret, path)
+
+    def opened(value: bytes | None, place: bytes) -> bytes | None:
+        with suppress(CorruptionError):
+            return Vault(cipher, "").open(value, place or b"")[1] if cipher and value else value
+        return b""
 
     # The index of ids is a second record of which op is where.
     from_index = "SELECT position, CAST(id AS BLOB) FROM statefuse_ops WHERE id >= x''"
@@ -146,6 +158,7 @@ def _sqlite_stretches(connection: sqlite3.Connection) -> Iterator[Stretch]:
         for position in range(start + 1, end + 1):
             if row := rows.get(position) or next(query(_ROWS, position - 1, position), None):
                 _, op_id, header, body, size, signature, has_topic, arrived, digest = row
+                body = opened(body, op_id)
                 op = Op(
                     op_id or b"",
                     header or b"",
@@ -157,7 +170,5 @@ def _sqlite_stretches(connection: sqlite3.Connection) -> Iterator[Stretch]:
                 continue
             indexed = dict(query(from_index)) if indexed is None else indexed
             yield Stretch(f"op {position}", [Op(indexed.get(position) or b"", b"", None)], 0, None, True)
-    notes = query("SELECT CAST(space AS TEXT), CAST(key AS BLOB), CAST(value AS BLOB) FROM statefuse_notes")
-    yield Stretch(
-        "the end of the log", [], 0, None, last is not None, {(s, k): value for s, k, value in notes}
-    )
+    notes = {(space, key): opened(value, key) for (space, key), value in notes.items()}
+    yield Stretch("the end of the log", [], 0, None, last is not None, notes)

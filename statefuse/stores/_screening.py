@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
@@ -13,6 +14,8 @@ from statefuse.stores._backend import Backend
 from statefuse.stores._planning import silencings
 from statefuse.stores._quarantine import Hold
 from statefuse.stores._snapshot import Snapshot
+from statefuse.stores._trusting import homes_of, trust_of
+from statefuse.trust._signing import check_signature
 
 
 class Unit(msgspec.Struct, eq=False):
@@ -35,6 +38,8 @@ def verified(ops: list[Op]) -> Unit:
             if not op.header:
                 raise CorruptionError("the peer offered the op and did not send it")
             entry = verify(op.id, op.header, op.body, op.batch_size, op.signature)
+            if op.signature is not None:
+                check_signature(entry)
             size += len(op.header) + len(op.body or b"")
             if size > MAX_BATCH_BYTES or len(unit.entries) == MAX_BATCH_OPS:
                 raise ValidationError("batch", "is larger than 100,000 ops or 64 MiB")
@@ -49,8 +54,12 @@ def verified(ops: list[Op]) -> Unit:
 def screen(store: Backend, units: Sequence[Unit]) -> list[Entry]:
     """Return the new ops of the units that can be admitted, and note the faults of the others."""
     held = store.positions([op.id for unit in units for op in unit.ops])
+    trust, homes = trust_of(store), partial(homes_of, store)
     for unit in units:
         unit.faults = {op_id: fault for op_id, fault in unit.faults.items() if op_id not in held}
+        if trust:
+            refusals = {each.id: trust.refusal(each, homes) for each in unit.entries if each.id not in held}
+            unit.faults |= {op_id: (Hold.UNTRUSTED, reason) for op_id, reason in refusals.items() if reason}
         if not unit.faults and any(entry.id not in held for entry in unit.entries):
             _check_whole(store, unit)
         if held:

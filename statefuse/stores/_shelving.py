@@ -83,14 +83,16 @@ def _key(unit: Unit, ops: list[Op]) -> bytes:
     label = (batch or ops[0].id)[:BATCH_BYTES]
     if any(hold is not Hold.WAITING for hold, _ in unit.faults.values()):
         label += digest(b"".join(sorted(op.id for op in ops)))[:8]
-    return bytes(255 - byte for byte in label)  # Labels start with a time, and the newest must come first.
+    refused = any(hold in _quarantine.REFUSALS for hold, _ in unit.faults.values())
+    # Labels start with a time, and the newest must come first.
+    return (_quarantine.REFUSED if refused else _quarantine.PENDING) + bytes(255 - byte for byte in label)
 
 
 def best_copies(ops: list[Op]) -> list[Op]:
-    """Keep one copy of each op: an intact one over a damaged one, then one with its body, then the last."""
+    """Keep one copy of each op: an intact one over a damaged one, then the more complete, then the last."""
 
-    def merit(op: Op) -> tuple[bool, bool]:
-        return not verified([op]).faults, op.body is not None
+    def merit(op: Op) -> tuple[bool, ...]:
+        return not verified([op]).faults, op.body is not None, op.signature is not None
 
     best: dict[bytes, Op] = {}
     for op in ops:

@@ -13,7 +13,11 @@ from statefuse.errors import CorruptionError, FormatError, StateFuseError, Store
 from statefuse.ops._header import CLAIM
 from statefuse.ops._op import Op
 from statefuse.stores._contract import OpStore
-from statefuse.stores._rows import Commit, Head, Outline, Row
+from statefuse.stores._notes import KEY_RECORD
+from statefuse.stores._rows import Commit, Head, Outline, Row, outline_of
+from statefuse.stores._snapshot import by_weight
+from statefuse.stores._vault import Vault
+from statefuse.trust._cipher import cipher_for
 
 # Lists are padded to one of these lengths, so that few statements are ever compiled.
 _LIST_SIZES = (1, 4, 16, 64, 250)
@@ -37,6 +41,7 @@ class SqlStore(OpStore):
         self._lock = RLock()
         self._writing = False
         self._closed = False
+        self._vault: Vault | None = None
 
     @abstractmethod
     def _begin(self, *, wait: bool) -> None:
@@ -52,6 +57,8 @@ class SqlStore(OpStore):
         for definition in definitions(self._dialect):
             self._run(definition)
         self._query("create_log", FORMAT, os.urandom(16), 0, 0)
+        if self._secret:
+            self._query("add_note", *KEY_RECORD, self._secret.new_cipher().record)
 
     def _load(self) -> None:
         from statefuse.stores._schema import FORMAT
@@ -65,6 +72,21 @@ class SqlStore(OpStore):
                 f"{self.location} is in store format {found[0][0]}; upgrade statefuse to read it"
             )
         self._log_id: bytes = self._query("log")[0][1]
+        if cipher := cipher_for(self.note(*KEY_RECORD), self._secret, self.location):
+            self._vault, self.sorts_topics = Vault(cipher, self.location), False
+
+    def _rows(self, found: Iterable[Any]) -> list[Row]:
+        rows = map(_row, found)
+        return list(map(self._vault.open_row, rows) if self._vault else rows)
+
+    def _outlines(self, found: Iterable[Any]) -> list[Outline]:
+        outlines = list(map(_outline, found))
+        if not self._vault:
+            return outlines
+        # Their topics are hashes, and the text is sealed in with each body.
+        chunks = by_weight(((each.id, each.size) for each in outlines), 8 * 1024 * 1024)
+        opened = {row.id: outline_of(row) for ids in chunks for row in self.rows(ids)}
+        return [opened[each.id] for each in outlines]
 
     def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with self._lock:
@@ -136,13 +158,13 @@ class SqlStore(OpStore):
         return Head(position or 0, generation)
 
     def row_at(self, position: int) -> Row | None:
-        return next(map(_row, self._query("row_at", position)), None)
+        return next(iter(self._rows(self._query("row_at", position))), None)
 
     def rows(self, ids: Collection[bytes]) -> list[Row]:
-        return list(map(_row, self._query_list("rows", ids)))
+        return self._rows(self._query_list("rows", ids))
 
     def ops(self, ids: Collection[bytes]) -> list[Op]:
-        if self._count_around("ids_between", ids) != len(ids):
+        if self._vault or self._count_around("ids_between", ids) != len(ids):
             return super().ops(ids)
         wanted = set(ids)
         return [Op(*row) for row in self._query("ops_between", min(ids), max(ids)) if row[0] in wanted]
@@ -151,32 +173,37 @@ class SqlStore(OpStore):
         return {} if self._count_around("ids_between", ids) == 0 else dict(self._query_list("positions", ids))
 
     def outline(self, after: int, upto: int) -> list[Outline]:
-        return list(map(_outline, self._query("outline", after, upto)))
+        return self._outlines(self._query("outline", after, upto))
 
     def tangled(self, after: int, upto: int) -> list[Outline]:
-        return list(map(_outline, self._query("tangled", after, upto)))
+        return self._outlines(self._query("tangled", after, upto))
 
     def counts(self, after: int, upto: int) -> dict[str, tuple[int, int]]:
         found = self._query("counts", after, upto, after, upto)
         return {kind: (count, with_topic) for kind, count, with_topic in found if count}
 
     def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
+        if self._vault:
+            topics = list(map(self._vault.topic, topics))
         if kind not in (None, CLAIM):
-            return list(map(_row, self._query_list("on_topics_of_kind", topics, ended_after, kind)))
-        rows = list(map(_row, self._query_list("on_topics", topics, ended_after)))
+            return self._rows(self._query_list("on_topics_of_kind", topics, ended_after, kind))
+        rows = self._rows(self._query_list("on_topics", topics, ended_after))
         return rows if kind is None else [row for row in rows if row.kind == kind]
 
     def topics(self, after: str, limit: int, kind: str | None = None) -> list[str]:
-        found = (
-            self._query("topics_of_kind", after, kind, limit) if kind else self._query("topics", after, limit)
-        )
-        return [topic for (topic,) in found]
+        after = self._vault.topic(after) if self._vault else after
+        query = ("topics_of_kind", after, kind, limit) if kind else ("topics", after, limit)
+        topics = [topic for (topic,) in self._query(*query)]
+        if not self._vault:
+            return topics
+        rows = {row.topic: row for row in map(_row, self._query_list("on_topics", topics, 0))}
+        return [self._vault.open_row(rows[topic]).topic or "" for topic in topics if topic in rows]
 
     def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
         if (kinds is not None and not kinds) or self._count_around("links_between", ids) == 0:
             return []
         found = self._query_list("linking", ids, upto, *kinds or (), sizes=(len(kinds or ()),))
-        return list({row[0]: _row(row) for row in found}.values())
+        return self._rows({row[0]: row for row in found}.values())
 
     def links(self) -> Iterator[tuple[bytes, str, int]]:
         last = b"", "", 0
@@ -185,7 +212,7 @@ class SqlStore(OpStore):
             last = page[-1]
 
     def with_idempotency(self, key_hash: bytes) -> list[Row]:
-        return list(map(_row, self._query("with_idempotency", key_hash)))
+        return self._rows(self._query("with_idempotency", key_hash))
 
     def ids(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
         return [op_id for (op_id,) in self._query("ids", low, high, limit)]
@@ -194,7 +221,8 @@ class SqlStore(OpStore):
         return next((op_id for (op_id,) in self._query("last_id", before)), None)
 
     def notes(self, space: str, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
-        return self._query("notes", space, start, limit)
+        found = self._query("notes", space, start, limit)
+        return [(key, self._vault.open(value, key)[1]) for key, value in found] if self._vault else found
 
     @contextmanager
     def transaction(self, *, wait: bool = True) -> Iterator[None]:
@@ -217,6 +245,7 @@ class SqlStore(OpStore):
                 self._writing = False
 
     def write(self, commit: Commit) -> None:
+        commit = self._vault.seal_commit(commit) if self._vault else commit
         self._add_rows(commit)
         self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))
         self._each("strip", ((op_id,) for op_id in commit.stripped))
@@ -227,11 +256,16 @@ class SqlStore(OpStore):
             self._query("drop_checkpoints")
 
     def checkpoint(self, slot: str, *, head_only: bool = False) -> dict[str, bytes]:
-        return dict(self._query("checkpoint_row", slot, "") if head_only else self._query("checkpoint", slot))
+        found = self._query("checkpoint_row", slot, "") if head_only else self._query("checkpoint", slot)
+        with suppress(CorruptionError):
+            return dict((self._vault.open(value, b"") for _, value in found) if self._vault else found)
+        return {}
 
     def save_checkpoint(
         self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
     ) -> bool:
+        if vault := self._vault:
+            rows = {vault.topic(key): value and vault.seal(key, value, b"") for key, value in rows.items()}
         with suppress(StoreError), self.transaction(wait=False):
             if generation != self.head().generation:
                 return False

@@ -9,6 +9,7 @@ from statefuse.stores._files import StorePath, not_a_store, store_path
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import REPAIR
 from statefuse.stores._sql import SqlStore
+from statefuse.trust._cipher import secret_of
 
 _WAIT_SECONDS = 60
 
@@ -20,12 +21,16 @@ class SQLiteStore(SqlStore):
 
     Args:
         create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
+        key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """
 
     _dialect = "sqlite"
     _driver_errors = (sqlite3.Error, UnicodeDecodeError, MemoryError)
 
-    def __init__(self, path: StorePath, *, create: bool = True) -> None:
+    def __init__(
+        self, path: StorePath, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
+    ) -> None:
+        self._secret = secret_of(key, passphrase)
         self._path = store_path(path, create=create)
         try:
             connection = sqlite3.connect(

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from statefuse.ops._codec import Entry
-from statefuse.ops._header import ERASURE, Role
+from statefuse.ops._header import ERASURE, Header, Role
 from statefuse.stores._backend import Backend
 from statefuse.stores._rows import Outline
 from statefuse.stores._snapshot import Snapshot, header_of
@@ -18,11 +18,11 @@ def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[
     followed = {op_id for op_id, header in headers.items() if header.namespace in namespaces}
     shared = {op_id: header for op_id, header in headers.items() if header.namespace is None}
 
+    if not followed and not shared:
+        return []
+
     # Evidence can reach a log after a claim that cites it, and an erasure after the evidence.
-    so_far = Snapshot(store, batch[-1].position)
-    erased = {op_id: set(each.targets(Role.ERASES)) for op_id, each in shared.items() if each.kind == ERASURE}
-    cited = _cited(so_far, set(shared).union(*erased.values()), namespaces, _CITATION_DEPTH)
-    chosen = followed | (cited & shared.keys()) | {op_id for op_id, ids in erased.items() if ids & cited}
+    chosen = followed | _shared_in_use(Snapshot(store, batch[-1].position), headers, namespaces)
 
     log = Snapshot(store)
     needed: dict[bytes, Entry] = {}
@@ -42,6 +42,22 @@ def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[
     )
     units = [[Outline(each.position, each.id, None, each.header_bytes, each.size)] for each in extras]
     return [*units, [outline for outline in batch if outline.id in chosen or outline.id in needed]]
+
+
+def visible(store: Backend, ids: Collection[bytes], namespaces: Collection[str]) -> set[bytes]:
+    """Return those of `ids` that are held and that a follower of `namespaces` is sent."""
+    log = Snapshot(store)
+    headers = {entry.id: entry.header for entry in log.entries(ids)}
+    followed = {op_id for op_id, header in headers.items() if header.namespace in namespaces}
+    return followed | _shared_in_use(log, headers, namespaces)
+
+
+def _shared_in_use(log: Snapshot, headers: dict[bytes, Header], namespaces: Collection[str]) -> set[bytes]:
+    """Return the ops without a namespace that `namespaces` cite, and the erasures of such ops."""
+    shared = {op_id: header for op_id, header in headers.items() if header.namespace is None}
+    erased = {op_id: set(each.targets(Role.ERASES)) for op_id, each in shared.items() if each.kind == ERASURE}
+    cited = _cited(log, set(shared).union(*erased.values()), namespaces, _CITATION_DEPTH)
+    return (cited & shared.keys()) | {op_id for op_id, ids in erased.items() if ids & cited}
 
 
 def _cited(log: Snapshot, ids: set[bytes], namespaces: Collection[str], depth: int) -> set[bytes]:

@@ -6,8 +6,7 @@ fields; a CRC-32 follows it. Lists travel as packed bytes, so a frame takes abou
 
 import struct
 import zlib
-from collections.abc import Iterable, Sequence
-from hashlib import sha256
+from collections.abc import Iterable
 from itertools import chain
 from typing import Annotated, Any
 
@@ -15,10 +14,9 @@ import msgpack
 import msgspec
 from msgspec import Meta
 
-from statefuse.errors import FormatError, SyncError
-from statefuse.ops._header import HASH_BYTES, ID_BYTES, SALT_BYTES
+from statefuse.errors import FormatError, SyncError, TooLargeError
+from statefuse.ops._header import ID_BYTES
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.ops._op import Op
 from statefuse.stores._rows import NEVER
 
 PROTOCOL = 1
@@ -34,7 +32,6 @@ RANGE = struct.Struct(f"{ID_BYTES}s{ID_BYTES}s")  # ids: low, high
 PART = struct.Struct(f"{ID_BYTES}s{ID_BYTES}s16s")  # low, high, fingerprint
 PLACE = struct.Struct(f">{ID_BYTES}sQ")  # id, position
 _CRC = struct.Struct(">I")
-_LENGTHS = struct.Struct(">IiIi")  # header, body, batch size, signature; -1 is none
 
 
 class Message(msgspec.Struct, frozen=True, array_like=True, tag=str.lower):
@@ -117,7 +114,79 @@ class Places(Message, frozen=True):
     places: bytes
 
 
-AnyMessage = Hello | Cursor | Browse | Offer | Stale | Fetch | Delivery | Split | Parts | Locate | Places
+class Rights(Message, frozen=True):
+    """Ask a server what the token may do."""
+
+
+class Granted(Message, frozen=True):
+    """The answer to `Rights`. `namespaces` is None for all."""
+
+    namespaces: str | None
+    pull: bool
+    push: bool
+
+
+class Recall(Message, frozen=True):
+    """Ask for the bookmark that an earlier `Push` left."""
+
+    key: Annotated[bytes, Meta(max_length=64)]
+
+
+class Recalled(Message, frozen=True):
+    """The answer to `Recall`, with how many ops the log has."""
+
+    bookmark: bytes | None
+    size: Count
+
+
+class Holds(Message, frozen=True):
+    """Ask which of `ids` are held."""
+
+    ids: bytes
+
+
+class Compare(Message, frozen=True):
+    """Ask which of `parts` match."""
+
+    parts: bytes
+
+
+class Flags(Message, frozen=True):
+    """The answer to `Holds` and `Compare`: a byte for each item, 1 for yes."""
+
+    flags: bytes
+
+
+class Push(Message, frozen=True):
+    """Ops to take, as an `Offer` and its `Delivery` in one, and the bookmark to commit with them."""
+
+    ids: bytes
+    units: bytes
+    lengths: bytes
+    content: bytes
+    salts: bytes
+    key: Annotated[bytes, Meta(max_length=64)]
+    bookmark: Annotated[bytes, Meta(max_length=65_536)] | None
+
+
+class Settle(Push, frozen=True):
+    """Ask for the quarantine to be tried again, with these other copies of its ops."""
+
+
+class Receipt(Message, frozen=True):
+    """The answer to `Push` and `Settle`. `refused` ops were past the token's rights, and were not kept."""
+
+    applied: Count
+    quarantined: Count
+    refused: Count
+    reason: str
+    wanted: bytes
+
+
+PullRequest = Hello | Browse | Fetch | Split | Locate
+PushRequest = Recall | Holds | Compare | Push | Settle
+Reply = Cursor | Offer | Stale | Delivery | Parts | Places | Granted | Recalled | Flags | Receipt
+AnyMessage = Rights | PullRequest | PushRequest | Reply
 
 
 def to_frame(message: Message) -> bytes:
@@ -129,7 +198,7 @@ def to_frame(message: Message) -> bytes:
 def from_frame(frame: bytes) -> AnyMessage:
     """Decode a message from a peer."""
     if len(frame) > MAX_FRAME_BYTES:
-        raise SyncError("the peer sent a frame larger than 128 MiB")
+        raise TooLargeError("the peer sent a frame larger than 128 MiB")
     unpacker = msgpack.Unpacker(
         max_buffer_size=MAX_FRAME_BYTES, max_array_len=0, max_map_len=0, max_ext_len=0
     )
@@ -164,62 +233,3 @@ def unpack(layout: struct.Struct, data: bytes) -> list[Any]:
 def unpack_ids(data: bytes) -> list[bytes]:
     """Unpack a list of ids from a peer."""
     return list(chain.from_iterable(unpack(ID, data)))
-
-
-def deliver(ops: Iterable[Op | None]) -> Delivery:
-    """Pack ops, with None for one that is not held.
-
-    A header travels without the digest of a body that comes with it. Salts do not compress, so
-    they travel apart.
-    """
-    lengths: list[int] = []
-    content: list[bytes] = []
-    salts: list[bytes] = []
-    for op in ops:
-        if op is None:
-            lengths += 0, -1, 1, -1
-            continue
-        if op.body is None:
-            content.append(op.header)
-            lengths += len(op.header), -1, op.batch_size, -1
-        else:
-            header, body = op.header[:-HASH_BYTES], op.body[SALT_BYTES:]
-            salts.append(op.body[:SALT_BYTES].ljust(SALT_BYTES))
-            content += header, body
-            lengths += len(header), len(body), op.batch_size, -1
-        if op.signature is not None:
-            content.append(op.signature)
-            lengths[-1] = len(op.signature)
-    table = struct.pack(f">{len(lengths)}i", *lengths)
-    return Delivery(zlib.compress(table, 1), zlib.compress(b"".join(content), 1), b"".join(salts))
-
-
-def open_delivery(delivery: Delivery, ids: Sequence[bytes]) -> list[Op]:
-    """Unpack the ops delivered for the first of `ids`. One that the peer does not hold has no header."""
-    lengths = unpack(_LENGTHS, _inflate(delivery.lengths, len(ids) * _LENGTHS.size))
-    content, salts = _inflate(delivery.content, MAX_FRAME_BYTES), delivery.salts
-    ops = []
-    at = salt_at = 0
-    for op_id, (header_size, body_size, batch_size, signature_size) in zip(ids, lengths, strict=False):
-        header = content[at : (at := at + header_size)]
-        body = signature = None
-        if body_size >= 0:
-            body = salts[salt_at : (salt_at := salt_at + SALT_BYTES)] + content[at : (at := at + body_size)]
-            header += sha256(body).digest()[:HASH_BYTES]
-        if signature_size >= 0:
-            signature = content[at : (at := at + signature_size)]
-        ops.append(Op(op_id, header, body, batch_size, signature))
-    if not ops or at != len(content) or salt_at != len(salts):
-        raise SyncError("the peer sent a delivery whose parts do not add up")
-    return ops
-
-
-def _inflate(data: bytes, limit: int) -> bytes:
-    stream = zlib.decompressobj()
-    try:
-        inflated = stream.decompress(data, limit + 1)
-    except zlib.error as error:
-        raise SyncError(f"the peer sent a damaged delivery: {error}") from None
-    if len(inflated) > limit or not stream.eof:
-        raise SyncError("the peer sent a delivery that is cut short or inflates past the limit")
-    return inflated

@@ -1,5 +1,6 @@
 """The loop that moves ops from a sender to a sink."""
 
+import random
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,7 @@ from statefuse.stores._backend import Backend
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER
 from statefuse.stores._snapshot import by_weight
 from statefuse.sync._channel import Channel, StaleCursorError
+from statefuse.sync._delivery import open_delivery
 from statefuse.sync._messages import (
     MAX_FRAME_BYTES,
     RUN,
@@ -26,7 +28,6 @@ from statefuse.sync._messages import (
     Fetch,
     Hello,
     Offer,
-    open_delivery,
     pack,
     unpack,
     unpack_ids,
@@ -121,7 +122,9 @@ class Transfer:
             if offer.position >= NEVER or (self.has_more and offer.position <= mark.runs[0][0]):
                 raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
             mark = mark.past(Cursor(end.log_id, offer.position, offer.digest))
-            moved = mark != saved and mark.cursor.digest != EMPTY_DIGEST
+            # A veiled cursor differs each time. Saving it now and then spares the sender a long look back.
+            moved = saved is None or mark.runs != saved.runs or (mark != saved and random.random() < 0.02)
+            moved = moved and mark.cursor.digest != EMPTY_DIGEST
             self._take(offer, (key, encode(mark.shortened())) if moved else None)
             if self._progress:
                 self._progress(offer.position - first, offer.head - first)

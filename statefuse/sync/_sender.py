@@ -10,13 +10,13 @@ from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
 from statefuse.stores._rows import Outline
 from statefuse.stores._snapshot import digest_at, windows
+from statefuse.sync._delivery import deliver
 from statefuse.sync._filtering import filtered_units
 from statefuse.sync._messages import (
     RUN,
     UNIT,
     Browse,
     Cursor,
-    Delivery,
     Fetch,
     Hello,
     Locate,
@@ -24,7 +24,6 @@ from statefuse.sync._messages import (
     Offer,
     Split,
     Stale,
-    deliver,
     from_frame,
     pack,
     to_frame,
@@ -39,25 +38,28 @@ _OPS_PER_READ = 250
 
 def respond(store: Backend, frame: bytes) -> bytes:
     """Answer one request frame from `store`."""
-    reply: Message
-    match request := from_frame(frame):
+    return to_frame(answer(store, from_frame(frame)))
+
+
+def answer(store: Backend, request: Message) -> Message:
+    """Answer one request from `store`."""
+    match request:
         case Hello():
             position = store.head().position
-            reply = Cursor(store.log_id, position, digest_at(store, position) or b"")
+            return Cursor(store.log_id, position, digest_at(store, position) or b"")
         case Browse():
-            reply = _offer(store, request)
+            return offer(store, request)
         case Fetch():
-            reply = _fetch(store, request)
+            return deliver(fetch(store, unpack_ids(request.ids)))
         case Split():
-            reply = split(store, request)
+            return split(store, request)
         case Locate():
-            reply = locate(store, request)
-        case _:
-            raise SyncError(f"the peer sent {type(request).__name__}, which is not a request")
-    return to_frame(reply)
+            return locate(store, request)
+    raise SyncError(f"the peer sent {type(request).__name__}, which is not a request")
 
 
-def _offer(store: Backend, request: Browse) -> Offer | Stale:
+def offer(store: Backend, request: Browse) -> Offer | Stale:
+    """Return one page of ids."""
     head = store.head().position
     if digest_at(store, request.position) != request.digest:
         return Stale()
@@ -107,9 +109,8 @@ def _batches(store: Backend, runs: list[tuple[int, int]]) -> Iterator[list[Outli
         yield batch
 
 
-def _fetch(store: Backend, request: Fetch) -> Delivery:
-    ids = unpack_ids(request.ids)
-
+def fetch(store: Backend, ids: list[bytes]) -> list[Op | None]:
+    """Return the ops with the first of `ids`, as many as fit in a delivery."""
     ops: list[Op | None] = []
     total = 0
     for start in range(0, len(ids), _OPS_PER_READ):
@@ -119,5 +120,5 @@ def _fetch(store: Backend, request: Fetch) -> Delivery:
             ops.append(op)
             total += len(op.header) + len(op.body or b"") if op else 0
             if total > MAX_BATCH_BYTES:
-                return deliver(ops)
-    return deliver(ops)
+                return ops
+    return ops

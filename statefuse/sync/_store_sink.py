@@ -7,7 +7,6 @@ from statefuse.stores import _quarantine
 from statefuse.stores._admission import receive, settle
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import CURSORS, Notes
-from statefuse.stores._quarantine import Hold
 from statefuse.stores._screening import verified
 from statefuse.sync._reconciliation import fingerprint
 from statefuse.sync._sink import Part
@@ -31,15 +30,21 @@ class StoreSink:
     def matches(self, parts: Sequence[Part]) -> list[bool]:
         return [fingerprint(self._store, low, high) == theirs for low, high, theirs in parts]
 
-    def accept(self, units: list[list[Op]], peer: str, bookmark: tuple[bytes, bytes] | None) -> None:
-        notes: Notes = {(CURSORS, bookmark[0]): bookmark[1]} if bookmark else {}
+    def accept(
+        self,
+        units: list[list[Op]],
+        peer: str,
+        bookmark: tuple[bytes, bytes] | None,
+        notes: Notes | None = None,
+    ) -> None:
+        notes = (notes or {}) | ({(CURSORS, bookmark[0]): bookmark[1]} if bookmark else {})
         intake = receive(self._store, list(map(verified, units)), peer, self._now(), notes)
         self._applied += intake.applied
         self._quarantined |= intake.quarantined
 
-    def settle(self, copies: Sequence[Op]) -> list[bytes]:
+    def settle(self, copies: Sequence[Op], source: str | None = None) -> list[bytes]:
         self._applied += settle(self._store, self._now(), copies)
-        return _quarantine.wanted(self._store)
+        return _quarantine.wanted(self._store, source)
 
     def finish(self, *, complete: bool) -> tuple[int, int]:
         if not complete:
@@ -48,7 +53,5 @@ class StoreSink:
             return self._applied, 0
         # Until the last page, an op that only waits may yet be joined by what it waits for.
         batches = (batch for _, batch in _quarantine.batches(self._store))
-        final = (
-            b for b in batches if complete or any(each.hold not in (Hold.WAITING, Hold.MISSING) for each in b)
-        )
+        final = (b for b in batches if complete or any(each.hold in _quarantine.REFUSALS for each in b))
         return self._applied, len({each.op.id for batch in final for each in batch} & self._quarantined)

@@ -14,15 +14,16 @@ from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot, row_chunks
 from statefuse.sync._receiver import Progress
+from statefuse.trust._cipher import Secret
 
 
-def backup(store: Backend, destination: StorePath, progress: Progress | None) -> int:
+def backup(store: Backend, destination: StorePath, secret: Secret | None, progress: Progress | None) -> int:
     """Copy a store, checking each op, and return how many were copied."""
     kind, path = store_class(destination), store_path(destination, create=True)
     for taken in path, beside(path, "-wal"):
         if taken.exists():
             raise ValidationError("path", f"{taken} exists, and a backup never overwrites; name a new file")
-    with os_errors(path), building(kind, path) as (copy, draft):
+    with os_errors(path), building(kind, path, secret or store._secret) as (copy, draft):
         # Notes first, so that no cursor in the copy is ahead of its ops.
         for space in SPACES:
             for key, value in notes_in(store, space):

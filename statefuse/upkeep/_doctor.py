@@ -35,13 +35,15 @@ class Finding(msgspec.Struct, frozen=True):
     detail: str
 
 
-def doctor(path: StorePath | None = None) -> list[Finding]:
+def doctor(
+    path: StorePath | None = None, *, key: bytes | None = None, passphrase: str | None = None
+) -> list[Finding]:
     """Report on this installation and its extras, and on the store at `path`. It does not check each op."""
     versions = f"statefuse {__version__}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     findings = [Finding("versions", "ok", versions), *_extras()]
     if path is not None:
         try:
-            with open_store(path, create=False) as store:
+            with open_store(path, create=False, key=key, passphrase=passphrase) as store:
                 findings += _store_findings(store)
         except UsageError:
             raise
@@ -72,9 +74,9 @@ def _version(package: str) -> str | None:
 def _store_findings(store: Backend) -> Iterator[Finding]:
     status = status_of(Configuration(store, None, None, None).reader().view())
     file = Path(store.location)
-    size = file.stat().st_size
+    size = file.stat().st_size if file.is_file() else 0  # PostgreSQL has no file here.
     counts = f"{status.ops:,} ops, {status.claims:,} active claims, {status.conflicts:,} conflicts to review"
-    yield Finding("store", "ok", f"{counts}, {size / 1e6:,.1f} MB")
+    yield Finding("store", "ok", f"{counts}, {size / 1e6:,.1f} MB" if size else counts)
 
     newest = store.last_id(b"\xff" * ID_BYTES)
     ahead = newest and id_time(newest) > Clock().now() + MAX_DRIFT and to_datetime(id_time(newest))
@@ -88,7 +90,8 @@ def _store_findings(store: Backend) -> Iterator[Finding]:
         "clocks": ahead and f"an op is dated {ahead:%Y-%m-%d %H:%M} UTC; check this clock and the peers'",
         "erasure": not store.scrub()
         and "dropped content is still in the files; close other users of the store",
-        "disk": disk_usage(file).free < 2 * size
+        "disk": size
+        and disk_usage(file).free < 2 * size
         and "erasure, compaction and repair need twice the store's size free",
         "size": file.suffix == ".jsonl"
         and status.ops > _LARGE_JSONL_OPS

@@ -7,7 +7,7 @@ from statefuse.reads._lookup import clean_short_id
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import CURSORS, QUARANTINE, notes_in
-from statefuse.stores._quarantine import Hold
+from statefuse.stores._quarantine import REFUSALS
 from statefuse.stores._rows import Commit
 
 
@@ -23,7 +23,7 @@ def drop_quarantined(store: Backend, op_ids: object) -> int:
         named = known if op_ids is None else {_expand(each, known) for each in op_ids}
         dropped = {key: batch for key, batch in holds.items() if not named.isdisjoint(batch)}
         commit = Commit(notes={(QUARANTINE, key): None for key in dropped})
-        if any(Hold.INVALID not in batch.values() for batch in dropped.values()):
+        if any(set(REFUSALS).isdisjoint(batch.values()) for batch in dropped.values()):
             # A good copy may yet turn up behind a cursor, where no sync would look again.
             commit.notes |= {(CURSORS, key): None for key, _ in notes_in(store, CURSORS)}
         if commit.notes:

@@ -25,6 +25,7 @@ from statefuse.stores._snapshot import WINDOW, windows
 from statefuse.sync._channel import Channel
 from statefuse.sync._receiver import Progress, Pull
 from statefuse.sync._sender import respond
+from statefuse.trust._signing import check_signature
 from statefuse.upkeep._backup import append_as_it_was
 
 _MODULUS = 1 << 8 * HASH_BYTES
@@ -94,16 +95,16 @@ class Recovery:
 
     def _recover(self, op: Op) -> Entry | None:
         with suppress(StateFuseError):
-            return entry_of(op)
+            return _checked(op)
         ids = [op.id]
         with suppress(StateFuseError, *DECODE_ERRORS):
             ids.append(time_bytes(decode_header(op.header).time) + digest(op.header))
             if _nearly(op.id.hex(), ids[1].hex()):
-                return entry_of(msgspec.structs.replace(op, id=ids[1]))
+                return _checked(msgspec.structs.replace(op, id=ids[1]))
         copies = [copy for peer in self._peers for copy in peer.ops(ids)]
         for copy in sorted(copies, key=lambda copy: copy.body is None):
             with suppress(StateFuseError):
-                entry = entry_of(copy)
+                entry = _checked(copy)
                 self.refetched += 1
                 self._needs_pull |= entry.body is None  # What ended or erased it may be only on the peer.
                 return entry
@@ -141,6 +142,11 @@ class Recovery:
         if filled(self._owed):
             return [where for where, gap in gaps if gap is None]
         return [where for where, gap in gaps if not filled(gap)]
+
+
+def _checked(op: Op) -> Entry:
+    check_signature(entry := entry_of(op))
+    return entry
 
 
 def _share(op_id: bytes) -> int:

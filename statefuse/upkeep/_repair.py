@@ -14,8 +14,9 @@ from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, 
 from statefuse.stores._opening import building, store_class
 from statefuse.stores._salvage import salvaging
 from statefuse.sync._receiver import Progress
+from statefuse.trust._cipher import secret_of
 from statefuse.upkeep._recovery import Recovery
-from statefuse.writes._syncing import peer_store
+from statefuse.writes._links import peer_store
 
 
 class RepairReport(msgspec.Struct, frozen=True):
@@ -34,13 +35,20 @@ class RepairReport(msgspec.Struct, frozen=True):
 
 
 def repair(
-    path: StorePath, peers: Iterable[object] = (), *, force: bool = False, progress: Progress | None = None
+    path: StorePath,
+    peers: Iterable[object] = (),
+    *,
+    force: bool = False,
+    key: bytes | None = None,
+    passphrase: str | None = None,
+    progress: Progress | None = None,
 ) -> RepairReport:
     """Rebuild the store at `path`, which nothing may have open, and refetch damaged ops from `peers`.
 
     Args:
         peers: Memories, stores or paths. Damage to indexes and checksums needs none.
         force: Go on even if ops are lost. A claim that a lost op had retracted is then active again.
+        key, passphrase: Of an encrypted store.
 
     Raises:
         CorruptionError: Some ops could not be had, and the file is as it was.
@@ -48,9 +56,9 @@ def repair(
     if isinstance(peers, str | os.PathLike) or not isinstance(peers, Iterable):
         raise ValidationError("peers", "must be a list of memories, stores or paths")
     kind, real = store_class(path), store_path(path, create=False)
-    lost = []
+    secret, lost = secret_of(key, passphrase), []
     try:
-        kind(real, create=False).close()
+        kind(real, create=False, key=key, passphrase=passphrase).close()
     except CorruptionError:
         pass
     except FormatError:  # It is newer, or no store at all, or damaged just where it says what it is.
@@ -58,8 +66,8 @@ def repair(
             raise
         lost.append("the format's mark")
     with ExitStack() as stack, os_errors(real):
-        others = [stack.enter_context(peer_store(getattr(peer, "store", peer))) for peer in peers]
-        with salvaging(kind, real) as stretches, building(kind, real) as (store, draft):
+        others = [stack.enter_context(peer_store(peer, secret)) for peer in peers]
+        with salvaging(kind, real, secret) as stretches, building(kind, real, secret) as (store, draft):
             recovery = Recovery(store, others, progress)
             lost += recovery.run(stretches)
             if lost and not force:

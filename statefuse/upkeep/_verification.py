@@ -16,6 +16,7 @@ from statefuse.stores._planning import extend_digest, is_plain, silencings
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Row
 from statefuse.stores._snapshot import row_chunks
 from statefuse.sync._receiver import Progress
+from statefuse.trust._signing import check_signature
 
 _MAX_PROBLEMS = 100
 
@@ -85,6 +86,7 @@ def _name(row: Row) -> str:
 
 def _checked(row: Row) -> Entry:
     entry = verify_op(row.id, row.header, row.body, row.batch_size, row.signature)
+    check_signature(entry)
     expected = entry.header.kind, entry.topic, is_plain(entry), entry.header.idempotency
     if (row.kind, row.topic, row.plain, row.idempotency) != expected:
         raise CorruptionError("it is indexed wrongly")

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from threading import RLock
 from time import perf_counter
 
 from statefuse.errors import OpCollisionError, ValidationError
@@ -19,6 +20,7 @@ from statefuse.ops._values import canonical
 from statefuse.stores._backend import Backend
 from statefuse.stores._rows import NEVER
 from statefuse.stores._snapshot import Snapshot
+from statefuse.trust._signing import SigningKey
 from statefuse.writes._overlay import Overlay, Pending
 
 _SALTS_AT_ONCE = 256
@@ -29,14 +31,24 @@ class Draft:
     """The ops of one batch. Their ids are final as soon as they are added."""
 
     def __init__(
-        self, store: Backend, replica_id: str, clock: Clock, registered: Registered, *, batched: bool
+        self,
+        store: Backend,
+        replica_id: str,
+        clock: Clock,
+        registered: Registered,
+        key: SigningKey | None,
+        *,
+        batched: bool,
     ) -> None:
         self.store = store
         self.entries: list[Entry] = []
         self.is_open = True
+        self.lock = RLock()  # For callers that share a draft between threads.
+        self.keyed_at: int | None = None  # The log's length when an idempotency key was first looked up.
         self._replica_id = replica_id
         self._clock = clock
         self._registered = registered
+        self._key = key
         self._batched = batched
         self._start = 0
         self._batch = b""
@@ -88,12 +100,15 @@ class Draft:
             self._batch = time_bytes(self._start) + os.urandom(BATCH_BYTES - TIME_BYTES)
 
     def sealed(self) -> list[Entry]:
-        """Return the ops, each with the size of the batch in its namespace."""
-        if len(self.entries) > 1:
+        """Return the ops, each with the size of the batch in its namespace, and signed if there is a key."""
+        if self._batched and self.entries:
             sizes = Counter([entry.header.namespace for entry in self.entries])
             for entry in self.entries:
                 entry.batch_size = sizes[entry.header.namespace]
             self._clock.observe(self.entries[-1].header.time)
+        if self._key:
+            for entry in self.entries:
+                self._key._sign(entry)
         return self.entries
 
     @contextmanager
@@ -156,6 +171,8 @@ class Draft:
         """Return the ops that have an idempotency hash, the first one first."""
         if key_hash in self._by_key_hash:
             return [self._by_key_hash[key_hash]]
+        if self.keyed_at is None:
+            self.keyed_at = self.store.head().position
         return Snapshot(self.store).decode(self.store.with_idempotency(key_hash))
 
     def retry(

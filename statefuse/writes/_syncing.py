@@ -1,22 +1,26 @@
 """Sync between replicas, and its report."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import msgspec
 
-from statefuse.errors import ValidationError
+from statefuse.errors import AccessError, StateFuseError, ValidationError
 from statefuse.materialize._results import Conflict
 from statefuse.ops._clock import Clock
-from statefuse.ops._keys import clean_name
-from statefuse.reads._reader import Reader
+from statefuse.reads._configuration import Configuration
+from statefuse.reads._peers import record_contact
 from statefuse.stores._contract import OpStore
-from statefuse.stores._opening import open_store
+from statefuse.stores._files import StorePath
+from statefuse.sync._bundles import apply_bundle
 from statefuse.sync._channel import Channel
-from statefuse.sync._receiver import Progress, Pull
+from statefuse.sync._receiver import Progress, Pull, Transfer
+from statefuse.sync._remote_sink import RemoteSink
 from statefuse.sync._sender import respond
+from statefuse.trust._cipher import Secret
+from statefuse.writes._links import Link, ServerLink, link_to, remote_of
+from statefuse.writes._writer import Writer
 
 # Two busy replicas are never level for long, so the exchange has to stop somewhere.
 _MAX_ROUNDS = 10
@@ -29,7 +33,7 @@ class SyncReport(msgspec.Struct, frozen=True):
         applied: Ops added here.
         duplicates: Ops offered that were already here.
         quarantined: Ops put in the quarantine here.
-        sent: Ops added on the peer, by `Memory.sync`.
+        sent: Ops added on the peer, by `Memory.sync`, and `sent_quarantined` those put in its quarantine.
         bytes_received, bytes_sent: The frames on the wire, both ids and ops.
         has_more: The peer has ops past the page that was pulled.
         new_conflicts: The conflicts that need review here now, and did not before.
@@ -39,76 +43,128 @@ class SyncReport(msgspec.Struct, frozen=True):
     duplicates: int
     quarantined: int
     sent: int
+    sent_quarantined: int
     bytes_received: int
     bytes_sent: int
     has_more: bool
     new_conflicts: list[Conflict]
 
 
-@contextmanager
-def peer_store(peer: object) -> Iterator[OpStore]:
-    """Yield the store of a peer. One that is opened here is closed again."""
-    if isinstance(peer, OpStore):
-        yield peer
-    elif isinstance(peer, str | os.PathLike):
-        with open_store(peer, create=False) as store:
-            yield store
-    else:
-        raise ValidationError("peer", f"must be a Memory, a store or a path, not {type(peer).__name__}")
+class Options(msgspec.Struct, frozen=True):
+    """How to sync with a peer. With a limit, one page is pulled."""
 
+    push: bool
+    namespaces: list[str] | None = None
+    max_ops: int | None = None
+    max_bytes: int | None = None
+    progress: Progress | None = None
 
-class Exchange:
-    """Pulls between one store and a peer's."""
-
-    def __init__(
-        self, store: OpStore, peer: OpStore, clock: Clock, namespaces: object, progress: Progress | None
-    ) -> None:
-        if namespaces is not None and (isinstance(namespaces, str) or not isinstance(namespaces, Iterable)):
-            raise ValidationError("namespaces", "must be a list of namespaces")
-        self._namespaces = (
-            None if namespaces is None else [clean_name(each, "namespaces") for each in namespaces]
-        )
-        self._store, self._peer = store, peer
-        self._clock = clock
-        self._progress = progress
-        self._start = store.head().position
-        self._inward = Channel(partial(respond, peer), peer.location)
-        self._outward = Channel(partial(respond, store), store.location)
-        self._pulls: list[Pull] = []
-        self._sent = 0
-
-    def pull(self, max_ops: int | None = None, max_bytes: int | None = None) -> int:
-        """Pull one page, or everything if there is no limit. Return the ops applied."""
-        for field, limit in ("max_ops", max_ops), ("max_bytes", max_bytes):
+    def __post_init__(self) -> None:
+        for field, limit in ("max_ops", self.max_ops), ("max_bytes", self.max_bytes):
             if limit is not None and (type(limit) is not int or not 0 < limit < 2**62):
                 raise ValidationError(field, "must be a whole number of at least 1")
-        self._pulls.append(
-            pull := Pull(self._store, self._inward, self._clock.now, self._namespaces, self._progress)
-        )
-        pull.run(max_ops, max_bytes)
-        return pull.applied
 
-    def level(self) -> int:
-        """Pull both ways until a round moves nothing. Return the ops applied here."""
-        for _ in range(_MAX_ROUNDS):
-            self.pull()
-            push = Pull(self._peer, self._outward, self._clock.now, self._namespaces, self._progress)
-            push.run(None, None)
-            self._sent += push.applied
-            if not push.applied:
-                break
-        return sum(pull.applied for pull in self._pulls)
 
-    def report(self, reader: Reader) -> SyncReport:
-        """Sum up."""
-        applied = sum(pull.applied for pull in self._pulls)
+class Syncer:
+    """The syncs of one `Memory`."""
+
+    def __init__(self, store: OpStore, clock: Clock, configuration: Configuration, writer: Writer) -> None:
+        self.store = store
+        self._clock = clock
+        self._configuration = configuration
+        self._writer = writer
+
+    def sync(self, peer: object, token: str | None, options: Options) -> SyncReport:
+        """Sync once with a peer. A server's outcome is kept for `status`."""
+        self._writer.refuse_in_batch("a sync")
+        remote = remote_of(peer, token)
+        address = remote.url.rstrip("/") if remote else None
+        start = self.store.head().position
+        with self.recording(address, address or ""), link_to(peer, token, self.store._secret) as link:
+            report = self.exchange(link, options, address)
+        return self._with_conflicts(report, start)
+
+    @contextmanager
+    def recording(self, name: str | None, address: str) -> Iterator[None]:
+        """Note an error in the block as the named peer's last."""
+        try:
+            yield
+        except StateFuseError as error:
+            if name is not None:
+                record_contact(self.store, name, address, error=str(error))
+            raise
+
+    def exchange(self, link: Link, options: Options, name: str | None) -> SyncReport:
+        """Pull, and then push and pull again until a round moves nothing. The report lists no conflicts."""
+        namespaces = link.namespaces if options.namespaces is None else options.namespaces
+        own = Channel(partial(respond, self.store), self.store.location)
+        received, sent = link.channel.bytes_received, link.channel.bytes_sent
+        pulls: list[Transfer] = []
+        pushes: list[Transfer] = []
+        try:
+            for _ in range(_MAX_ROUNDS):
+                if link.may_pull or not options.push:
+                    pulls.append(
+                        Pull(self.store, link.channel, self._clock.now, namespaces, options.progress)
+                    )
+                    pulls[-1].run(options.max_ops, options.max_bytes)
+                if not options.push:
+                    break
+                pushes.append(self._push(link, own, namespaces, options.progress))
+                if not pushes[-1].applied:
+                    break
+        finally:
+            self._writer.committed(sum(pull.applied for pull in pulls))
+        if name is not None:
+            changes = {"behind": pulls[-1].head - pulls[-1].position} if pulls else {}
+            changes |= {"pushed": pushes[-1].position} if pushes else {}
+            record_contact(
+                self.store, name, link.channel.peer, synced=self._clock.now(), error=None, **changes
+            )
+        # A push to a store goes over no line of the link's, so the frames read from here stand for it.
+        local = 0 if isinstance(link, ServerLink) else 1
         return SyncReport(
-            applied,
-            self._pulls[0].duplicates,  # Later rounds are offered what was just sent.
-            sum(pull.quarantined for pull in self._pulls),
-            self._sent,
-            self._inward.bytes_received + self._outward.bytes_sent,
-            self._inward.bytes_sent + self._outward.bytes_received,
-            self._pulls[-1].has_more,
-            reader.conflicts_since(self._start) if applied else [],
+            sum(pull.applied for pull in pulls),
+            sum(pull.duplicates for pull in pulls[:1]),  # Later rounds are offered what was just sent.
+            sum(pull.quarantined for pull in pulls),
+            sum(push.applied for push in pushes),
+            sum(push.quarantined for push in pushes),
+            link.channel.bytes_received - received + local * own.bytes_sent,
+            link.channel.bytes_sent - sent + local * own.bytes_received,
+            any(pull.has_more for pull in pulls[-1:]),
+            [],
         )
+
+    def _push(
+        self, link: Link, own: Channel, namespaces: list[str] | None, progress: Progress | None
+    ) -> Transfer:
+        if not link.may_push:
+            raise AccessError(
+                f"the token for {link.channel.peer} may only read, so nothing was sent; pull instead"
+            )
+        sink = link.sink(self._clock.now)
+        push = Transfer(sink, own, namespaces, progress)
+        push.run(None, None)
+        if isinstance(sink, RemoteSink) and sink.refused:
+            raise AccessError(
+                f"{link.channel.peer} refused {sink.refused} ops and took all others: {sink.reason}"
+            )
+        return push
+
+    def apply_bundle(self, path: StorePath, secret: Secret | None, progress: Progress | None) -> SyncReport:
+        """Take the ops of a bundle."""
+        self._writer.refuse_in_batch("apply_bundle")
+        start = self.store.head().position
+        applied, duplicates, quarantined, size = apply_bundle(
+            self.store, path, secret, self._clock.now, progress
+        )
+        self._writer.committed(applied)
+        return self._with_conflicts(
+            SyncReport(applied, duplicates, quarantined, 0, 0, size, 0, False, []), start
+        )
+
+    def _with_conflicts(self, report: SyncReport, start: int) -> SyncReport:
+        if not report.applied:
+            return report
+        new = self._configuration.reader().new_conflicts(start, self.store.head().position)
+        return msgspec.structs.replace(report, new_conflicts=new)

@@ -14,6 +14,7 @@ from statefuse.stores._notes import REPLICA
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot
+from statefuse.trust._signing import SigningKey
 from statefuse.writes._draft import Batch, Draft
 
 P = ParamSpec("P")
@@ -31,10 +32,16 @@ class Writer:
     """The writes of one `Memory`. An open batch belongs to the thread or task that opened it."""
 
     def __init__(
-        self, store: Backend, replica_id: str | None, clock: Clock, configuration: Configuration
+        self,
+        store: Backend,
+        replica_id: str | None,
+        clock: Clock,
+        configuration: Configuration,
+        key: SigningKey | None,
     ) -> None:
         self._store = store
         self._clock = clock
+        self._key = key
         self._configuration = configuration
         self._open: ContextVar[Draft | None] = ContextVar("statefuse_batch", default=None)
         remembered = store.note(*_NAME)
@@ -45,6 +52,7 @@ class Writer:
         self.replica_id = clean_name(replica_id, "replica_id")
         self._is_named = remembered is not None
         self.ops_written = 0
+        self.listeners: list[Callable[[], object]] = []
 
     def draft(self) -> Draft | None:
         """Return the caller's open batch."""
@@ -60,10 +68,12 @@ class Writer:
         """Return the log as the caller sees it."""
         return self.reading().log()
 
-    def counted(self, applied: int) -> int:
-        """Count ops that came from elsewhere as written, and return their number."""
-        self.ops_written += applied
-        return applied
+    def committed(self, count: int) -> int:
+        """Count some new ops and tell the listeners, with no lock held. Return the count."""
+        self.ops_written += count
+        for listener in tuple(self.listeners) if count else ():
+            listener()
+        return count
 
     def refuse_in_batch(self, call: str) -> None:
         """Raise if the caller has a batch open, for calls that could not commit with it."""
@@ -78,6 +88,7 @@ class Writer:
             draft = self._new_draft(batched=False)
             op_id = write(draft, *args, **kwargs)
             self._commit(draft)
+        self.committed(len(draft.entries))
         return op_id
 
     @contextmanager
@@ -90,6 +101,7 @@ class Writer:
         with self._store.transaction():
             yield (draft := self._new_draft(batched=True))
             self._commit(draft)
+        self.committed(len(draft.entries))
 
     @contextmanager
     def batch(self, commit: bool) -> Iterator[Batch]:
@@ -98,19 +110,30 @@ class Writer:
             with outer.savepoint():
                 yield Batch(outer)
             return
+        with self.collecting() as draft:
+            yield Batch(draft)
+        if commit:
+            self.commit_collected(draft)
+
+    @contextmanager
+    def collecting(self) -> Iterator[Draft]:
+        """Make a new draft the caller's open batch for the block. This does no I/O."""
         draft = self._new_draft(batched=True)
         token = self._open.set(draft)
-        start = self._store.head().position
         try:
-            yield Batch(draft)
+            yield draft
         finally:
             draft.is_open = False
             self._open.reset(token)
-        if commit and draft.entries:
+
+    def commit_collected(self, draft: Draft) -> None:
+        """Commit a batch whose block has ended."""
+        if draft.entries:
             with self._store.transaction():
-                if self._store.head().position != start:
+                if draft.keyed_at not in (None, self._store.head().position):
                     self._check_keys(draft)
                 self._commit(draft)
+            self.committed(len(draft.entries))
 
     def _check_keys(self, draft: Draft) -> None:
         for entry in draft.entries:
@@ -124,7 +147,7 @@ class Writer:
 
     def _new_draft(self, *, batched: bool) -> Draft:
         registered = self._configuration.reader().registered
-        return Draft(self._store, self.replica_id, self._clock, registered, batched=batched)
+        return Draft(self._store, self.replica_id, self._clock, registered, self._key, batched=batched)
 
     def _commit(self, draft: Draft) -> None:
         if not draft.entries:
@@ -135,4 +158,3 @@ class Writer:
         else:
             self._is_named = True
         self._store.write(commit)
-        self.ops_written += len(draft.entries)

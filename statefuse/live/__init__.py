@@ -1,0 +1,1 @@
+"""What runs in threads beside a memory: subscriptions and background sync."""

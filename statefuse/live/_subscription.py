@@ -1,0 +1,89 @@
+"""Telling a callback what changes."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, RLock, Thread
+from typing import Any
+
+from statefuse.errors import StateFuseError, ValidationError
+from statefuse.reads._configuration import Configuration
+from statefuse.reads._feed import Change, change_between
+from statefuse.stores._backend import Backend
+from statefuse.writes._writer import Writer
+
+logger = logging.getLogger("statefuse")
+
+POLL_SECONDS = 0.02
+
+
+class Subscription:
+    """What `Memory.subscribe` returns. Close it, or use it in a `with`."""
+
+    def __init__(
+        self,
+        store: Backend,
+        configuration: Configuration,
+        writer: Writer,
+        workers: list[Any],
+        callback: Callable[[Change], object],
+    ) -> None:
+        if not callable(callback):
+            raise ValidationError("callback", "must be a function")
+        self._store = store
+        self._configuration = configuration
+        self._writer = writer
+        self._workers = workers
+        self._callback = callback
+        self._position = store.head().position
+        self._lock = RLock()
+        self._delivering = False
+        self._closed = Event()
+        self._thread = Thread(target=self._watch, name="statefuse-subscription", daemon=True)
+        writer.listeners.append(self._deliver)
+        workers.append(self)
+        self._thread.start()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(POLL_SECONDS):
+            if not self._deliver():
+                self._closed.wait(1)
+
+    def _deliver(self) -> bool:
+        """Catch up with the log, and return whether the store could be read."""
+        with self._lock:
+            if self._delivering:  # The callback itself wrote. The loop below comes to that next.
+                return True
+            self._delivering = True
+            try:
+                while not self._closed.is_set() and (head := self._store.head().position) != self._position:
+                    after = min(self._position, head)
+                    change = change_between(self._store, self._configuration.reader(), after, head)
+                    self._position = head
+                    if change.keys or change.new_conflicts or change.erased:
+                        self._call(change)
+            except StateFuseError as error:
+                logger.warning("a subscription could not read the store, and will try again: %s", error)
+                return False
+            finally:
+                self._delivering = False
+        return True
+
+    def _call(self, change: Change) -> None:
+        try:
+            self._callback(change)
+        except Exception:  # The write that it reports has succeeded.
+            logger.exception("a subscriber raised")
+
+    def close(self) -> None:
+        """Stop. No call to the callback starts after this returns."""
+        self._closed.set()
+        with self._lock, suppress(ValueError):  # The lock waits out a call that is under way.
+            self._writer.listeners.remove(self._deliver)
+            self._workers.remove(self)
+
+    def __enter__(self) -> "Subscription":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,80 @@
+"""What a replica remembers of its contact with servers and named peers."""
+
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+
+from statefuse.errors import StateFuseError
+from statefuse.ops._codec import DECODE_ERRORS, digest, encode
+from statefuse.ops._times import to_optional_datetime
+from statefuse.stores._backend import Backend
+from statefuse.stores._notes import PEERS, notes_in
+from statefuse.stores._rows import Commit
+
+# A sync that changes nothing is written down only this often.
+_QUIET_MICROS = 60 * 1_000_000
+
+
+class PeerStatus(msgspec.Struct, frozen=True):
+    """How far this replica is from a peer.
+
+    Attributes:
+        last_synced: When a sync last succeeded, to within a minute.
+        behind: Ops that the peer had then, and that were not pulled.
+        unsent: Ops added here since the last complete push, or None if there never was one.
+        last_error: Why the latest sync failed, or None if it did not.
+    """
+
+    name: str
+    address: str
+    last_synced: datetime | None
+    behind: int
+    unsent: int | None
+    last_error: str | None
+
+
+class Contact(msgspec.Struct, frozen=True):
+    """A peer's note. `pushed` is the position here up to which it was sent everything."""
+
+    name: str
+    address: str
+    synced: int | None = None
+    behind: int = 0
+    pushed: int | None = None
+    error: str | None = None
+
+
+def _read(note: bytes | None) -> Contact | None:
+    with suppress(*DECODE_ERRORS):
+        return msgspec.msgpack.decode(note or b"", type=Contact)
+    return None
+
+
+def record_contact(store: Backend, name: str, address: str, **changes: object) -> None:
+    """Update a peer's note. This never fails, as it must not hide how the sync itself ended."""
+    with suppress(StateFuseError):
+        old = _read(store.note(PEERS, key := digest(name.encode()))) or Contact(name, address)
+        new = msgspec.structs.replace(old, address=address, **changes)
+        recent = (new.synced or 0) - (old.synced or 0) < _QUIET_MICROS
+        if not recent or msgspec.structs.replace(new, synced=old.synced) != old:
+            with store.transaction():
+                store.write(Commit(notes={(PEERS, key): encode(new)}))
+
+
+def peer_statuses(store: Backend, position: int) -> list[PeerStatus]:
+    """List the peers by name."""
+    contacts = sorted(
+        filter(None, (_read(note) for _, note in notes_in(store, PEERS))), key=lambda each: each.name
+    )
+    return [
+        PeerStatus(
+            each.name,
+            each.address,
+            to_optional_datetime(each.synced),
+            each.behind,
+            None if each.pushed is None else max(0, position - each.pushed),
+            each.error,
+        )
+        for each in contacts
+    ]

@@ -1,0 +1,1 @@
+"""The HTTP server: sync, a JSON API and an event tail."""

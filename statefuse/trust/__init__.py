@@ -1,0 +1,1 @@
+"""Trust: signing keys, what each key or token may do, and encryption."""

@@ -1,0 +1,131 @@
+"""Ed25519 keys, and the signatures that travel beside ops.
+
+`cryptography` is imported where it is used, so that those who sign nothing never load it.
+"""
+
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from statefuse.errors import CorruptionError, StoreError, UsageError, ValidationError
+from statefuse.ops._codec import Entry
+from statefuse.trust._settings import read_settings
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+# A signature is this byte, the public key, then the signature itself. Other schemes count as unsigned.
+_SCHEME = b"\x01"
+_KEY_END = 1 + 32
+_PUBLIC_KEY = re.compile("ed25519:[0-9a-f]{64}")
+
+
+def _message(entry: Entry) -> bytes:
+    # The batch's size is not under the id, and must not be a relay's to change.
+    return b"statefuse op\0" + entry.id + entry.batch_size.to_bytes(4, "big")
+
+
+class SigningKey:
+    """A private key with which a `Memory` signs its ops. Make one with `generate` or `load`."""
+
+    def __init__(self, private: "Ed25519PrivateKey") -> None:
+        self._private = private
+        self._prefix = _SCHEME + private.public_key().public_bytes_raw()
+
+    @classmethod
+    def generate(cls) -> "SigningKey":
+        """Make a new key."""
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+        return cls(Ed25519PrivateKey.generate())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "SigningKey":
+        """Read a key from a PEM file, as `save` or OpenSSL writes it."""
+        from cryptography.exceptions import UnsupportedAlgorithm
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+        from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+        pem = read_settings(path, "signing_key").encode()
+        try:
+            private = load_pem_private_key(pem, None)
+        except (ValueError, TypeError, UnsupportedAlgorithm):
+            private = None
+        if not isinstance(private, Ed25519PrivateKey):
+            raise ValidationError(
+                "signing_key", f"{path} is not an unencrypted Ed25519 key; run `statefuse keygen`"
+            )
+        return cls(private)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the key to a new file that only its owner can read."""
+        from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+        pem = self._private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        try:
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror}; name a new file in a folder that exists") from None
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(pem)
+                file.flush()
+                os.fsync(descriptor)
+        except OSError as error:
+            Path(path).unlink()
+            raise StoreError(f"{path}: {error.strerror}") from None
+
+    @property
+    def public_key(self) -> str:
+        """What a trust file names this key by."""
+        return "ed25519:" + self._prefix[1:].hex()
+
+    def _sign(self, entry: Entry) -> None:
+        entry.signature = self._prefix + self._private.sign(_message(entry))
+
+    def __repr__(self) -> str:
+        return f"<SigningKey {self.public_key}>"
+
+
+def signing_key_of(given: object) -> SigningKey | None:
+    """Return the key that a caller gave, or named by its path."""
+    if isinstance(given, str | os.PathLike):
+        return SigningKey.load(given)
+    if not isinstance(given, SigningKey | None):
+        raise ValidationError("signing_key", "must be a SigningKey, or the path of one")
+    return given
+
+
+def clean_public_key(text: object, field: str) -> str:
+    """Check a public key as a caller wrote it."""
+    if not isinstance(text, str) or not _PUBLIC_KEY.fullmatch(key := text.strip().lower()):
+        raise ValidationError(
+            field, "must be `ed25519:` and 64 hexadecimal digits, as `statefuse keygen` prints it"
+        )
+    return key
+
+
+def signer_of(signature: bytes | None) -> str | None:
+    """Return the public key that a signature names. It is not checked here."""
+    return "ed25519:" + signature[1:_KEY_END].hex() if signature and signature.startswith(_SCHEME) else None
+
+
+def check_signature(entry: Entry) -> None:
+    """Raise `CorruptionError` if an op has a signature that is not its own."""
+    if entry.signature is None or not entry.signature.startswith(_SCHEME):
+        return
+    from cryptography.exceptions import InvalidSignature
+
+    try:
+        _public_key(entry.signature[1:_KEY_END]).verify(entry.signature[_KEY_END:], _message(entry))
+    except (InvalidSignature, ValueError):
+        raise CorruptionError("the signature does not match the op") from None
+
+
+@lru_cache(maxsize=256)
+def _public_key(raw: bytes) -> "Ed25519PublicKey":
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+    return Ed25519PublicKey.from_public_bytes(raw)

@@ -1,0 +1,115 @@
+"""The line to a peer of any kind: another store, or a server."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+
+from statefuse.errors import EncryptionError, ValidationError
+from statefuse.ops._keys import SEPARATOR, clean_name
+from statefuse.stores._contract import OpStore
+from statefuse.stores._opening import open_store
+from statefuse.sync._channel import Channel
+from statefuse.sync._http import HttpTransport, Remote, is_url
+from statefuse.sync._messages import Granted, Rights
+from statefuse.sync._remote_sink import RemoteSink
+from statefuse.sync._sender import respond
+from statefuse.sync._sink import Sink
+from statefuse.sync._store_sink import StoreSink
+from statefuse.trust._cipher import Secret
+
+
+class Link:
+    """A peer that is a store, and so allows everything. `channel` pulls from it."""
+
+    namespaces: list[str] | None = None
+    may_pull = may_push = True
+
+    def __init__(self, store: OpStore) -> None:
+        self._store = store
+        self._seen = store.head().position
+        self.channel = Channel(partial(respond, store), store.location)
+
+    def sink(self, now: Callable[[], int]) -> Sink:
+        """Return the sink for one push."""
+        return StoreSink(self._store, now)
+
+    def has_grown(self) -> bool:
+        """Tell whether the peer's log has changed since this was last asked, if that is cheap to know."""
+        seen, self._seen = self._seen, self._store.head().position
+        return seen != self._seen
+
+
+class ServerLink(Link):
+    """A peer that is a server, which says what the token allows."""
+
+    def __init__(self, transport: HttpTransport) -> None:
+        self.channel = Channel(transport, transport.location)
+        granted = self.channel.ask(Rights(), Granted)
+        self.namespaces = None if granted.namespaces is None else granted.namespaces.split(SEPARATOR)
+        self.may_pull, self.may_push = granted.pull, granted.push
+
+    def sink(self, now: Callable[[], int]) -> Sink:
+        return RemoteSink(self.channel)
+
+    def has_grown(self) -> bool:
+        return False
+
+
+def remote_of(peer: object, token: str | None) -> Remote | None:
+    """Return the server that a peer is, or None if it is a store."""
+    if isinstance(peer, Remote):
+        return peer if token is None else replace(peer, token=token)
+    return Remote(str(peer), token) if is_url(peer) else None
+
+
+@contextmanager
+def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[Link]:
+    """Yield the line to a peer, and close what was opened for it."""
+    if remote := remote_of(peer, token):
+        with closing(HttpTransport(remote)) as transport:
+            yield ServerLink(transport)
+    else:
+        with peer_store(peer, secret) as store:
+            yield Link(store)
+
+
+@contextmanager
+def peer_store(peer: object, secret: Secret | None) -> Iterator[OpStore]:
+    """Yield the store of a peer. One at a path is opened, with our own `secret` if it needs one."""
+    if isinstance(store := getattr(peer, "store", peer), OpStore):
+        yield store
+        return
+    path = _path_of(peer)
+    try:
+        store = open_store(path, create=False)
+    except EncryptionError:
+        if secret is None:
+            raise
+        store = open_store(path, create=False, **secret.options)
+    with store:
+        yield store
+
+
+def address_of(peer: object) -> str:
+    """Name a peer that is not a server, without opening it and without its password."""
+    if isinstance(store := getattr(peer, "store", peer), OpStore):
+        return store.location
+    scheme, is_database, _ = _path_of(peer).partition("://")
+    return f"a {scheme} database" if is_database else scheme
+
+
+def _path_of(peer: object) -> str:
+    if not isinstance(peer, str | os.PathLike):
+        raise ValidationError(
+            "peer", f"must be a Memory, a store, a path or a URL, not {type(peer).__name__}"
+        )
+    return os.fsdecode(peer)
+
+
+def clean_namespaces(namespaces: object) -> list[str] | None:
+    """Check a caller's filter."""
+    if namespaces is not None and (isinstance(namespaces, str) or not isinstance(namespaces, Iterable)):
+        raise ValidationError("namespaces", "must be a list of namespaces")
+    return None if namespaces is None else [clean_name(each, "namespaces") for each in namespaces]
