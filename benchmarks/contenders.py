@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads import AUTHOR, NAMESPACE, Fact
-from statefuse import Memory
+from statefuse import Memory, SigningKey
 
 
 def _item(fact: Fact) -> dict[str, Any]:
@@ -17,8 +17,8 @@ def _item(fact: Fact) -> dict[str, Any]:
 class StateFuse:
     """The public API on `SQLiteStore`, with default durability."""
 
-    def __init__(self, path: Path) -> None:
-        self.memory = Memory.open(path, replica_id=AUTHOR)
+    def __init__(self, path: Path, signing_key: SigningKey | None = None) -> None:
+        self.memory = Memory.open(path, replica_id=AUTHOR, signing_key=signing_key)
 
     def put(self, fact: Fact) -> None:
         self.memory.add_claim(NAMESPACE, fact.subject, fact.predicate, fact.value, confidence=fact.confidence)

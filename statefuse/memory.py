@@ -120,6 +120,7 @@ class Memory:
             StoreNotFoundError: There is none, and `create` is False.
             EncryptionError: The key or passphrase is wrong or missing.
         """
+        cls(**options)  # A bad option must not leave a new, empty store behind.
         store = open_store(path, create=create, key=key, passphrase=passphrase)
         try:
             return cls(store, **options)

@@ -28,8 +28,10 @@ _DATES = [
 _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,4})?", re.ASCII)
 # "7:10aDec 1" has a marker, and "7:10 Apr 1" has none.
 _CLOCK = re.compile(
-    r"(?<![\d:])(\d\d?)(?::(\d\d)(?::(\d\d))?(?!\d)(?:([ap])(?!pr|ug)|\ ([ap])(?:\.?m|\b))?|\ ?([ap])\.?m\b)",
-    re.ASCII,
+    r"""(?<![\d:]) (?<!\d[.,]) (?P<hour>\d\d?)
+        (?: : (?P<minute>\d\d) (?::(?P<second>\d\d))? (?!\d) (?: ([ap])(?!pr|ug) | \ ([ap])(?:\.?m|\b) )?
+          | (?:\.(?P<dotted>\d\d))? \ ? ([ap])\.?m\b )""",
+    re.ASCII | re.VERBOSE,
 )
 
 
@@ -64,8 +66,12 @@ def _time(value: Any) -> tuple[int, int, int] | None:
     match = _CLOCK.search(_text(value) or "")
     if match is None:
         return None
-    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
-    marker = "".join(match.groups("")[3:])
+    hour, minute, second = (
+        int(match["hour"]),
+        int(match["minute"] or match["dotted"] or 0),
+        int(match["second"] or 0),
+    )
+    marker = match[4] or match[5] or match[7]
     if marker and hour <= 12:
         hour = hour % 12 + 12 * (marker == "p")
     return (hour, minute, second) if hour < 24 and minute < 60 and second < 60 else None

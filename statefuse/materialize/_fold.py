@@ -48,6 +48,9 @@ class KeyFold(msgspec.Struct, frozen=True, eq=False):
     def answer(self, time: int | None, context: Context, unsupported: Collection[bytes] = ()) -> Answer:
         """Read the key at `time` (None is all times) and in `context`."""
         spans = narrow(self.spans, time, context)
+        if len(spans) == 1 and not self.groups and not unsupported:  # Most reads.
+            claim = claim_of(spans[0].claim)
+            return Answer(claim.key, AnswerStatus.AGREED, [claim.value], [claim], [], [])
         in_play: list[Span] = []
         disputed: list[Group] = []
         settled: list[Group] = []

@@ -79,20 +79,26 @@ class PredicateRegistry:
         scope = None if namespace is None else clean_name(namespace, "namespace")
         target = scope, clean_name(predicate, "predicate")
         self._rules[target] = Rule(
-            multi_valued, _guarded(normalize) if normalize else PARSERS.get(compare or "")
+            multi_valued, _guarded(normalize, predicate) if normalize else PARSERS.get(compare or "")
         )
         self._settings[target] = multi_valued, compare, normalize is not None
         self._revision += 1
 
 
-def _guarded(normalize: Callable[[Any], Any]) -> Callable[[Any], Hashable]:
+def _guarded(normalize: Callable[[Any], Any], predicate: str) -> Callable[[Any], Hashable]:
+    warned: set[type] = set()
+
     def parse(value: Any) -> Hashable:
         try:
             result = normalize(deepcopy(value))
             result = frozenset(result) if isinstance(result, set) else canonical(result)
             hash(result)
-        except Exception:  # A peer's odd value must not make the key unreadable.
-            logger.debug("a normalize function raised; the value compares as it is", exc_info=True)
+        except Exception as error:  # A peer's odd value must not make the key unreadable.
+            if type(error) not in warned:
+                warned.add(type(error))
+                logger.warning(
+                    "normalize for %r raised %r, so such values compare as they are", predicate, error
+                )
             return None
         return result
 

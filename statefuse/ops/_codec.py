@@ -166,6 +166,8 @@ def verify(
         CorruptionError: This copy is damaged.
         FormatError, ValidationError: No copy of the op is acceptable.
     """
+    if len(header_bytes) + len(body or b"") > MAX_OP_BYTES:
+        raise ValidationError("op", "is larger than 16 MiB")
     header = authenticate(op_id, header_bytes, body)
     kind, namespace = header.kind, header.namespace
     if header.time not in _check_shared(
@@ -174,8 +176,6 @@ def verify(
         raise ValidationError("time", "is outside its batch, or after the year 9999")
     if body is None or header.links or header.idempotency is not None or signature is not None:
         _check_optional(header, signature)
-    if len(header_bytes) + len(body or b"") > MAX_OP_BYTES:
-        raise ValidationError("op", "is larger than 16 MiB")
     topic = None
     if body is not None:
         if len(body) < SALT_BYTES:

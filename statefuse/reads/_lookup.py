@@ -52,6 +52,8 @@ def held_entry(log: Snapshot, op_id: bytes, field: str) -> Entry:
 
 def evidence_of(log: Snapshot, claim: Entry) -> list[Evidence]:
     """Return the evidence that a claim cites, less any that is erased or has not arrived."""
+    if claim.header.kind != CLAIM:
+        raise ValidationError("claim", f"{claim.id.hex()} is of kind {claim.header.kind}, not claim")
     cited = claim.header.targets(Role.CITES)
     records = {entry.id: record_of(entry) for entry in log.entries(cited)}
     return [record for record in map(records.get, cited) if isinstance(record, Evidence)]

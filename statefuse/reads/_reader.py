@@ -88,8 +88,8 @@ class Reader:
             return []
         try:
             then, now = (self._view_at(each, self._detect).detected for each in (position, head))
-        except DetectorError:  # The ops are committed, so the sync has not failed.
-            logger.exception("a detector failed, so its conflicts are not in the sync report")
+        except DetectorError as error:  # The ops are committed, so the sync has not failed.
+            logger.warning("new conflicts are reported without those of detectors, as %s", error)
             return []
         known = {each.conflict_id for each in then if each.status is not ConflictStatus.RESOLVED}
         return [
@@ -108,7 +108,10 @@ class Reader:
             except (StoreError, DataError):
                 raise
             except Exception as error:
-                raise DetectorError(f"the detector {name} raised {type(error).__name__}: {error}") from error
+                raise DetectorError(
+                    f"the detector {name} raised {type(error).__name__}: {error}; "
+                    "other conflicts can still be listed by their class"
+                ) from error
             if not all(
                 isinstance(c, Conflict) and c.conflict_class is ConflictClass.EXECUTION for c in reported
             ):

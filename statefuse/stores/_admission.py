@@ -89,6 +89,11 @@ def _retry(store: Backend, keys: list[bytes], now: int, copies: Mapping[bytes, O
         for key, batch in saved.items():
             ops = [each.op for each in batch]
             units[key] = verified(best_copies(ops + [copies[op.id] for op in ops if op.id in copies]))
+            # Where the bytes were not kept, the first reason still holds.
+            empty = {op.id for op in units[key].ops if not op.header}
+            units[key].faults |= {
+                each.op.id: (each.hold, each.reason) for each in batch if each.op.id in empty
+            }
         entries = screen(store, list(units.values()))
         commit = plan(store, entries, now) if entries else Commit()
         shelves = Shelves(store, entries, cleared=saved)

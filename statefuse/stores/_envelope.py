@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError
+from statefuse.ops._bodies import Micros
 from statefuse.ops._codec import DECODE_ERRORS
 from statefuse.ops._op import Op
 from statefuse.stores._rows import Row
@@ -42,7 +43,7 @@ class Envelope(msgspec.Struct, omit_defaults=True):
 
     log: str
     commit: int
-    arrived: int
+    arrived: Micros
     digest: str
     ops: list[Stored] = []
     stripped: list[str] = []
@@ -116,7 +117,7 @@ def resembles_envelope(line: bytes) -> bool:
     """Tell a line of ours, even a torn or damaged one, from the first line of some other file."""
     text = line.removeprefix(BOM_UTF8).strip()
     torn_early = not line.endswith(b"\n") and OPENING.startswith(text.rstrip(b"\0"))
-    return not text or torn_early or text.startswith(OPENING) or bool(_MIDDLE.search(text))
+    return not text or torn_early or text.startswith((OPENING, bytes(8))) or bool(_MIDDLE.search(text))
 
 
 def is_torn(line: bytes) -> bool:

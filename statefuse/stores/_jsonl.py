@@ -51,6 +51,7 @@ class JsonlStore(InMemoryStore):
         self._path = store_path(path, create=create)
         self._sidecar = Sidecar(beside(self._path, ".checkpoint"))
         self._writer: BaseFileLock | None = None
+        self._writer_pid = 0
         self._busy = False
         self._syncs = True
         self._cipher: Cipher | None = None
@@ -179,8 +180,12 @@ class JsonlStore(InMemoryStore):
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock:
+            if self._writer is not None and self._writer_pid != os.getpid():
+                raise StoreLockedError(
+                    f"{self._path} is written by the process that this one was forked from; use SQLite"
+                )
             if self._writer is None and not self._closed:
-                self._writer = lock_writer(self._path)
+                self._writer, self._writer_pid = lock_writer(self._path), os.getpid()
             self._refresh()
             busy, self._busy = self._busy, True  # Nobody else can write, so the block need not look again.
             try:
@@ -265,7 +270,11 @@ class JsonlStore(InMemoryStore):
         self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
     ) -> bool:
         with self._lock:
-            if self._writer is None or not super().save_checkpoint(slot, rows, generation, over):
+            if (
+                self._writer_pid != os.getpid()
+                or self._writer is None
+                or not super().save_checkpoint(slot, rows, generation, over)
+            ):
                 return False
             if not self._secret:  # The rows name subjects.
                 self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
@@ -285,7 +294,7 @@ class JsonlStore(InMemoryStore):
             self._unlock()
 
     def _unlock(self) -> None:
-        if self._writer is not None:
+        if self._writer is not None and self._writer_pid == os.getpid():
             self._writer.release()
             self._writer = None
 

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -37,12 +37,14 @@ class Stretch(msgspec.Struct):
 
 
 @contextmanager
-def salvaging(kind: type[FileStore], path: Path, secret: Secret | None) -> Iterator[Iterator[Stretch]]:
-    """Keep all others out of a store, and yield its contents in log order."""
+def salvaging(
+    kind: type[FileStore], path: Path, secret: Secret | None
+) -> Iterator[Callable[[], Iterator[Stretch]]]:
+    """Keep all others out of a store, and yield a function that reads its contents in log order."""
     if kind is JsonlStore:
         lock = lock_writer(path)
         try:
-            yield _jsonl_stretches(path, secret)
+            yield lambda: _jsonl_stretches(path, secret)
         finally:
             lock.release()
         return
@@ -56,7 +58,7 @@ def salvaging(kind: type[FileStore], path: Path, secret: Secret | None) -> Itera
         except sqlite3.Error as error:
             if "locked" in str(error):
                 raise StoreLockedError(f"{path} is open elsewhere; close it there, then repair it") from None
-        yield _sqlite_stretches(connection, path, secret)
+        yield lambda: _sqlite_stretches(connection, path, secret)
 
 
 _OP = re.compile(

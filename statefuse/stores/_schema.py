@@ -115,12 +115,11 @@ _is_checkpoint_row = _in_slot & (checkpoints.c.key == _param("key"))
 
 
 def _linking(count: int, kinds: int) -> ClauseElement:
-    found = sa.select(links.c.position).where(
-        links.c.target.in_(_items(count)), links.c.position <= _param("upto")
-    )
-    return _rows.where(
-        ops.c.position.in_(found.where(links.c.kind.in_(_items(kinds, "kind"))) if kinds else found)
-    )
+    wanted = [links.c.target.in_(_items(count)), links.c.position <= _param("upto")]
+    wanted += [links.c.kind.in_(_items(kinds, "kind"))] if kinds else []
+    if count == 1:  # A join is quicker, but would repeat a row for each of several targets.
+        return _rows.join_from(links, ops, ops.c.position == links.c.position).where(*wanted)
+    return _rows.where(ops.c.position.in_(sa.select(links.c.position).where(*wanted)))
 
 
 def _between(column: sa.Column[bytes]) -> sa.ColumnElement[bool]:

@@ -13,7 +13,7 @@ from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
 from statefuse.stores._planning import silencings
 from statefuse.stores._quarantine import Hold
-from statefuse.stores._snapshot import Snapshot
+from statefuse.stores._snapshot import WINDOW, Snapshot
 from statefuse.stores._trusting import homes_of, trust_of
 from statefuse.trust._signing import check_signature
 
@@ -36,7 +36,7 @@ def verified(ops: list[Op]) -> Unit:
     for op in ops:
         try:
             if not op.header:
-                raise CorruptionError("the peer offered the op and did not send it")
+                raise CorruptionError("no intact copy of the op has come")
             entry = verify(op.id, op.header, op.body, op.batch_size, op.signature)
             if op.signature is not None:
                 check_signature(entry)
@@ -75,17 +75,27 @@ def _check_whole(store: Backend, unit: Unit) -> None:
         if entry.batch_size > 1 and (namespace := entry.header.namespace) is not None:
             members.setdefault((entry.header.batch, namespace, entry.batch_size), set()).add(entry.id)
     for (batch, namespace, size), ids in members.items():
-        if len(ids) < size and (count := len(ids | _held_members(store, batch, namespace))) < size:
+        if len(ids) < size and (count := len(ids | held_members(store, batch, namespace))) < size:
             fault = Hold.WAITING, f"only {count} of the {size} ops of its batch are here"
             unit.faults.update(dict.fromkeys(ids, fault))
 
 
-def _held_members(store: Backend, batch: bytes, namespace: str) -> set[bytes]:
+def held_members(store: Backend, batch: bytes, namespace: str) -> set[bytes]:
+    """Return the ids of a batch's ops in one namespace that are in the log."""
     # Some are held only if a peer once understated the size. That must not keep the rest out for ever.
     start = id_time(batch)
     nearby = store.ids(time_bytes(start), time_bytes(start + MAX_BATCH_OPS), 2 * MAX_BATCH_OPS)
     members = Snapshot(store).entries(nearby)
     return {each.id for each in members if (each.header.batch, each.header.namespace) == (batch, namespace)}
+
+
+def unsilenced(store: Backend, ids: Sequence[bytes]) -> set[bytes]:
+    """Return those of some held ops that nothing replaces, retracts or erases."""
+    left = set(ids)
+    for start in range(0, len(ids), WINDOW):
+        entries = Snapshot(store).entries(ids[start : start + WINDOW])
+        left -= {target.id for _, target, _ in silencings(store, entries)}
+    return left
 
 
 def _check_bodies(store: Backend, units: list[Unit]) -> None:

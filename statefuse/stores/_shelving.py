@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from statefuse.ops._codec import DECODE_ERRORS, Entry, decode_header, digest, encode
+from statefuse.errors import CorruptionError, FormatError
+from statefuse.ops._codec import DECODE_ERRORS, Entry, authenticate, decode_header, digest, encode
 from statefuse.ops._header import BATCH_BYTES, ERASURE, Header, Role
+from statefuse.ops._limits import MAX_OP_BYTES
 from statefuse.ops._op import Op
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
@@ -33,6 +35,8 @@ class Shelves:
         ops = [op for op in unit.ops if unit.faults and op.id not in held and op.id not in self._admitted]
         if not ops:
             return set()
+        # The bytes of a damaged copy are of no use, and no erasure could be sure to find them.
+        ops = [op if op.id not in unit.faults or _is_authentic(op) else Op(op.id, b"", None) for op in ops]
         key = _key(unit, ops)
         if key not in self._before:
             self._before[key] = self._after[key] = _quarantine.read(self._store, key)
@@ -68,6 +72,16 @@ class Shelves:
                 op, self.dropped_a_body = msgspec.structs.replace(op, body=None), True
             kept.append(op)
         return kept
+
+
+def _is_authentic(op: Op) -> bool:
+    if len(op.header) + len(op.body or b"") > MAX_OP_BYTES:
+        return False
+    try:
+        authenticate(op.id, op.header, op.body)
+    except (CorruptionError, FormatError) as error:
+        return isinstance(error, FormatError)
+    return True
 
 
 def _header(op: Op) -> Header | None:

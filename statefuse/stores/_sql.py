@@ -39,6 +39,7 @@ class SqlStore(OpStore):
         self._compiled = partial(compiled, self._dialect)
         self._connection = connection
         self._lock = RLock()
+        self._pid = os.getpid()
         self._writing = False
         self._closed = False
         self._vault: Vault | None = None
@@ -230,6 +231,8 @@ class SqlStore(OpStore):
             if self._writing:
                 yield
                 return
+            if self._pid != os.getpid():
+                raise StoreError(f"{self.location} was opened before a fork; open it again in this process")
             try:
                 self._begin(wait=wait)
                 self._writing = True

@@ -1,5 +1,6 @@
 """The SQL store on a SQLite file."""
 
+import os
 import sqlite3
 import time
 from contextlib import suppress
@@ -39,12 +40,14 @@ class SQLiteStore(SqlStore):
         except sqlite3.Error as error:
             raise self._translate(error) from error
         super().__init__(connection)
+        self._inode: int | None = None
         try:
             self._run("PRAGMA synchronous = FULL")
             self._run("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
             if not self._has_tables():
                 self._initialise()
             self._load()
+            self._inode = self._current_inode()
         except BaseException:
             self.close()
             raise
@@ -77,10 +80,29 @@ class SQLiteStore(SqlStore):
         return str(self._path)
 
     def _begin(self, *, wait: bool) -> None:
+        if self._has_moved():
+            self._run("PRAGMA wal_checkpoint")  # What is written so far can still follow the file.
+            raise StoreError(f"{self._path} was moved, replaced or deleted while open; open it again")
         if wait:
             self._run("BEGIN IMMEDIATE")
         else:
             self._run_waiting("BEGIN IMMEDIATE", 0)
+
+    def _current_inode(self) -> int:
+        try:
+            return os.stat(self._path).st_ino
+        except OSError:
+            return -1
+
+    def _has_moved(self) -> bool:
+        # SQLite would go on writing to a log that no longer belongs to any file.
+        return self._inode is not None and self._inode != self._current_inode()
+
+    def close(self) -> None:
+        if self._has_moved():
+            with suppress(StateFuseError):
+                self._run("PRAGMA wal_checkpoint")
+        super().close()
 
     def _run_waiting(self, sql: str, seconds: int) -> list[tuple[int, ...]]:
         with self._lock:

@@ -1,10 +1,11 @@
 """The receiver's line to a sender."""
 
+import os
 from collections.abc import Callable
 from typing import TypeVar
 
 from statefuse.errors import SyncError
-from statefuse.sync._messages import Message, Stale, from_frame, to_frame
+from statefuse.sync._messages import TAG_BYTES, Message, Stale, from_frame, tag_of, to_frame
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -26,11 +27,13 @@ class Channel:
 
     def ask(self, request: Message, expected: type[Reply]) -> Reply:
         """Send a request and return its reply."""
-        frame = to_frame(request)
+        frame = to_frame(request, tag := os.urandom(TAG_BYTES))
         self.bytes_sent += len(frame)
         frame = self._transport(frame)
         self.bytes_received += len(frame)
         reply = from_frame(frame)
+        if tag_of(frame) != tag:
+            raise SyncError(f"{self.peer} sent the reply to another request")
         if isinstance(reply, Stale):
             raise StaleCursorError(f"{self.peer} keeps changing into another log; try again")
         if not isinstance(reply, expected):

@@ -1,14 +1,14 @@
 """The messages of the sync protocol and their frames. No I/O.
 
-A frame is one flat MessagePack array: the protocol version, the message's name, then its
-fields; a CRC-32 follows it. Lists travel as packed bytes, so a frame takes about its own size in memory.
+A frame is one flat MessagePack array: the protocol version, the message's name, then its fields.
+A tag and a CRC-32 follow it. Lists travel as packed bytes, so a frame takes about its own size in memory.
 """
 
 import struct
 import zlib
 from collections.abc import Iterable
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgpack
 import msgspec
@@ -20,6 +20,7 @@ from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.stores._rows import NEVER
 
 PROTOCOL = 1
+TAG_BYTES = 8
 MAX_FRAME_BYTES = 2 * MAX_BATCH_BYTES
 MAX_ITEMS = 4 * MAX_BATCH_OPS
 
@@ -188,11 +189,19 @@ PushRequest = Recall | Holds | Compare | Push | Settle
 Reply = Cursor | Offer | Stale | Delivery | Parts | Places | Granted | Recalled | Flags | Receipt
 AnyMessage = Rights | PullRequest | PushRequest | Reply
 
+_BY_NAME = {kind.__struct_config__.tag: kind for kind in get_args(AnyMessage)}
 
-def to_frame(message: Message) -> bytes:
-    """Encode a message."""
-    frame: bytes = msgpack.packb([PROTOCOL, message.__struct_config__.tag, *msgspec.structs.astuple(message)])
+
+def to_frame(message: Message, tag: bytes = bytes(TAG_BYTES)) -> bytes:
+    """Encode a message. A reply has its request's tag, so that a late one cannot pass for another's."""
+    array = [PROTOCOL, message.__struct_config__.tag, *msgspec.structs.astuple(message)]
+    frame: bytes = msgpack.packb(array) + tag
     return frame + _CRC.pack(zlib.crc32(frame))
+
+
+def tag_of(frame: bytes) -> bytes:
+    """Return the tag of a frame."""
+    return frame[-TAG_BYTES - _CRC.size : -_CRC.size]
 
 
 def from_frame(frame: bytes) -> AnyMessage:
@@ -203,7 +212,7 @@ def from_frame(frame: bytes) -> AnyMessage:
         max_buffer_size=MAX_FRAME_BYTES, max_array_len=0, max_map_len=0, max_ext_len=0
     )
     try:
-        unpacker.feed(content := memoryview(frame)[: -_CRC.size])
+        unpacker.feed((content := memoryview(frame)[: -_CRC.size])[:-TAG_BYTES])
         count, version = unpacker.read_array_header(), unpacker.unpack()
         if type(version) is int and version > PROTOCOL:
             raise FormatError(f"the peer speaks sync protocol {version}; upgrade statefuse")
@@ -212,8 +221,10 @@ def from_frame(frame: bytes) -> AnyMessage:
         if frame[-_CRC.size :] != _CRC.pack(zlib.crc32(content)):
             raise ValueError("it does not match its checksum")
         fields = [unpacker.unpack() for _ in range(count - 1)]
-        message: AnyMessage = msgspec.convert(fields, AnyMessage, builtin_types=[bytes])
-    except (msgpack.UnpackException, msgspec.ValidationError, ValueError) as error:
+        if fields[0] not in _BY_NAME:
+            raise ValueError(f"there is no message {fields[0]!r:.40}")
+        message: AnyMessage = msgspec.convert(fields, _BY_NAME[fields[0]], builtin_types=[bytes])
+    except (msgpack.UnpackException, msgspec.ValidationError, ValueError, TypeError) as error:
         raise SyncError(f"the peer sent a malformed message: {error}") from None
     return message
 
@@ -228,6 +239,15 @@ def unpack(layout: struct.Struct, data: bytes) -> list[Any]:
     if len(data) % layout.size or len(data) > MAX_ITEMS * layout.size:
         raise SyncError("the peer sent a list that is cut short or too long")
     return list(layout.iter_unpack(data))
+
+
+def unpack_ranges(layout: struct.Struct, data: bytes) -> list[Any]:
+    """Unpack items that start with two bounds. Ranges that overlap would have a log read many times."""
+    items = unpack(layout, data)
+    bounds = [bound for item in items for bound in item[:2]]
+    if bounds != sorted(bounds):
+        raise SyncError("the peer sent ranges that overlap or are out of order")
+    return items
 
 
 def unpack_ids(data: bytes) -> list[bytes]:

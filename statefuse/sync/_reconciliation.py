@@ -18,6 +18,7 @@ from statefuse.sync._messages import (
     Split,
     pack,
     unpack,
+    unpack_ranges,
 )
 from statefuse.sync._sink import Sink
 
@@ -47,10 +48,9 @@ def _differing(
         if not steps:
             yield some
             continue
-        parts = unpack(PART, channel.ask(Split(pack(RANGE, some), steps[0]), Parts).parts)
-        bounds = [bound for low, high, _ in parts for bound in (low, high)]
-        if bounds != sorted(bounds) or (bounds and not some[0][0] <= bounds[0] <= bounds[-1] <= some[-1][1]):
-            raise SyncError(f"{channel.peer} sent ranges that overlap or were not asked for")
+        parts = unpack_ranges(PART, channel.ask(Split(pack(RANGE, some), steps[0]), Parts).parts)
+        if parts and not (some[0][0] <= parts[0][0] and parts[-1][1] <= some[-1][1]):
+            raise SyncError(f"{channel.peer} sent ranges that were not asked for")
         differing = [part[:2] for part, same in zip(parts, sink.matches(parts), strict=True) if not same]
         yield from _differing(sink, channel, differing, steps[1:])
 
@@ -78,7 +78,7 @@ def _after(op_id: bytes) -> bytes:
 def split(store: Backend, request: Split) -> Parts:
     """Answer `Split`. Each part runs from its first id to just past its last."""
     parts = []
-    for low, high in unpack(RANGE, request.ranges):
+    for low, high in unpack_ranges(RANGE, request.ranges):
         for ids in _pages(store, low, high, request.step):
             parts.append((ids[0], _after(ids[-1]), sha256(b"".join(ids)).digest()[:16]))
             _check_size(len(parts))
@@ -88,7 +88,7 @@ def split(store: Backend, request: Split) -> Parts:
 def locate(store: Backend, request: Locate) -> Places:
     """Answer `Locate`."""
     ids: list[bytes] = []
-    for low, high in unpack(RANGE, request.ranges):
+    for low, high in unpack_ranges(RANGE, request.ranges):
         ids += store.ids(low, high, MAX_ITEMS + 1)
         _check_size(len(ids))
     return Places(pack(PLACE, store.positions(ids).items()))

@@ -26,9 +26,10 @@ from statefuse.sync._messages import (
     Stale,
     from_frame,
     pack,
+    tag_of,
     to_frame,
-    unpack,
     unpack_ids,
+    unpack_ranges,
 )
 from statefuse.sync._reconciliation import locate, split
 
@@ -38,7 +39,7 @@ _OPS_PER_READ = 250
 
 def respond(store: Backend, frame: bytes) -> bytes:
     """Answer one request frame from `store`."""
-    return to_frame(answer(store, from_frame(frame)))
+    return to_frame(answer(store, from_frame(frame)), tag_of(frame))
 
 
 def answer(store: Backend, request: Message) -> Message:
@@ -64,10 +65,9 @@ def offer(store: Backend, request: Browse) -> Offer | Stale:
     if digest_at(store, request.position) != request.digest:
         return Stale()
     namespaces = None if request.namespaces is None else frozenset(request.namespaces.split(SEPARATOR))
-    runs = [(min(after, head), min(upto, head)) for after, upto in unpack(RUN, request.runs)]
-    bounds = [bound for run in runs for bound in run]
-    if not runs or bounds != sorted(bounds):
-        raise SyncError("the peer asked for runs that are missing or out of order")
+    runs = [(min(after, head), min(upto, head)) for after, upto in unpack_ranges(RUN, request.runs)]
+    if not runs:
+        raise SyncError("the peer asked for no run of positions")
 
     max_ops, max_bytes = min(request.max_ops, MAX_BATCH_OPS), min(request.max_bytes, MAX_BATCH_BYTES)
     ids: dict[bytes, None] = {}

@@ -38,9 +38,10 @@ from statefuse.sync._messages import (
     Stale,
     from_frame,
     pack,
+    tag_of,
     to_frame,
-    unpack,
     unpack_ids,
+    unpack_ranges,
 )
 from statefuse.sync._store_sink import StoreSink
 from statefuse.sync._veil import Veil
@@ -73,7 +74,7 @@ def serve_frame(store: Backend, access: Access, frame: bytes, now: Callable[[], 
         reply = _push(store, access, request, StoreSink(store, now))
     else:
         raise SyncError(f"the peer sent {type(request).__name__}, which is not a request")
-    return to_frame(reply)
+    return to_frame(reply, tag_of(frame))
 
 
 def _limited_pull(
@@ -125,11 +126,7 @@ def _push(store: Backend, access: Access, request: PushRequest, sink: StoreSink)
             known = access.known(store, ids)
             return Flags(bytes(each in known for each in ids))
         case Compare() if access.namespaces is None:
-            parts = unpack(PART, request.parts)
-            bounds = [bound for low, high, _ in parts for bound in (low, high)]
-            if bounds != sorted(bounds):
-                raise SyncError("the peer sent ranges that overlap")
-            return Flags(bytes(sink.matches(parts)))
+            return Flags(bytes(sink.matches(unpack_ranges(PART, request.parts))))
         case Push():
             return _take(store, access, request, own(request.key), sink)
     raise AccessError("this token may not compare whole logs")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from statefuse.errors import ValidationError
+from statefuse.errors import CorruptionError, ValidationError
 from statefuse.ops._codec import Entry
 from statefuse.stores._admission import settle
 from statefuse.stores._backend import Backend
@@ -12,7 +12,8 @@ from statefuse.stores._notes import SPACES, notes_in
 from statefuse.stores._opening import building, store_class
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot, row_chunks
+from statefuse.stores._screening import unsilenced
+from statefuse.stores._snapshot import REPAIR, Snapshot, digest_at, row_chunks
 from statefuse.sync._receiver import Progress
 from statefuse.trust._cipher import Secret
 
@@ -38,16 +39,23 @@ def backup(store: Backend, destination: StorePath, secret: Secret | None, progre
 
 def _copy_log(store: Backend, copy: Backend, progress: Progress | None) -> int:
     copied = 0
+    bare: list[bytes] = []
     while True:
         head, log = store.head(), Snapshot(store)
         rows = (row for chunk in row_chunks(store, copied, head.position) for row in chunk)
         for arrived, commit in groupby(rows, lambda row: row.arrived):
-            copied = append_as_it_was(copy, log.decode(commit), arrived)
+            entries = log.decode(commit)
+            bare += (entry.id for entry in entries if entry.body is None)
+            copied = append_as_it_was(copy, entries, arrived)
             if progress:
                 progress(copied, head.position)
         # A body that went meanwhile needs the op that erased or ended it, which may lie further on.
         if store.head().generation == head.generation:
-            return copied
+            break
+    # The copy gets a running hash of its own, so it would show no sign of ops that are gone.
+    if digest_at(copy, head.position) != digest_at(store, head.position) or unsilenced(copy, bare):
+        raise CorruptionError(f"{store.location} has lost ops or bodies, so it was not copied; {REPAIR}")
+    return copied
 
 
 def append_as_it_was(store: Backend, entries: Sequence[Entry], arrived: int) -> int:

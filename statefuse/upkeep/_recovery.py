@@ -3,7 +3,7 @@
 The proof is the running hash. It is a sum, so the ops that fill a gap must add up to it exactly.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate
@@ -11,6 +11,7 @@ from itertools import accumulate
 import msgspec
 
 from statefuse.errors import StateFuseError
+from statefuse.materialize._spans import grouped
 from statefuse.ops._clock import Clock
 from statefuse.ops._codec import DECODE_ERRORS, Entry, decode_header, digest, time_bytes
 from statefuse.ops._header import HASH_BYTES, TIME_BYTES
@@ -21,6 +22,7 @@ from statefuse.stores._notes import CURSORS, QUARANTINE, SPACES, Notes
 from statefuse.stores._quarantine import is_readable
 from statefuse.stores._rows import Commit
 from statefuse.stores._salvage import Stretch
+from statefuse.stores._screening import unsilenced
 from statefuse.stores._snapshot import WINDOW, windows
 from statefuse.sync._channel import Channel
 from statefuse.sync._receiver import Progress, Pull
@@ -32,9 +34,20 @@ _MODULUS = 1 << 8 * HASH_BYTES
 
 
 class Recovery:
-    """One attempt to recover a log into the empty `store`. Ops keep their order where they can."""
+    """One attempt to recover a log into the empty `store`. Ops keep their order where they can.
 
-    def __init__(self, store: Backend, peers: Sequence[Backend], progress: Progress | None) -> None:
+    `stripped` are ops that an earlier attempt found to have lost their body for no reason.
+    """
+
+    def __init__(
+        self,
+        store: Backend,
+        peers: Sequence[Backend],
+        progress: Progress | None,
+        stripped: Collection[bytes] = (),
+    ) -> None:
+        self._stripped = stripped
+        self._bare: list[bytes] = []
         self._store = store
         self._peers = peers
         self._progress = progress
@@ -67,6 +80,10 @@ class Recovery:
         settle(self._store, Clock().now())
         return self._unfilled(gaps, start)
 
+    def stripped(self) -> set[bytes]:
+        """Return the recovered ops that have no body, and nothing that silences them."""
+        return unsilenced(self._store, self._bare)
+
     def _take(self, stretch: Stretch) -> None:
         if stretch.arrived != self._arrived or len(self._pending) >= WINDOW:
             self._flush()
@@ -77,6 +94,7 @@ class Recovery:
             if entry and entry.id not in held and entry.id not in self._pending:
                 self._pending[entry.id] = entry
                 self._sum += _share(entry.id)
+                self._bare += [entry.id] * (entry.body is None)
         if not stretch.whole or None in entries:
             self._doubt = self._doubt or stretch.where
         if self._doubt and stretch.digest is not None:
@@ -94,6 +112,8 @@ class Recovery:
         self._doubt = None
 
     def _recover(self, op: Op) -> Entry | None:
+        if op.id in self._stripped:
+            op = Op(op.id, b"", None)
         with suppress(StateFuseError):
             return _checked(op)
         ids = [op.id]
@@ -111,6 +131,13 @@ class Recovery:
         return None
 
     def _flush(self) -> None:
+        for members in grouped(
+            self._pending.values(), lambda each: (each.header.batch, each.header.namespace)
+        ).values():
+            # A batch's size is under no hash. Where most ops have the right one, the others are damaged.
+            if 2 * sum(each.batch_size == len(members) for each in members) > len(members):
+                for each in members:
+                    each.batch_size = each.batch_size if each.signature else len(members)
         if self._pending:
             done = append_as_it_was(self._store, list(self._pending.values()), self._arrived)
             self._pending = {}

@@ -67,20 +67,29 @@ def repair(
         lost.append("the format's mark")
     with ExitStack() as stack, os_errors(real):
         others = [stack.enter_context(peer_store(peer, secret)) for peer in peers]
-        with salvaging(kind, real, secret) as stretches, building(kind, real, secret) as (store, draft):
-            recovery = Recovery(store, others, progress)
-            lost += recovery.run(stretches)
-            if lost and not force:
-                raise CorruptionError(
-                    f"{real}: {', '.join(lost[:5])} could not be recovered, so nothing was changed; "
-                    "name a peer or backup that has it, or force the repair and accept the loss"
-                )
-            ops = store.head().position
-            store.close()
-            kept = _keep_aside(real) if lost else None
-            for suffix in "-wal", "-shm", ".checkpoint":
-                beside(real, suffix).unlink(missing_ok=True)
-            put_in_place(draft, real)
+        remains = stack.enter_context(salvaging(kind, real, secret))
+        stripped: set[bytes] = set()
+        while True:
+            attempt = stack.enter_context(ExitStack())
+            store, draft = attempt.enter_context(building(kind, real, secret))
+            recovery = Recovery(store, others, progress, stripped)
+            gaps = recovery.run(remains())
+            if not (found := recovery.stripped() - stripped):
+                break
+            stripped |= found
+            attempt.close()
+        lost += gaps
+        if lost and not force:
+            raise CorruptionError(
+                f"{real}: {', '.join(lost[:5])} could not be recovered, so nothing was changed; "
+                "name a peer or backup that has it, or force the repair and accept the loss"
+            )
+        ops = store.head().position
+        store.close()
+        kept = _keep_aside(real) if lost else None
+        for suffix in "-wal", "-shm", ".checkpoint":
+            beside(real, suffix).unlink(missing_ok=True)
+        put_in_place(draft, real)
     return RepairReport(ops, recovery.refetched, lost, kept)
 
 

@@ -13,7 +13,8 @@ from statefuse.reads._reader import Reader
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
 from statefuse.stores._planning import extend_digest, is_plain, silencings
-from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Row
+from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Head, Row
+from statefuse.stores._screening import held_members
 from statefuse.stores._snapshot import row_chunks
 from statefuse.sync._receiver import Progress
 from statefuse.trust._signing import check_signature
@@ -32,24 +33,29 @@ class VerificationReport(msgspec.Struct, frozen=True):
 def verify(store: Backend, reader: Reader, progress: Progress | None) -> VerificationReport:
     """Check a store, changing nothing. Writes may go on meanwhile."""
     while True:
-        head, problems = store.head(), []
+        head, problems, settled = Head(0, 0), [], True
         try:
+            head = store.head()
             problems += store.inspect()
             for problem in islice(_log_problems(store, head.position, progress), _MAX_PROBLEMS):
                 problems.append(problem)
             problems = problems or _checkpoint_problems(store, reader)
             for _ in _quarantine.batches(store):
                 pass  # Reading it is the check.
+            settled = store.head().generation == head.generation
         except DataError as error:
             problems.append(str(error))
         except TypeError:  # SQLite lets a damaged column come back as any type.
             problems.append("a row has a field of the wrong type")
-        if not problems or store.head().generation == head.generation:  # Or an erasure came in between.
+        if settled or not problems:  # Or else an erasure came in between.
             return VerificationReport(not problems, head.position, problems[:_MAX_PROBLEMS])
 
 
 def _log_problems(store: Backend, head: int, progress: Progress | None) -> Iterator[str]:
     digest, position, links, intact = EMPTY_DIGEST, 0, 0, True
+    batches: dict[
+        tuple[bytes, str], list[int]
+    ] = {}  # The sizes on the ops of each batch that is not yet whole.
     for rows in row_chunks(store, 0, head):
         checked = []
         for row in rows:
@@ -64,6 +70,11 @@ def _log_problems(store: Backend, head: int, progress: Progress | None) -> Itera
                 intact = False
                 yield f"{_name(row)} is damaged: {error}"
                 continue
+            if entry.header.batch and entry.header.namespace is not None:
+                sizes = batches.setdefault(batch := (entry.header.batch, entry.header.namespace), [])
+                sizes.append(row.batch_size)
+                if len(sizes) >= sizes[0] and len(sizes) == max(sizes):
+                    del batches[batch]
             if entry.header.links:
                 links += sum(
                     hash((target, row.kind, position)) for target in {t for _, t in entry.header.links}
@@ -74,6 +85,9 @@ def _log_problems(store: Backend, head: int, progress: Progress | None) -> Itera
             intact = False  # A damaged op links to these. It is reported in its own place.
         if progress:
             progress(position, head)
+    for batch, sizes in batches.items() if intact else ():
+        if len(set(sizes)) > 1 and max(sizes) > len(held_members(store, *batch)):
+            yield f"the ops of batch {batch[0].hex()} disagree on its size"
     if position != head:
         yield f"ops {position + 1} to {head} are missing"
     elif intact and links != sum(hash(link) for link in store.links() if link[2] <= head):

@@ -20,6 +20,11 @@ from statefuse.sync._store_sink import StoreSink
 from statefuse.trust._cipher import Secret
 
 
+def channel_to(store: OpStore) -> Channel:
+    """Return a line to a store that is at hand."""
+    return Channel(partial(respond, store), store.location)
+
+
 class Link:
     """A peer that is a store, and so allows everything. `channel` pulls from it."""
 
@@ -29,7 +34,7 @@ class Link:
     def __init__(self, store: OpStore) -> None:
         self._store = store
         self._seen = store.head().position
-        self.channel = Channel(partial(respond, store), store.location)
+        self.channel = channel_to(store)
 
     def sink(self, now: Callable[[], int]) -> Sink:
         """Return the sink for one push."""

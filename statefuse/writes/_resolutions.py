@@ -1,5 +1,6 @@
 """Writing resolutions."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any
@@ -22,6 +23,8 @@ from statefuse.ops._values import canonical, clean_mapping, clean_optional_text,
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft, link, same_content
 from statefuse.writes._fields import claim_body
+
+logger = logging.getLogger("statefuse")
 
 
 class Unset(Enum):
@@ -106,6 +109,10 @@ def resolve(draft: Draft, target: Target, choice: Choice) -> str:
     if first:
         return first
 
+    if outcome is Outcome.REOPEN and not seen:
+        logger.warning(
+            "reopen undoes only the resolutions that the conflict had when it was read, and it had none"
+        )
     if outcome is Outcome.ABSTAIN:
         seen = [each for each in seen if each.header.outcome == Outcome.ABSTAIN]
     links = link(Role.QUOTES, candidates) + link(Role.REPLACES, seen)

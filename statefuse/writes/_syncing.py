@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import msgspec
 
@@ -17,9 +16,8 @@ from statefuse.sync._bundles import apply_bundle
 from statefuse.sync._channel import Channel
 from statefuse.sync._receiver import Progress, Pull, Transfer
 from statefuse.sync._remote_sink import RemoteSink
-from statefuse.sync._sender import respond
 from statefuse.trust._cipher import Secret
-from statefuse.writes._links import Link, ServerLink, link_to, remote_of
+from statefuse.writes._links import Link, ServerLink, channel_to, link_to, remote_of
 from statefuse.writes._writer import Writer
 
 # Two busy replicas are never level for long, so the exchange has to stop somewhere.
@@ -60,6 +58,8 @@ class Options(msgspec.Struct, frozen=True):
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
+        if self.progress is not None and not callable(self.progress):
+            raise ValidationError("progress", "must be a function of (done, total)")
         for field, limit in ("max_ops", self.max_ops), ("max_bytes", self.max_bytes):
             if limit is not None and (type(limit) is not int or not 0 < limit < 2**62):
                 raise ValidationError(field, "must be a whole number of at least 1")
@@ -97,7 +97,7 @@ class Syncer:
     def exchange(self, link: Link, options: Options, name: str | None) -> SyncReport:
         """Pull, and then push and pull again until a round moves nothing. The report lists no conflicts."""
         namespaces = link.namespaces if options.namespaces is None else options.namespaces
-        own = Channel(partial(respond, self.store), self.store.location)
+        own = channel_to(self.store)
         received, sent = link.channel.bytes_received, link.channel.bytes_sent
         pulls: list[Transfer] = []
         pushes: list[Transfer] = []

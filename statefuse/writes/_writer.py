@@ -1,7 +1,8 @@
 """Running writes: alone in a transaction, or in the caller's open batch."""
 
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Concatenate, ParamSpec
 
@@ -17,6 +18,8 @@ from statefuse.stores._snapshot import Snapshot
 from statefuse.trust._signing import SigningKey
 from statefuse.writes._draft import Batch, Draft
 
+logger = logging.getLogger("statefuse")
+
 P = ParamSpec("P")
 
 _NAME = REPLICA, b"name"
@@ -29,7 +32,7 @@ def remember_replica_id(store: Backend, replica_id: str) -> None:
 
 
 class Writer:
-    """The writes of one `Memory`. An open batch belongs to the thread or task that opened it."""
+    """The writes of one `Memory`. An open batch is a context variable, so other threads never join it."""
 
     def __init__(
         self,
@@ -122,9 +125,17 @@ class Writer:
         token = self._open.set(draft)
         try:
             yield draft
+        except GeneratorExit:
+            # A generator shares its caller's context, so the caller's writes may have joined the batch.
+            if draft.entries:
+                logger.warning(
+                    "a generator ended inside a batch, whose %d ops are dropped", len(draft.entries)
+                )
+            raise
         finally:
             draft.is_open = False
-            self._open.reset(token)
+            with suppress(ValueError):  # A generator may be closed from another context.
+                self._open.reset(token)
 
     def commit_collected(self, draft: Draft) -> None:
         """Commit a batch whose block has ended."""

@@ -27,7 +27,7 @@ class Network:
     def between(self, one, other):
         """Make a sync between two replicas unreliable for the length of a block."""
         link = frozenset({one, other})
-        return patch("statefuse.writes._syncing.respond", lambda *request: self._carry(link, *request))
+        return patch("statefuse.writes._links.respond", lambda *request: self._carry(link, *request))
 
     def _carry(self, link, store, frame):
         # A reply to the same type of request is the one that a receiver is most likely to fall for.

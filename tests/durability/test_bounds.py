@@ -53,14 +53,14 @@ def replacing(field, value):
         fields = fields_of(frame)
         if fields[1] == "delivery":
             fields[field] = value
-        return frame_of(fields)
+        return frame_of(fields, frame)
 
     return tamper
 
 
 @pytest.mark.parametrize("shape", HUGE)
 def test_a_frame_that_declares_a_huge_field_is_refused_at_both_ends(shape):
-    frame, peer = checksummed(b"\x93\x01\xa5fetch" + HUGE[shape]), filled(1)
+    frame, peer = checksummed(b"\x93\x01\xa5fetch" + HUGE[shape] + bytes(8)), filled(1)
     with within(4 * MB):
         with pytest.raises(SyncError):
             respond(peer.store, frame)
@@ -72,10 +72,10 @@ def test_a_frame_that_declares_a_huge_field_is_refused_at_both_ends(shape):
 @pytest.mark.parametrize("place", ["header", "body", "value", "unknown field"])
 def test_an_op_that_declares_a_huge_field_is_quarantined(place, shape):
     op = {
-        "header": with_header(b"\x9a\x01" + HUGE[shape]),
+        "header": with_header(b"\x9a\x01" + HUGE[shape] + bytes(8)),
         "body": forge(HUGE[shape]),
-        "value": forge(b"\x83\xa1s\xa1s\xa1p\xa1p\xa1v" + HUGE[shape]),
-        "unknown field": forge(b"\x84\xa1s\xa1s\xa1p\xa1p\xa1v\x01\xa1?" + HUGE[shape]),
+        "value": forge(b"\x83\xa1s\xa1s\xa1p\xa1p\xa1v" + HUGE[shape] + bytes(8)),
+        "unknown field": forge(b"\x84\xa1s\xa1s\xa1p\xa1p\xa1v\x01\xa1?" + HUGE[shape] + bytes(8)),
     }[place]
     memory, peer = Memory(), holding(op)
     with within(14 * MB):

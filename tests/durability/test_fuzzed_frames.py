@@ -35,7 +35,7 @@ def most_of_the_peer():
 def requests():
     """A good request of each type."""
     frames = []
-    with patch("statefuse.writes._syncing.respond", lambda store, f: frames.append(f) or respond(store, f)):
+    with patch("statefuse.writes._links.respond", lambda store, f: frames.append(f) or respond(store, f)):
         most_of_the_peer().sync_from(PEER)
     by_type = {fields_of(frame)[1]: frame for frame in frames}
     assert set(by_type) == {"hello", "split", "locate", "browse", "fetch"}
@@ -57,7 +57,7 @@ def garbled(draw, frame):
     else:
         value = fields[at]
         fields[at] = draw(st.sampled_from([edited(value, draw(edits)), value * 2, value[::-1], b""]))
-    return frame_of(fields)
+    return frame_of(fields, frame)
 
 
 @given(st.binary(max_size=60) | st.binary(max_size=60).map(checksummed) | anything.map(frame_of))

@@ -19,7 +19,7 @@ def last_reply(name, pull):
         replies.append(respond(store, frame))
         return replies[-1]
 
-    with patch("statefuse.writes._syncing.respond", record):
+    with patch("statefuse.writes._links.respond", record):
         pull()
     return [frame for frame in replies if fields_of(frame)[1] == name][-1]
 

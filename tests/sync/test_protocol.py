@@ -4,27 +4,17 @@ import zlib
 from contextlib import suppress
 from itertools import count
 
-import msgpack
 import pytest
 
 from statefuse import DataError, FormatError, Memory, SyncError
 from statefuse.sync._sender import respond
+from tests.durability.frames import fields_of, frame_of
 from tests.ops.forging import forge
 from tests.sync.peers import fill, filled, holding, ids, pull_through
 
 
-def framed(fields):
-    array = msgpack.packb(fields)
-    return array + zlib.crc32(array).to_bytes(4, "big")
-
-
-def unframed(frame):
-    assert frame[-4:] == zlib.crc32(frame[:-4]).to_bytes(4, "big")
-    return msgpack.unpackb(frame[:-4])
-
-
 def ask(store, *request):
-    return unframed(respond(store, framed([1, *request])))
+    return fields_of(respond(store, frame_of([1, *request])))
 
 
 def run(after, upto):
@@ -35,10 +25,10 @@ def rewriting(name, index, change):
     """Change one field of every reply with a name."""
 
     def tamper(frame):
-        fields = unframed(frame)
+        fields = fields_of(frame)
         if fields[1] == name:
             fields[index] = change(fields[index])
-        return framed(fields)
+        return frame_of(fields, frame)
 
     return tamper
 
@@ -85,8 +75,8 @@ BROKEN_REPLIES = {
     "empty": lambda frame: b"",
     "a web page": lambda frame: b"<html>502</html>",
     "cut short": lambda frame: frame[:-1],
-    "the wrong message": lambda frame: framed([1, "parts", b""]),
-    "always stale": lambda frame: framed([1, "stale"]) if b"offer" in frame[:9] else frame,
+    "the wrong message": lambda frame: frame_of([1, "parts", b""], frame),
+    "always stale": lambda frame: frame_of([1, "stale"], frame) if b"offer" in frame[:9] else frame,
     "ids cut short": rewriting("offer", 2, lambda op_ids: op_ids[:-1]),
     "units that do not add up": rewriting("offer", 3, lambda units: units[:-12]),
     "no progress": rewriting("offer", 4, lambda _: 0),

@@ -114,11 +114,9 @@ def test_a_quarantined_op_that_quotes_the_claim_is_erased_by_a_local_erasure(pat
     assert (len(memory.quarantine()), traces(path, "topsecret-")) == (1, [])
 
 
-def test_a_damaged_copy_in_the_quarantine_is_erased_too(path, memory):
+def test_the_content_of_a_damaged_copy_is_never_kept_where_no_erasure_could_find_it(path, memory):
     claim = (author := Memory()).add_claim(*CITY, "topsecret-city")
     op = author.op(claim)
     memory.sync_from(holding(altered(op, header=op.header.replace(b"\xa1n", b"\xa1m"))))
-    assert traces(path, "topsecret-")
-    (erasure_id,) = author.erase(claim_ids=[claim]).erasure_ids
-    memory.commit_batch([author.op(erasure_id)])
+    assert [each.op_id for each in memory.quarantine()] == [claim]
     assert traces(path, "topsecret-") == []
