@@ -9,41 +9,40 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import core, report
+from benchmarks import core, peers, report
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "loro"
+_PARTS = "ordered", "random", "jsonl", "peers"
 
 
 def main() -> None:
-    """Measure each workload at each size."""
+    """Measure each part."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
-    parser.add_argument(
-        "--workloads", nargs="*", choices=["ordered", "random"], default=["ordered", "random"]
-    )
-    parser.add_argument(
-        "--rounds", type=int, default=3, help="how often to repeat the load and the full sync"
-    )
+    parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--rounds", type=int, default=3, help="how often to load and to sync in full")
+    parser.add_argument("--seconds", type=float, default=60, help="how long the 20 clients write")
     parser.add_argument("--folder", help="where the stores go; it must be on a real disk")
     options = parser.parse_args()
     os.environ["LANGSMITH_TRACING"] = "false"
 
-    peers = ", ".join(f"{name} {version(name)}" for name in _PEERS)
     print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {os.cpu_count()} cores")
-    print(f"Peers: {peers}")
-    for name in options.workloads:
-        figures = []
-        for size in options.sizes:
-            print(f"measuring the {name} workload at {size:,} claims", file=sys.stderr)
-            with TemporaryDirectory(dir=options.folder) as folder:
-                figures.append(core.measure(Workload(name, size), Path(folder), options.rounds))
-        print(f"\n## The {name} workload\n\n{report.table(*figures, options.sizes)}", flush=True)
-    sizes = [1_000, options.sizes[0]]
-    with TemporaryDirectory(dir=options.folder) as folder:
-        times = core.jsonl_appends(Path(folder), sizes)
-    appends = (f"{report.duration(time)} at {size:,} claims" for time, size in zip(times, sizes, strict=True))
-    print(f"\nOne durable JSONL append: {', '.join(appends)}.")
+    print("Peers:", ", ".join(f"{name} {version(name)}" for name in _PEERS))
+    for part in options.parts:
+        print(f"measuring: {part}", file=sys.stderr)
+        with TemporaryDirectory(dir=options.folder) as folder:
+            print(f"\n## {part}\n\n{_measure(part, Path(folder), options)}", flush=True)
+
+
+def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
+    if part == "peers":
+        return peers.measure(folder, options.sizes[0], options.seconds)
+    if part == "jsonl":
+        times = zip(sizes := [1_000, options.sizes[0]], core.jsonl_appends(folder, sizes), strict=True)
+        return "One durable append: " + ", ".join(f"{report.duration(t)} at {n:,} claims" for n, t in times)
+    figures = [core.measure(Workload(part, size), folder, options.rounds) for size in options.sizes]
+    return report.table(*figures, options.sizes)
 
 
 if __name__ == "__main__":

@@ -134,15 +134,12 @@ def _signing(folder: Path) -> list[list[str]]:
     writes = medians({name: store.put for name, store in stores.items()}, new_facts("put", 1_000))
     for store in stores.values():
         store.close()
-    return [
-        [
-            work,
-            "",
-            f"{times['signed'] / times['plain']:.2f}×, {duration((times['signed'] - times['plain']) / ops)} more an op",
-        ]
-        for work, times, ops in [
-            ("signed against unsigned: one durable write", writes, 1),
-            ("signed against unsigned: load in batches", loads, 1_000),
-            ("signed against unsigned: full sync", pulls, 20_000),
-        ]
-    ]
+    rows = []
+    for work, times, ops in (
+        ("one durable write", writes, 1),
+        ("load", loads, 1_000),
+        ("full sync", pulls, 20_000),
+    ):
+        ratio, extra = times["signed"] / times["plain"], (times["signed"] - times["plain"]) / ops
+        rows.append([f"signed against unsigned: {work}", "", f"{ratio:.2f}×, {duration(extra)} more an op"])
+    return rows

@@ -18,7 +18,7 @@ from statefuse.ops._codec import hash_idempotency_key, parse_id
 from statefuse.ops._keys import clean_topic
 from statefuse.ops._op import Op, op_of
 from statefuse.ops._records import Claim, Evidence
-from statefuse.ops._times import Time, ValidityInterval, to_optional_micros
+from statefuse.ops._times import Time, ValidityInterval, to_micros, to_optional_micros
 from statefuse.ops._values import clean_mapping
 from statefuse.reads._answers import answer_of
 from statefuse.reads._configuration import Configuration
@@ -363,13 +363,13 @@ class Memory:
     ) -> Answer:
         """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
         topic = clean_topic(namespace, subject, predicate)
-        time = to_optional_micros(valid_at, "valid_at")
+        time = self._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
         where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
         if draft := self._writer.draft():
             rules = draft.rules(log := draft.log())
             (fold,) = fold_keys(log, rules, [topic])
-            return answer_of(log, rules, fold, self._clock.now() if time is None else time, where)
-        return self._config.reader().answers.get(topic, time, self._clock.now, where)
+            return answer_of(log, rules, fold, time, where)
+        return self._config.reader().answers.get(topic, time, where)
 
     def materialize(self, *, valid_at: Time | None = None, context: Json | None = None) -> State:
         """Return a read-only view of what is committed, at `valid_at` (default: all times) and `context`."""

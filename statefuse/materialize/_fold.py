@@ -30,11 +30,6 @@ class KeyFold(msgspec.Struct, frozen=True, eq=False):
     multi_valued: bool
 
     @property
-    def is_timeless(self) -> bool:
-        """Whether every claim holds at all times."""
-        return all(span.start == BEGINNING and span.end == END for span in self.spans)
-
-    @property
     def rejected(self) -> frozenset[bytes]:
         """The ids of the claims that a resolution rejects."""
         return frozenset().union(*(each.rejected for group in self.groups for each in group.decisions))
@@ -99,7 +94,8 @@ def fold_keys(log: Log, rules: Rules, topics: Collection[str]) -> list[KeyFold]:
 
 def active_claims(live: Sequence[Entry]) -> list[Entry]:
     """Return the claims among a key's live ops that no value retraction covers, oldest first."""
-    claims = sorted((entry for entry in live if entry.header.kind == CLAIM), key=by_id)
+    claims = [entry for entry in live if entry.header.kind == CLAIM]
+    claims.sort(key=by_id)
     if len(claims) == len(live):
         return claims
     retractions = (entry for entry in live if entry.header.kind == RETRACTION)
@@ -118,6 +114,8 @@ def is_detected(resolution: Entry) -> bool:
 
 
 def _fold(topic: str, claims: list[Entry], linking: dict[bytes, list[Entry]], rules: Rules) -> KeyFold:
+    if len(claims) < 2 and not linking:  # Most keys.
+        return KeyFold(topic, list(map(span_of, claims)), [], [], False)
     namespace, _, predicate = topic_key(topic)
     related = {
         entry.id: entry

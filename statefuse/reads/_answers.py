@@ -1,7 +1,6 @@
 """Answers, from a cache of folded keys that follows the log."""
 
 from collections import OrderedDict
-from collections.abc import Callable
 from functools import cache
 from threading import RLock
 
@@ -41,8 +40,8 @@ class AnswerCache:
         self._bytes = 0
         self._move_to(Head(0, -1))
 
-    def get(self, topic: str, time: int | None, now: Callable[[], int], context: Context) -> Answer:
-        """Read a key at `time`, or else at `now()`."""
+    def get(self, topic: str, time: int, context: Context) -> Answer:
+        """Read a key at a time and in a context."""
         with self._lock:
             if (head := self._store.head()) != self._head:
                 self._follow(head)
@@ -53,10 +52,10 @@ class AnswerCache:
             else:
                 fold = fold_keys(log, rules, [topic])[0]
                 self._keep(fold)
-        return answer_of(log, rules, fold, now() if time is None and not fold.is_timeless else time, context)
+        return answer_of(log, rules, fold, time, context)
 
     def _keep(self, fold: KeyFold) -> None:
-        size = _BYTES_PER_CLAIM + sum(_BYTES_PER_CLAIM + 2 * span.claim.size for span in fold.spans)
+        size = _BYTES_PER_CLAIM + sum([_BYTES_PER_CLAIM + 2 * span.claim.size for span in fold.spans])
         self._folds[fold.topic] = fold, size
         self._bytes += size
         while self._bytes > _CACHE_BYTES:

@@ -201,6 +201,9 @@ class SqlStore(OpStore):
         return [self._vault.open_row(rows[topic]).topic or "" for topic in topics if topic in rows]
 
     def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
+        if len(ids) == 1 and kinds:  # As each `get` asks.
+            sql, _ = self._compiled("linking", 1, len(kinds))
+            return self._rows(found) if (found := self._run(sql, (*ids, upto, *kinds))) else []
         if (kinds is not None and not kinds) or self._count_around("links_between", ids) == 0:
             return []
         found = self._query_list("linking", ids, upto, *kinds or (), sizes=(len(kinds or ()),))
