@@ -6,12 +6,14 @@
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextvars import ContextVar
 from functools import wraps
 from inspect import isawaitable
 from itertools import islice
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from statefuse.errors import ValidationError
+from statefuse.errors import UsageError, ValidationError
 from statefuse.live._background import BackgroundSync
 from statefuse.live._subscription import Subscription
 from statefuse.materialize._results import Answer, Conflict
@@ -23,7 +25,10 @@ from statefuse.reads._feed import Change
 from statefuse.reads._state import State
 from statefuse.stores import OpStore
 from statefuse.stores._files import StorePath
-from statefuse.writes._draft import Batch
+from statefuse.writes._draft import Batch, Draft
+
+if TYPE_CHECKING:
+    import asyncio
 
 logger = logging.getLogger("statefuse")
 
@@ -44,18 +49,55 @@ async def _paged(start: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
             yield item
 
 
+async def _to_the_end(work: Coroutine[Any, Any, T]) -> T:
+    """Await work in a thread, which cannot be stopped, so that a cancellation waits for it."""
+    import asyncio
+
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
+# Tasks that are started inside a batch share its draft, so they take turns at each open one.
+_turns: ContextVar[Mapping[Draft, "asyncio.Lock"]] = ContextVar(
+    "statefuse_turns", default=MappingProxyType({})
+)
+
+
+@asynccontextmanager
+async def _turn(draft: Draft) -> AsyncIterator[None]:
+    async with _turns.get().get(draft) or nullcontext():
+        if not draft.is_open:
+            raise UsageError("the batch that this call was made in has ended; await it inside the block")
+        yield
+
+
+@asynccontextmanager
+async def _taking_turns(draft: Draft) -> AsyncIterator[None]:
+    """Give the block's tasks turns of their own, and end only after those that wait have had theirs."""
+    import asyncio
+
+    token = _turns.set({**_turns.get(), draft: (lock := asyncio.Lock())})
+    try:
+        yield
+    finally:
+        _turns.reset(token)
+        async with lock:
+            pass
+
+
 def _awaitable(
     method: Callable[Concatenate[Memory, P], T],
 ) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, T]]:
-    def in_turn(memory: Memory, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        # Tasks started inside a batch share its draft, and now run on several threads.
-        draft = memory._writer.draft()
-        with draft.lock if draft else nullcontext():
-            return method(memory, *args, **kwargs)
-
     @wraps(method)
     async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await _in_thread(in_turn, self.memory, *args, **kwargs)
+        if (draft := self.memory._writer.draft()) is None:
+            return await _in_thread(method, self.memory, *args, **kwargs)
+        async with _turn(draft):
+            return await _to_the_end(_in_thread(method, self.memory, *args, **kwargs))
 
     return call
 
@@ -117,6 +159,15 @@ class AsyncMemory:
         """The author of this replica's ops."""
         return self.memory.replica_id
 
+    @property
+    def materialization_config_token(self) -> str | None:
+        """The name of this version of the registry. Setting it drops the caches."""
+        return self.memory.materialization_config_token
+
+    @materialization_config_token.setter
+    def materialization_config_token(self, token: str | None) -> None:
+        self.memory.materialization_config_token = token
+
     close = _awaitable(Memory.close)
     add_source = _awaitable(Memory.add_source)
     add_evidence = _awaitable(Memory.add_evidence)
@@ -163,12 +214,15 @@ class AsyncMemory:
     async def batch(self, *, commit: bool = True) -> AsyncIterator[Batch]:
         """As `Memory.batch`, for `async with`. It takes this task's writes, and those of tasks it starts."""
         writer = self.memory._writer
-        if commit and writer.draft():
-            with writer.batch(commit) as nested:
-                yield nested
+        if commit and (outer := writer.draft()):
+            async with _turn(outer):  # Or a failure here would drop other tasks' writes too.
+                with outer.savepoint():
+                    async with _taking_turns(outer):
+                        yield Batch(outer)
             return
         with writer.collecting() as draft:
-            yield Batch(draft)
+            async with _taking_turns(draft):
+                yield Batch(draft)
         if commit:
             await _in_thread(writer.commit_collected, draft)
 

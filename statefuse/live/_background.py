@@ -51,7 +51,7 @@ class BackgroundSync:
             follower.start()
 
     def close(self) -> None:
-        """Stop, after one last sync with each peer that is answering."""
+        """Stop, after one last sync with each peer, for which a server gets five seconds."""
         with suppress(ValueError):
             self._workers.remove(self)
             for follower in self._followers:
@@ -114,6 +114,7 @@ class _Follower:
     def _follow(self) -> None:
         pause = _FIRST_PAUSE
         while True:
+            last = self._stopping.is_set()
             try:
                 with self._syncer.recording(self._name, self._address), self._connected() as link:
                     while True:
@@ -131,8 +132,9 @@ class _Follower:
                 )
             except Exception:  # A thread that died would stop the sync with nobody told.
                 logger.exception("background sync with %s failed", self._name)
-            if self._stopping.wait(min(pause, self._interval) * random.uniform(0.5, 1)):
+            if last:
                 return
+            self._stopping.wait(min(pause, self._interval) * random.uniform(0.5, 1))
             pause = min(2 * pause, 30)
 
     @contextmanager

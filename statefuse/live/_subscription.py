@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
-from threading import Event, RLock, Thread
+from contextlib import nullcontext, suppress
+from inspect import iscoroutinefunction
+from threading import Event, RLock, Thread, local
 from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
@@ -15,6 +16,8 @@ from statefuse.writes._writer import Writer
 logger = logging.getLogger("statefuse")
 
 POLL_SECONDS = 0.02
+
+_thread = local()
 
 
 class Subscription:
@@ -28,8 +31,8 @@ class Subscription:
         workers: list[Any],
         callback: Callable[[Change], object],
     ) -> None:
-        if not callable(callback):
-            raise ValidationError("callback", "must be a function")
+        if not callable(callback) or iscoroutinefunction(callback):
+            raise ValidationError("callback", "must be a plain function; AsyncMemory takes async ones")
         self._store = store
         self._configuration = configuration
         self._writer = writer
@@ -37,7 +40,6 @@ class Subscription:
         self._callback = callback
         self._position = store.head().position
         self._lock = RLock()
-        self._delivering = False
         self._closed = Event()
         self._thread = Thread(target=self._watch, name="statefuse-subscription", daemon=True)
         writer.listeners.append(self._deliver)
@@ -51,10 +53,11 @@ class Subscription:
 
     def _deliver(self) -> bool:
         """Catch up with the log, and return whether the store could be read."""
+        # A callback wrote. The loop below comes to that next, and other subscriptions' threads do
+        # too; waiting for their locks here could deadlock.
+        if getattr(_thread, "in_callback", False):
+            return True
         with self._lock:
-            if self._delivering:  # The callback itself wrote. The loop below comes to that next.
-                return True
-            self._delivering = True
             try:
                 while not self._closed.is_set() and (head := self._store.head().position) != self._position:
                     after = min(self._position, head)
@@ -65,20 +68,22 @@ class Subscription:
             except StateFuseError as error:
                 logger.warning("a subscription could not read the store, and will try again: %s", error)
                 return False
-            finally:
-                self._delivering = False
         return True
 
     def _call(self, change: Change) -> None:
+        _thread.in_callback = True
         try:
             self._callback(change)
         except Exception:  # The write that it reports has succeeded.
             logger.exception("a subscriber raised")
+        finally:
+            _thread.in_callback = False
 
     def close(self) -> None:
         """Stop. No call to the callback starts after this returns."""
         self._closed.set()
-        with self._lock, suppress(ValueError):  # The lock waits out a call that is under way.
+        # The lock waits out a call that is under way.
+        with nullcontext() if getattr(_thread, "in_callback", False) else self._lock, suppress(ValueError):
             self._writer.listeners.remove(self._deliver)
             self._workers.remove(self)
 

@@ -16,7 +16,7 @@ from statefuse.stores._rows import Commit
 from statefuse.stores._screening import Unit, screen, verified
 from statefuse.stores._shelving import Shelves, best_copies
 from statefuse.stores._snapshot import by_weight
-from statefuse.stores._trusting import trust_of
+from statefuse.stores._trusting import trust_of, trust_or_nobody
 from statefuse.trust._signing import check_signature
 
 _SETTLE_BYTES = 1024 * 1024
@@ -32,7 +32,7 @@ class Intake(msgspec.Struct):
 def receive(store: Backend, units: Sequence[Unit], peer: str, now: int, notes: Notes) -> Intake:
     """Admit what can be admitted and quarantine the rest, in one commit with `notes`."""
     with store.transaction():
-        entries = screen(store, units)
+        entries = screen(store, units, trust_of(store))
         commit = plan(store, entries, now) if entries else Commit()
         commit.notes.update(notes)
         intake = Intake(len(entries))
@@ -53,8 +53,9 @@ def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: boo
     """
     total, by_id = 0, {op.id: op for op in copies}
     while store.notes(QUARANTINE, b"", 1):
+        trust = trust_of(store) if thorough else trust_or_nobody(store)
         # What was refused stays so until the version or the trust file changes, or an erasure clears this.
-        terms = __version__.encode() + (trust.fingerprint if (trust := trust_of(store)) else b"")
+        terms = __version__.encode() + (trust.fingerprint if trust else b"")
         refused = thorough or store.note(*REFUSED_UNDER) != terms
         if refused and store.notes(QUARANTINE, _quarantine.REFUSED, 1):
             generation = store.head().generation
@@ -94,7 +95,7 @@ def _retry(store: Backend, keys: list[bytes], now: int, copies: Mapping[bytes, O
             units[key].faults |= {
                 each.op.id: (each.hold, each.reason) for each in batch if each.op.id in empty
             }
-        entries = screen(store, list(units.values()))
+        entries = screen(store, list(units.values()), trust_or_nobody(store))
         commit = plan(store, entries, now) if entries else Commit()
         shelves = Shelves(store, entries, cleared=saved)
         for key, unit in units.items():
@@ -111,7 +112,7 @@ def commit_ops(store: Backend, ops: Iterable[Op], now: int) -> int:
     """Add ready-made ops, all or none, and return how many were new."""
     units = _checked(store, ops)
     with store.transaction():
-        entries = screen(store, units)
+        entries = screen(store, units, trust_of(store))
         for unit in units:
             for op_id, (_, reason) in unit.faults.items():
                 raise ValidationError("ops", f"{op_id.hex()} cannot be committed: {reason}")

@@ -49,7 +49,6 @@ class JsonlStore(InMemoryStore):
     ) -> None:
         self._secret = secret_of(key, passphrase)
         self._path = store_path(path, create=create)
-        self._sidecar = Sidecar(beside(self._path, ".checkpoint"))
         self._writer: BaseFileLock | None = None
         self._writer_pid = 0
         self._busy = False
@@ -63,7 +62,8 @@ class JsonlStore(InMemoryStore):
         self._refresh()
         if self._secret and not self._commits:
             self._begin_encrypted(self._secret.new_cipher())
-        self._checkpoints = {} if self._secret else self._sidecar.load(self._tag())
+        self._sidecar = Sidecar(beside(self._path, ".checkpoint"), self._cipher)
+        self._checkpoints = self._sidecar.load(self._tag())
 
     def _begin_encrypted(self, cipher: Cipher) -> None:
         try:
@@ -276,8 +276,7 @@ class JsonlStore(InMemoryStore):
                 or not super().save_checkpoint(slot, rows, generation, over)
             ):
                 return False
-            if not self._secret:  # The rows name subjects.
-                self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
+            self._sidecar.save(self._tag(), self._checkpoints, slot, rows, over is None)
             return True
 
     def inspect(self) -> list[str]:

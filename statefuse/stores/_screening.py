@@ -14,8 +14,9 @@ from statefuse.stores._backend import Backend
 from statefuse.stores._planning import silencings
 from statefuse.stores._quarantine import Hold
 from statefuse.stores._snapshot import WINDOW, Snapshot
-from statefuse.stores._trusting import homes_of, trust_of
+from statefuse.stores._trusting import homes_of
 from statefuse.trust._signing import check_signature
+from statefuse.trust._trust_file import Trust
 
 
 class Unit(msgspec.Struct, eq=False):
@@ -51,10 +52,10 @@ def verified(ops: list[Op]) -> Unit:
     return unit
 
 
-def screen(store: Backend, units: Sequence[Unit]) -> list[Entry]:
+def screen(store: Backend, units: Sequence[Unit], trust: Trust | None) -> list[Entry]:
     """Return the new ops of the units that can be admitted, and note the faults of the others."""
     held = store.positions([op.id for unit in units for op in unit.ops])
-    trust, homes = trust_of(store), partial(homes_of, store)
+    homes = partial(homes_of, store)
     for unit in units:
         unit.faults = {op_id: fault for op_id, fault in unit.faults.items() if op_id not in held}
         if trust:

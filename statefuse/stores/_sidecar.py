@@ -1,13 +1,16 @@
 """The checkpoints of a JSONL store, in a file beside it that can be deleted at any time."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from statefuse.errors import CorruptionError
 from statefuse.ops._codec import DECODE_ERRORS
 from statefuse.stores._memory import apply_rows
+from statefuse.trust._cipher import Cipher
 
 Checkpoints = dict[str, dict[str, bytes]]
 
@@ -20,7 +23,8 @@ class Sidecar:
     The tag says which bodies the log had lost, as that changes the fold and not the running hash.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cipher: Cipher | None) -> None:
+        self._cipher = cipher
         self._path = path
         self._tag = ""
         self._rows_in_file: int | None = None  # None until this process has written the file whole
@@ -28,9 +32,11 @@ class Sidecar:
     def load(self, tag: str) -> Checkpoints:
         """Return what the file holds, up to the first damage."""
         checkpoints: Checkpoints = {}
-        with suppress(OSError, *DECODE_ERRORS), self._path.open("rb") as file:
+        with suppress(OSError, CorruptionError, *DECODE_ERRORS), self._path.open("rb") as file:
             for line in file:
-                saved_tag, slot, replace, rows = _decode(line)
+                saved_tag, slot, replace, rows = _decode(
+                    self._cipher.open(b64decode(line), b"") if self._cipher else line
+                )
                 if saved_tag != tag:
                     return {}
                 apply_rows(checkpoints, slot, rows, replace=replace)
@@ -45,12 +51,16 @@ class Sidecar:
         with suppress(OSError):
             if written is None or tag != self._tag or written > 2 * needed + 1000:
                 changes = [(tag, name, True, saved) for name, saved in checkpoints.items()]
-                self._path.write_bytes(msgspec.json.Encoder().encode_lines(changes))
+                self._path.write_bytes(b"".join(map(self._line, changes)))
                 self._rows_in_file, self._tag = needed, tag
             else:
                 with self._path.open("ab") as file:
-                    file.write(msgspec.json.encode((tag, slot, replace, dict(rows))) + b"\n")
+                    file.write(self._line((tag, slot, replace, dict(rows))))
                 self._rows_in_file = written + len(rows)
+
+    def _line(self, change: object) -> bytes:
+        text = msgspec.json.encode(change)
+        return (b64encode(self._cipher.seal(text, b"")) if self._cipher else text) + b"\n"
 
     def remove(self) -> None:
         """Delete the file."""

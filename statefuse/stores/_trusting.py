@@ -24,6 +24,14 @@ def trust_of(store: Backend) -> Trust | None:
     return None if path is None else load_trust(path)
 
 
+def trust_or_nobody(store: Backend) -> Trust | None:
+    """Like `trust_of`, for work that must go on without the file, such as an erasure."""
+    try:
+        return trust_of(store)
+    except ValidationError:
+        return Trust(b"unreadable", {})
+
+
 def set_trust(store: Backend, given: object) -> None:
     """Make a store use the trust file at a path, or none."""
     if not isinstance(given, str | os.PathLike | None):

@@ -56,11 +56,13 @@ def read_records(file: BinaryIO, secret: Secret | None, name: object) -> Iterato
     )
     try:
         key_record = items.unpack()
+        if key_record is not None and not (isinstance(key_record, bytes) and key_record):
+            raise damaged
         if secret and key_record is None:
             raise EncryptionError(
                 f"{name} is not encrypted, so anyone may have made it; drop the passphrase to use it"
             )
-        cipher = cipher_for(key_record, secret, name) if isinstance(key_record, bytes | None) else None
+        cipher = cipher_for(key_record, secret, name)
         running, record = sha256(key_record or b"").digest(), b"start"
         while record:
             stored, before = items.unpack(), running

@@ -61,6 +61,14 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
         runs = [(max(after, reached.position), upto) for after, upto in self.runs if upto > reached.position]
         return Bookmark(reached if reached.position >= self.cursor.position else self.cursor, runs)
 
+    def is_worth_saving(self, saved: "Bookmark | None") -> bool:
+        """Tell whether to write this over what is saved."""
+        if self == saved or self.cursor.digest == EMPTY_DIGEST:
+            return False
+        # A veiled cursor differs even when nothing came. Writing each would cost a commit for every
+        # idle sync, and writing none would have the sender look through ever more of others' ops.
+        return saved is None or self.runs != saved.runs or random.random() < 0.02
+
     def shortened(self) -> "Bookmark":
         """Return a bookmark of bounded size that leaves out nothing."""
         rest = [(self.runs[_MAX_RUNS][0], NEVER)] if len(self.runs) > _MAX_RUNS else []
@@ -122,10 +130,7 @@ class Transfer:
             if offer.position >= NEVER or (self.has_more and offer.position <= mark.runs[0][0]):
                 raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
             mark = mark.past(Cursor(end.log_id, offer.position, offer.digest))
-            # A veiled cursor differs each time. Saving it now and then spares the sender a long look back.
-            moved = saved is None or mark.runs != saved.runs or (mark != saved and random.random() < 0.02)
-            moved = moved and mark.cursor.digest != EMPTY_DIGEST
-            self._take(offer, (key, encode(mark.shortened())) if moved else None)
+            self._take(offer, (key, encode(mark.shortened())) if mark.is_worth_saving(saved) else None)
             if self._progress:
                 self._progress(offer.position - first, offer.head - first)
             if not self.has_more or max_ops or max_bytes:

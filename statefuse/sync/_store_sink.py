@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence, Set
 
+from statefuse.ops._codec import digest
 from statefuse.ops._op import Op
 from statefuse.stores import _quarantine
 from statefuse.stores._admission import receive, settle
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import CURSORS, Notes
 from statefuse.stores._screening import verified
+from statefuse.stores._trusting import trust_of
 from statefuse.sync._reconciliation import fingerprint
 from statefuse.sync._sink import Part
 
@@ -22,7 +24,11 @@ class StoreSink:
         self._quarantined: set[bytes] = set()
 
     def recall(self, key: bytes) -> tuple[bytes | None, int]:
-        return self._store.note(CURSORS, key), self._store.head().position
+        return self._store.note(CURSORS, self._key(key)), self._store.head().position
+
+    def _key(self, key: bytes) -> bytes:
+        # Under another trust file, ops that were refused and dropped must be offered again.
+        return digest(key + trust.fingerprint) if (trust := trust_of(self._store)) else key
 
     def held(self, ids: Sequence[bytes]) -> Set[bytes]:
         return self._store.positions(ids).keys()
@@ -37,7 +43,7 @@ class StoreSink:
         bookmark: tuple[bytes, bytes] | None,
         notes: Notes | None = None,
     ) -> None:
-        notes = (notes or {}) | ({(CURSORS, bookmark[0]): bookmark[1]} if bookmark else {})
+        notes = (notes or {}) | ({(CURSORS, self._key(bookmark[0])): bookmark[1]} if bookmark else {})
         intake = receive(self._store, list(map(verified, units)), peer, self._now(), notes)
         self._applied += intake.applied
         self._quarantined |= intake.quarantined

@@ -57,7 +57,7 @@ class WritingChecks(Harness):
         assert places(store.linking([log[2].id], NEVER)) == [3, 5]
         assert places(store.on_topics([DATE, LINKED], 0)) == [5, 8]
         assert places(store.tangled(0, 12)) == [5, 7, 8, 9, 10, 11]
-        assert store.topics("", 9) == [RULE, DATE, LONE, SHARED]
+        assert sorted(store.topics("", 9)) == [RULE, DATE, LONE, SHARED]
         assert store.counts(2, 6) == {"claim": (4, 2)}
 
     def test_a_scrub_leaves_the_log_and_the_notes(self, store: OpStore, log: Log) -> None:

@@ -15,6 +15,7 @@ from statefuse.ops._values import canonical, clean_text
 from statefuse.reads._changes import chunks
 from statefuse.stores._admission import settle
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+from statefuse.trust._grants import Scope
 from statefuse.writes._draft import Draft, key_collision, link
 from statefuse.writes._writer import Writer
 
@@ -65,13 +66,22 @@ def selection_of(
 
 
 def erase(
-    writer: Writer, select: Callable[[Draft], Ops], reason: object, dry_run: bool, key: object, now: int
+    writer: Writer,
+    select: Callable[[Draft], Ops],
+    reason: object,
+    dry_run: bool,
+    key: object,
+    now: int,
+    within: Scope = None,
 ) -> ErasureReport:
-    """Write the erasure of a selection, and rid the store's files of it."""
+    """Write the erasure of a selection, and rid the store's files of it.
+
+    Ops that quote it from a namespace outside `within` are left alone.
+    """
     body = ErasureBody(clean_text(reason, "reason"))
     key_hash = None if key is None else hash_idempotency_key(key)
     if dry_run:
-        listed, quoting = _reach(writer.log(), select(writer.reading()))
+        listed, quoting = _reach(writer.log(), select(writer.reading()), within)
         return _report(listed | quoting, [], scrubbed=False)
     with writer.together() as draft:
         earlier = draft.written_with(key_hash) if key_hash else []
@@ -80,7 +90,7 @@ def erase(
         ):
             raise key_collision(key, earlier[0])
         log = draft.log()
-        listed, quoting = _reach(log, {} if earlier else select(draft))
+        listed, quoting = _reach(log, {} if earlier else select(draft), within)
         ids = [entry.id.hex() for entry in earlier[:1]]
         _keep_retracted(draft, log, listed | quoting)
         for namespace, entries in grouped(listed.values(), lambda entry: entry.header.namespace).items():
@@ -97,7 +107,7 @@ def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
     return ErasureReport(counts[0], counts[1], counts[2], len(erased) - sum(counts), ids, scrubbed)
 
 
-def _reach(log: Snapshot, selected: Ops) -> tuple[Ops, Ops]:
+def _reach(log: Snapshot, selected: Ops, within: Scope) -> tuple[Ops, Ops]:
     """Return the ops that an erasure must list, and those that it covers by itself as they quote one."""
     listed = _not_erased(log, selected)
     cited = [
@@ -113,9 +123,10 @@ def _reach(log: Snapshot, selected: Ops) -> tuple[Ops, Ops]:
         homes = {
             listed[each].header.namespace for each in entry.header.targets(Role.QUOTES) if each in listed
         }
-        if homes and entry.body is not None:
+        namespace = entry.header.namespace
+        if homes and entry.body is not None and (within is None or namespace in within or namespace in homes):
             # An erasure reaches only into its own namespace, so what quotes from another is listed there.
-            (quoting if entry.header.namespace in homes else abroad)[entry.id] = entry
+            (quoting if namespace in homes else abroad)[entry.id] = entry
     return listed | abroad, quoting
 
 

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from threading import RLock
 from time import perf_counter
 
 from statefuse.errors import OpCollisionError, ValidationError
@@ -43,7 +42,6 @@ class Draft:
         self.store = store
         self.entries: list[Entry] = []
         self.is_open = True
-        self.lock = RLock()  # For callers that share a draft between threads.
         self.keyed_at: int | None = None  # The log's length when an idempotency key was first looked up.
         self._replica_id = replica_id
         self._clock = clock

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import msgspec
 
-from statefuse.errors import AccessError, StateFuseError, ValidationError
+from statefuse.errors import AccessError, ValidationError
 from statefuse.materialize._results import Conflict
 from statefuse.ops._clock import Clock
 from statefuse.reads._configuration import Configuration
@@ -89,9 +89,9 @@ class Syncer:
         """Note an error in the block as the named peer's last."""
         try:
             yield
-        except StateFuseError as error:
+        except Exception as error:
             if name is not None:
-                record_contact(self.store, name, address, error=str(error))
+                record_contact(self.store, name, address, error=str(error) or type(error).__name__)
             raise
 
     def exchange(self, link: Link, options: Options, name: str | None) -> SyncReport:
