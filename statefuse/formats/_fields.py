@@ -1,11 +1,12 @@
 """Reading each field of a claim from a cell or a JSON value. Faults raise `ValidationError`."""
 
+import math
 import re
 from decimal import Decimal
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.formats._json import parse_json
+from statefuse.formats._json import Typed, parse_json
 from statefuse.ops._bodies import CLAIM_KINDS, ClaimKind
 from statefuse.ops._keys import clean_name
 from statefuse.ops._times import parse_iso
@@ -31,11 +32,11 @@ _DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/]\d\d?[-/]\d{2,4}\b")
 
 
 def text_of(cell: object, field: str) -> str:
-    """Read text. A JSON number, such as an id, becomes text."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        cell = int(cell)
-    if type(cell) is int or (isinstance(cell, float) and abs(cell) < 2**53):
-        return str(cell)
+    """Read text. A JSON number, such as an id, becomes text as it was typed."""
+    if isinstance(cell, Typed):
+        return cell.text
+    if type(cell) is int or (isinstance(cell, float) and math.isfinite(cell)):
+        return repr(cell)
     return clean_text(cell, field)
 
 

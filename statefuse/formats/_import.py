@@ -51,6 +51,7 @@ def import_file(
     path: FilePath,
     *,
     namespace: str | None = None,
+    source: str | None = None,
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
@@ -66,6 +67,7 @@ def import_file(
 
     Args:
         namespace: For the rows that do not name their own.
+        source: For the rows that do not name their own. The same rows under another are a new import.
         format: `csv`, `tsv`, `json` or `jsonl`. By default from the ending, or else the content.
         encoding, delimiter: By default they are detected.
         subject_column: Read a wide table, in which each other column is a predicate.
@@ -84,9 +86,11 @@ def import_file(
     check_encoding(encoding)
     check_progress(progress)
     layout = Layout(subject_column, source_column, skip_columns)
-    parser = Parser(file, layout, None if namespace is None else clean_name(namespace, "namespace"))
+    namespace = None if namespace is None else clean_name(namespace, "namespace")
+    source = None if source is None else clean_name(source, "source")
+    parser = Parser(file, layout, namespace, source)
     with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
-        stage = Stage(scratch, file)
+        stage = Stage(scratch, file, source)
         try:
             with open_text(location, file, encoding) as text:
                 is_table = format in ("csv", "tsv") if format else not _starts_as_json(text)

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 from statefuse.errors import FormatError
 from statefuse.formats._errors import RowError
@@ -16,7 +16,30 @@ _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+_Number = TypeVar("_Number", bound="Typed")
+
+
+class Typed:
+    """A number that Python would spell otherwise. As a name, `1.10` is not `1.1`."""
+
+    text: str
+
+    def spelled(self: _Number, text: str) -> _Number:
+        """Remember how it was typed."""
+        self.text = text
+        return self
+
+
+class _TypedFloat(Typed, float):
+    pass
+
+
+class _TypedInt(Typed, int):
+    pass
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, or raise `ValueError` if it has a key twice."""
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -24,12 +47,16 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _integer(digits: str) -> int:
+def _integer(text: str) -> int:
     """Python refuses to read thousands of digits. The first 30 show that the number is too large."""
-    return int(digits[:30])
+    return number if repr(number := int(text[:30])) == text else _TypedInt(number).spelled(text)
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_int=_integer)
+def _float(text: str) -> float:
+    return number if repr(number := float(text)) == text else _TypedFloat(number).spelled(text)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys, parse_int=_integer, parse_float=_float)
 _TOO_DEEP = f"is nested deeper than {MAX_DEPTH} levels"
 
 

@@ -43,13 +43,14 @@ class ParsedClaim(msgspec.Struct, kw_only=True, omit_defaults=True):
 class Parser:
     """Reads one file's rows, and counts what it passes over."""
 
-    def __init__(self, file: str, layout: Layout, namespace: str | None) -> None:
+    def __init__(self, file: str, layout: Layout, namespace: str | None, source: str | None) -> None:
         self.rows = 0
         self.skipped_empty = 0
         self.ignored_columns: dict[str, None] = {}
         self._file = file
         self._layout = layout
         self._namespace = namespace
+        self._source = source
         self._arrange = lru_cache(256)(layout.arrange)
 
     def parse(self, rows: Iterable[Row], *, is_table: bool) -> Iterator[tuple[Row, ParsedClaim]]:
@@ -83,7 +84,7 @@ class Parser:
             if "namespace" not in columns.fields:
                 raise _NoNamespaceError
             raise ValidationError("namespace", "is empty; fill it in, or give a namespace to import into")
-        return [_claim(fields, predicate, value) for predicate, value in pairs]
+        return [_claim(fields, predicate, value, self._source) for predicate, value in pairs]
 
     def _pass_over(self, row: Row, columns: Columns) -> None:
         for name, index in columns.unused.items():
@@ -114,7 +115,7 @@ def _filled(cells: dict[str, Any], is_table: bool) -> dict[str, Any]:
     return fields
 
 
-def _claim(fields: dict[str, Any], predicate: object, value: object) -> ParsedClaim:
+def _claim(fields: dict[str, Any], predicate: object, value: object, source: str | None) -> ParsedClaim:
     claim = ParsedClaim(
         namespace=_fields.name_of(fields["namespace"], "namespace"),
         subject=_fields.name_of(fields.get("subject", ""), "subject"),
@@ -122,6 +123,8 @@ def _claim(fields: dict[str, Any], predicate: object, value: object) -> ParsedCl
         value=clean_value(value, "value"),
         citations=_fields.citations_of(fields.get("source"), fields.get("evidence")),
     )
+    if source is not None:
+        claim.citations = [(name or source, content) for name, content in claim.citations]
     if "confidence" in fields:
         claim.confidence = _fields.confidence_of(fields["confidence"])
     if "kind" in fields:

@@ -30,15 +30,15 @@ class StagedClaim(NamedTuple):
 class Stage:
     """Claims in a scratch file. What is written is then what was checked, even if the file changes."""
 
-    def __init__(self, scratch: IO[bytes], file: str) -> None:
+    def __init__(self, scratch: IO[bytes], file: str, source: str | None) -> None:
         self.count = 0
         self._scratch = scratch
         self._file = file
-        self._hash = sha256()
+        self._hash = sha256(b"" if source is None else _ENCODER.encode(source))
 
     @property
     def digest(self) -> str:
-        """A hash of the claims in their order. How the file was named, laid out or encoded is not in it."""
+        """A hash of the default source and the claims in order. The file's name and layout are not in it."""
         return self._hash.hexdigest()
 
     def add(self, row: Row, claim: ParsedClaim) -> None:

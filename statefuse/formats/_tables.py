@@ -14,6 +14,8 @@ _DELIMITERS = ",;\t|"
 _HEAD_LINES = 50
 _HEAD_SIZE = 1 << 20
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n', re.IGNORECASE)
+# A cell that opens with a quote, and goes on to what only quotes can hold: a quote, a tab or a line break.
+_NEEDS_ITS_QUOTES = re.compile(r'(?:^|\t)"[^"\t\n]*(?:""|\t|$)')
 
 _Rows = Iterator[tuple[int, list[str]]]
 
@@ -36,19 +38,52 @@ def clean_delimiter(delimiter: object) -> str | None:
 
 def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[str, ...]) -> Iterator[Row]:
     """Yield the rows below the first line that has the `required` columns, each as wide as that line."""
-    lines = iter(lambda: text.readline(MAX_ROW_SIZE + 1), "")
-    head = _take_head(lines)
+    head = _take_head(_lines(text))
     if head and (stated := _EXCEL_SEPARATOR.fullmatch(head[0])):
         delimiter = delimiter or stated[1]
     header = _find_header(head, file, delimiter or _DELIMITERS, required)
     _refuse_data_above(header, head, file)
     names = list(map(field_name, header.columns))
     needed = 1 + max(names.index(field_name(column)) for column in required)
-    rows = _split(chain(head[header.line - 1 :], lines), file, header)
+    head = head[header.line - 1 :]
+    is_quoted = header.delimiter != "\t" or _uses_quoting(head, text)
+    rows = _split(chain(head, _lines(text)), file, header, is_quoted)
+    wanted = list(map(field_name, required))
     for line, cells in _evened(rows, file, header, needed):
-        # Files that were joined end to end repeat their header.
-        if not all(field_name(cell) == name for cell, name in zip(cells, names, strict=True)):
+        if not _is_a_header(cells, names, wanted):
             yield Row(line, header.columns, cells)
+        elif list(map(field_name, cells)) != names:  # Files that were joined end to end repeat their header.
+            problem = f"is a header with other columns, or another order, than line {header.line}"
+            raise RowError(file, line, f"{problem}; import each part as its own file")
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    return iter(lambda: text.readline(MAX_ROW_SIZE + 1), "")
+
+
+def _is_a_header(cells: list[str], names: list[str], wanted: list[str]) -> bool:
+    """Tell whether a row has the `wanted` column names, and is mostly column names."""
+    if wanted[0] not in field_name("".join(cells)):  # This spares most rows the rest.
+        return False
+    filled = [field_name(cell) for cell in cells if cell.strip()]
+    known = set(filled).intersection(names)
+    return (
+        known.issuperset(wanted) and len(known) > 1 and (len(known) > len(filled) / 2 or known >= {*filled})
+    )
+
+
+def _uses_quoting(head: list[str], rest: TextIO) -> bool:
+    """Tell whether the quotes in a tab-separated file are syntax. In plain TSV they are text."""
+    start, is_like_excel = rest.tell(), True
+    try:
+        for line in chain(head, _lines(rest)):
+            if '"' in line and _NEEDS_ITS_QUOTES.search(line):
+                return True
+            if is_like_excel and ('"' in line or "," in line):  # It quotes just the cells that have a comma.
+                is_like_excel = all(cell.startswith('"') == ("," in cell) for cell in line.split("\t"))
+        return is_like_excel or any(cell.lstrip().startswith('"') for cell in head[0].split("\t"))
+    finally:
+        rest.seek(start)
 
 
 def _evened(rows: _Rows, file: str, header: _Header, needed: int) -> _Rows:
@@ -129,7 +164,7 @@ def _refuse_data_above(header: _Header, head: list[str], file: str) -> None:
             raise RowError(file, number, problem)
 
 
-def _split(lines: Iterable[str], file: str, header: _Header) -> _Rows:
+def _split(lines: Iterable[str], file: str, header: _Header, is_quoted: bool) -> _Rows:
     """Yield the first line and the cells of each row, from the header on."""
     start, size = header.line, 0
     taken: list[str] = []
@@ -147,7 +182,13 @@ def _split(lines: Iterable[str], file: str, header: _Header) -> _Rows:
             taken.append(line)
             yield line
 
-    reader = csv.reader(feed(), delimiter=header.delimiter, skipinitialspace=header.is_spaced, strict=True)
+    reader = csv.reader(
+        feed(),
+        delimiter=header.delimiter,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=header.is_spaced,
+        strict=True,
+    )
     while True:
         try:
             cells = next(reader)

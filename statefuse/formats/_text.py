@@ -32,13 +32,20 @@ _OTHER_FILES = {
 }
 # Nearly any bytes decode as Windows-1252, so look for what Western text does not have.
 _NOT_WINDOWS_1252 = re.compile(
-    rb"""[\xc2-\xdf][\x80-\xbf] | [\xe0-\xef][\x80-\xbf]{2}  # UTF-8, so the file is mixed or damaged
+    rb"""[\xc2-\xdf][\x80-\xbf]                             # UTF-8, so the file is mixed or damaged
+       | [\xe0-\xef](?!\xa0\xbb)[\x80-\xbf]{2}              # the same, but for the end of a French quote
        | [\xc0-\xff]{4}                                     # a word in another alphabet
+       | [^\0-\x80\x85\x95-\x97\xa0\xab\xbb]{4}               # or with no common punctuation in it
+       | \x83.\x83                                          # Shift-JIS katakana
        | [a-z][\x82\x83\x87-\x8a\x8c\x8e\x9f]               # an accent of DOS or the old Mac
     """,
     re.VERBOSE,
 )
-_NAME_THE_ENCODING = "save the file as UTF-8, or name its encoding"
+# Half of a two-byte character can be ASCII, so those are found by trying them.
+_TWO_BYTE_ENCODINGS = "cp932", "gbk", "cp950", "cp949"
+_EAST_ASIAN = r"\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
+_EAST_ASIAN_WORD = re.compile(rf"(?<![A-Za-z{_EAST_ASIAN}])[{_EAST_ASIAN}]{{2,}}(?![A-Za-z{_EAST_ASIAN}])")
+_NAME_THE_ENCODING = "save the file as UTF-8, or name its encoding with --encoding"
 
 
 def check_encoding(encoding: object) -> None:
@@ -83,10 +90,17 @@ def _choose_encoding(raw: BinaryIO, file: str, given: str | None) -> str:
         return certain or "utf-8"
     if certain:
         raise RowError(file, line, f"is not valid {certain}; {_NAME_THE_ENCODING}")
-    raw.seek(0)
-    if _undecodable_line(raw, "cp1252") or any(map(_NOT_WINDOWS_1252.search, _chunks(raw))):
+    if not _is_like_windows_1252(raw):
         raise RowError(file, line, f"is not UTF-8, and does not look like Windows-1252; {_NAME_THE_ENCODING}")
     return "cp1252"
+
+
+def _is_like_windows_1252(raw: BinaryIO) -> bool:
+    if _undecodable_line(raw, "cp1252") or any(map(_NOT_WINDOWS_1252.search, _chunks(raw))):
+        return False
+    possible = (each for each in _TWO_BYTE_ENCODINGS if not _undecodable_line(raw, each))
+    texts = (text for each in possible for text in codecs.iterdecode(_chunks(raw), each))
+    return not any(map(_EAST_ASIAN_WORD.search, texts))
 
 
 def _unmarked_utf_16(head: bytes) -> str | None:

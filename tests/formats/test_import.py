@@ -44,7 +44,7 @@ def test_json_keeps_types_and_makes_numeric_names_text(load, triples, name):
     values = [0, 1.5, False, [], {"a": [None]}, "01", None, ""]
     rows = [json.dumps({"subject": 7, "Predicate": 2.0, "value": value}) for value in values]
     report = load(f"[{','.join(rows)}]" if name.endswith("json") else "\n".join(rows), name)
-    assert repr(triples()) == repr([("7", "2", value) for value in values[:6]])
+    assert repr(triples()) == repr([("7", "2.0", value) for value in values[:6]])
     assert (report.rows, report.skipped_empty) == (8, 2)
 
 
@@ -206,3 +206,22 @@ def test_a_wrong_argument_is_named(load, memory, field, options):
 def test_a_file_that_cannot_be_opened_is_the_callers_mistake(memory, tmp_path, name, cause):
     with pytest.raises(UsageError, match=cause):
         import_file(memory, tmp_path / name, namespace="n")
+
+
+def test_a_json_number_is_a_name_as_it_was_typed(load, triples):
+    names = ["1.10", "1.1", "1e3", "1000", "-0", "1" * 40, "1" * 41]
+    load("".join(f'{{"subject": {name}, "predicate": 2.50, "value": 1.10}}\n' for name in names), "a.jsonl")
+    assert triples() == [(name, "2.50", 1.1) for name in names]
+    assert {type(value) for *_, value in triples()} == {float}
+
+
+def test_a_default_source_fills_in_for_rows_without_one_and_makes_an_import_new(load, memory):
+    rows = "subject,predicate,value,source\ns,p,1,\ns,p,2,crm\n"
+    assert [load(rows, source=name).claims for name in ("north", "south", "north")] == [2, 2, 0]
+    cited = [memory.evidence(claim)[0].source_id for claim in memory.get("n", "s", "p").claims]
+    assert [memory.op(each).record.actor_id for each in cited] == ["north", "crm", "south", "crm"]
+
+
+def test_a_default_source_makes_an_import_new_even_if_no_row_needs_it(load):
+    rows = "subject,predicate,value,source\ns,p,1,crm\n"
+    assert [load(rows, source=name).claims for name in (None, "south")] == [1, 1]

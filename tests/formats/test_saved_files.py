@@ -2,6 +2,8 @@
 
 import pytest
 
+from statefuse.formats import RowError
+
 CLEAN = "subject,predicate,value\nJosé,city,São Paulo\nAcme,price,5 €\n"
 CLAIMS = [("José", "city", "São Paulo"), ("Acme", "price", "5 €")]
 BODY = CLEAN.partition("\n")[2]
@@ -64,3 +66,70 @@ def test_tsv_is_read_with_or_without_quoting(load, triples):
 def test_a_title_that_is_the_subject_columns_name_is_not_the_header(load, triples):
     load("Flight,,\nflight,gate\nAA-1,B7\n", subject_column="flight")
     assert triples() == [("AA-1", "gate", "B7")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (['"Heroes"', "Low"], ['"Heroes"', "Low"]),
+        (['"Heroes"', '"Hello, Dolly!"', '""'], ['"Heroes"', '"Hello, Dolly!"', '""']),
+        (['"Low"', '"""Heroes"""'], ["Low", '"Heroes"']),
+        (['"Low"', '"two\nlines"'], ["Low", "two\nlines"]),
+        (['"Paris, France"', "Porto"], ["Paris, France", "Porto"]),
+    ],
+)
+def test_tsv_keeps_quotes_unless_the_file_shows_that_it_uses_quoting(load, triples, cells, values):
+    filler = "f\tp\tx\n" * 60
+    load("subject\tpredicate\tvalue\n" + filler + "".join(f"s\tp\t{cell}\n" for cell in cells), "a.tsv")
+    assert [value for subject, _, value in triples() if subject == "s"] == values
+
+
+def test_tsv_with_a_quoted_header_is_quoted_throughout(load, triples):
+    load('"subject"\t"predicate"\t"value"\n"s"\t"p"\t"Heroes"\n', "a.tsv")
+    assert triples() == [("s", "p", "Heroes")]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("shift_jis", word) for word in ("東京", "日本", "田中", "カメラ", "JR東京")),
+        ("euc_jp", "東京"),
+        ("gbk", "北京"),
+        ("big5", "台北"),
+        ("euc_kr", "서울"),
+    ],
+)
+def test_two_byte_text_is_refused_until_its_encoding_is_named(load, triples, encoding, word):
+    content = f"subject,predicate,value\ns,city,{word}\n".encode(encoding)
+    with pytest.raises(RowError, match=r"line 2: .* --encoding"):
+        load(content)
+    load(content, encoding=encoding)
+    assert triples() == [("s", "city", word)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Müller", "éléphant", "informação", "“Œuvre”", "«\xa0Un été\xa0»…", "€€€€", "20°C ±1", "Äänekoski"],
+)
+def test_western_text_is_still_read_as_windows_1252(load, triples, text):
+    load(f"subject,predicate,value\ns,p,{text}\n".encode("cp1252"))
+    assert triples() == [("s", "p", text)]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("subject,predicate,value\na,p,1\nValue,Subject,Predicate\n2,b,p\n", {}),
+        ("subject,predicate,value,source\na,p,1,x\nsubject,predicate,value,note\nb,p,2,y\n", {}),
+        ("flight,gate,time\nF1,A1,9\ngate,flight,time\nB2,F2,10\n", {"subject_column": "flight"}),
+    ],
+)
+def test_a_later_header_that_differs_is_refused_with_its_line(load, triples, content, options):
+    with pytest.raises(RowError, match="line 3: is a header with other columns, or another order"):
+        load(content, **options)
+    assert triples() == []
+
+
+def test_a_row_that_only_mentions_column_names_is_a_claim(load, triples):
+    load("subject,predicate,value\nemail,subject,value\n")
+    assert triples() == [("email", "subject", "value")]
