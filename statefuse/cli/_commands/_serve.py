@@ -1,0 +1,157 @@
+"""`serve` and `token`: a store over HTTP, and who may use it."""
+
+import os
+import secrets
+import sys
+from contextlib import ExitStack
+from functools import partial
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from statefuse import ValidationError
+from statefuse.cli._application import load_application
+from statefuse.cli._json import show_json
+from statefuse.cli._opening import opened
+from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._terminal import complain, say, show_table
+from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
+from statefuse.server._limits import MIB
+from statefuse.server._tenants import load_tenants
+
+_LOOPBACK = "127.0.0.1", "::1", "localhost"
+
+
+def serve(
+    store: Annotated[
+        str | None, Argument(metavar="STORE", help="A .db or .jsonl file, or a postgresql:// URL.")
+    ] = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 picks a free one.")] = 8750,
+    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    cert: Annotated[str | None, Option(metavar="FILE", help="Use TLS, with this PEM certificate.")] = None,
+    key: Annotated[str | None, Option(metavar="FILE", help="The certificate's PEM key.")] = None,
+    config: Annotated[str | None, Option(metavar="FILE", help="Serve these tenants, not a STORE.")] = None,
+    region: Annotated[str | None, Option(metavar="NAME", help="Where this server runs.")] = None,
+    signing_key: Annotated[
+        str | None, Option(metavar="FILE", help="Sign what the JSON API writes with this key.")
+    ] = None,
+    rate: Annotated[float, Option(metavar="N", help="Requests a second for each token.")] = Limits.rate,
+    failure_rate: Annotated[
+        float, Option(metavar="N", help="Wrong tokens a second for each client address.")
+    ] = Limits.failure_rate,
+    max_frame_mib: Annotated[
+        int, Option(metavar="N", min=1, max=128, help="The largest sync request, in MiB.")
+    ] = Limits.max_frame_bytes // MIB,
+    max_json_mib: Annotated[
+        int, Option(metavar="N", min=1, max=128, help="The largest JSON request, in MiB.")
+    ] = Limits.max_json_bytes // MIB,
+    app: App = None,
+) -> None:
+    """Serve a store over HTTP, for sync and as a JSON API.
+
+    Every request needs a token. The root token has all rights: it is STATEFUSE_TOKEN, or one
+    that is made and printed. Ctrl-C stops the server.
+
+    Example:
+      statefuse serve hub.db --port 8750
+      statefuse serve hub.db --host 0.0.0.0 --cert hub.pem --key hub.key
+      statefuse serve --config tenants.toml --region eu
+    """
+    if (store is None) == (config is None):
+        raise ValidationError("serve", "give either a STORE or --config")
+    limits = Limits(rate, failure_rate, max_frame_mib * MIB, max_json_mib * MIB)
+    given = os.environ.get("STATEFUSE_TOKEN", "").strip()
+    root = given or f"sf_{secrets.token_hex(32)}"
+    load_application(app)  # A tenant's store is opened later, and a mistake in this should show now.
+    tenants = {} if config is None else load_tenants(config, partial(opened, app=app))
+    with ExitStack() as stack:
+        served = tenants if store is None else stack.enter_context(opened(store, app))
+        application = create_app(served, token=root, region=region, signing_key=signing_key, limits=limits)
+        from statefuse.server._running import Server  # `create_app` has checked for the extra.
+
+        server = Server(application, host, port, cert, key)
+        stack.enter_context(server.stopping_on_signals())
+        say(f"Serving at {server.url}")
+        if not given:
+            say(f"Root token, for this run only: {root}")
+        sys.stdout.flush()
+        if cert is None and host not in _LOOPBACK:
+            complain("warning: tokens and claims travel in the clear; use --cert and --key, or a TLS proxy")
+        if tenants and not application.state.hub.logs:
+            complain("warning: every tenant is of another region, and will be refused; check --region")
+        server.run()
+
+
+def token(
+    store: Store,
+    action: Annotated[
+        Literal["issue", "list", "revoke"], Argument(metavar="ACTION", help="issue, list or revoke.")
+    ] = "list",
+    name: Annotated[
+        str | None,
+        Argument(metavar="NAME", help="To issue, the replica id that it writes under. To revoke, its id."),
+    ] = None,
+    rights: Annotated[
+        list[str] | None,
+        Option("--rights", metavar="LIST", help="Some of read,write,resolve,erase. By default read,write."),
+    ] = None,
+    namespaces: Annotated[
+        list[str] | None, Option("--namespace", metavar="NAME", help="Only this namespace. Repeatable.")
+    ] = None,
+    relay: Annotated[bool, Option("--relay", help="Let it push ops that other replicas wrote.")] = False,
+    tenant: Annotated[str | None, Option(metavar="NAME", help="The store's name in serve --config.")] = None,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Issue, list or revoke the tokens of a served store.
+
+    A token is shown once, as only its hash is kept. Running servers see each change at once.
+
+    Example:
+      statefuse token hub.db issue agent-a --namespace project
+      statefuse token hub.db issue lead --rights read,write,resolve
+      statefuse token hub.db list
+      statefuse token hub.db revoke 3f9c2a71d0be
+    """
+    if action != "issue" and (rights or namespaces or relay or tenant is not None):
+        raise ValidationError(action, "only issue takes --rights, --namespace, --relay and --tenant")
+    if (name is None) != (action == "list"):
+        wanted = {"issue": "the replica id that the token writes under", "revoke": "a token's id"}
+        raise ValidationError(action, f"takes {wanted.get(action, 'no NAME')}")
+    with opened(store, app) as memory:
+        result: object
+        if name is None:
+            result = tokens = list_tokens(memory)
+            show = partial(_show_tokens, tokens)
+        elif action == "issue":
+            chosen = [each.strip() for each in ",".join(rights or ["read,write"]).split(",")]
+            result = issued = issue_token(
+                memory, name, rights=chosen, namespaces=namespaces or None, relay=relay, tenant=tenant
+            )
+            show = partial(say, issued.token)  # Alone, so that a shell can capture it.
+        else:
+            result = revoked = revoke_token(memory, name)
+            show = partial(say, f"Revoked token {revoked.token_id} of {revoked.identity}.")
+    if as_json:
+        show_json(result)
+    else:
+        show()
+
+
+def _show_tokens(tokens: list[TokenInfo]) -> None:
+    if not tokens:
+        say("No token has been issued.")
+        return
+    rows = [
+        (
+            each.token_id,
+            each.identity,
+            ", ".join(each.rights + ["relay"] * each.relay),
+            each.namespaces or "(all)",
+            each.tenant or "",
+            f"{each.issued_at:%Y-%m-%d}",
+            f"{each.revoked_at:%Y-%m-%d}" if each.revoked_at else "",
+        )
+        for each in tokens
+    ]
+    show_table(["Token", "Identity", "Rights", "Namespaces", "Tenant", "Issued", "Revoked"], rows)

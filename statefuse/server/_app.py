@@ -1,0 +1,140 @@
+"""The application: its routes, and how each takes a request off the event loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import cache, partial
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from statefuse.errors import FormatError, StateFuseError, SyncError
+from statefuse.formats._plain_json import plain
+from statefuse.server._bodies import read_body
+from statefuse.server._caller import Caller
+from statefuse.server._events import EventStream, Tail
+from statefuse.server._guard import CALLER, Guard
+from statefuse.server._hub import Hub
+from statefuse.server._log import Log
+from statefuse.server._openapi import openapi
+from statefuse.server._parsing import parse_body, parse_query
+from statefuse.server._problems import Refusal, report, unavailable
+from statefuse.server._routes import ROUTES, Route
+from statefuse.server._shapes import NoQuery, TailQuery
+from statefuse.sync._serving import serve_frame
+
+_READY_SECONDS = 3
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def build_app(hub: Hub) -> FastAPI:
+    """Return the application. Its routes are plain ones, which spares each request FastAPI's injection."""
+    app = FastAPI(
+        lifespan=partial(_lifespan, hub),
+        docs_url=None,  # Both pages would load scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={HTTPException: _no_route},
+    )
+    app.state.hub = hub
+    app.openapi = cache(openapi)  # type: ignore[method-assign]
+    app.add_middleware(Guard, hub=hub)
+    app.add_route("/v1/sync", partial(_sync, hub), ["POST"], "sync")
+    app.add_route("/v1/events", _events, ["GET"])
+    app.add_route("/healthz", _health, ["GET"])
+    app.add_route("/readyz", partial(_readiness, hub), ["GET"], "readyz")
+    for route in ROUTES:
+        app.add_route(route.path, _endpoint(hub, route), [route.method], route.handler.__name__)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(hub: Hub, _: FastAPI) -> AsyncIterator[None]:
+    opening = asyncio.gather(*map(_is_readable, hub.logs))  # To log at once which stores are away.
+    yield
+    opening.cancel()
+    hub.end_streams()
+    await asyncio.gather(opening, *(asyncio.to_thread(log.close) for log in hub.logs), return_exceptions=True)
+
+
+def _json(result: object) -> Response:
+    return Response(msgspec.json.encode(plain(result)), media_type="application/json")
+
+
+def _endpoint(hub: Hub, route: Route) -> Endpoint:
+    shape, _ = route.types
+
+    async def read(request: Request) -> Response:
+        caller: Caller = request.scope[CALLER]
+        caller.access.require(route.right)
+        query = parse_query(request.scope["query_string"], shape)
+        return await caller.log.run(lambda: _json(route.handler(caller, query)))
+
+    async def write(request: Request) -> Response:
+        caller: Caller = request.scope[CALLER]
+        caller.access.require(route.right)
+        parse_query(request.scope["query_string"], NoQuery)  # `?dry_run=true` must not be ignored.
+        body = await read_body(request, caller.log, hub.limits.max_json_bytes)
+        response = await caller.log.run(lambda: _json(route.handler(caller, parse_body(body, shape))))
+        caller.log.watcher.poke()
+        return response
+
+    return read if route.method == "GET" else write
+
+
+async def _sync(hub: Hub, request: Request) -> Response:
+    caller: Caller = request.scope[CALLER]
+    frame = await read_body(request, caller.log, hub.limits.max_frame_bytes)
+    reply = await caller.log.run(_answer, caller, frame)
+    caller.log.watcher.poke()
+    return Response(reply, media_type="application/msgpack")
+
+
+def _answer(caller: Caller, frame: bytes) -> bytes:
+    memory = caller.memory
+    try:
+        return serve_frame(memory.store, caller.access, frame, memory._clock.now)
+    except FormatError as error:
+        if memory.store.location in str(error):  # It is the store's format, and not the frame's.
+            raise
+        raise SyncError(str(error)) from None
+
+
+async def _events(request: Request) -> Response:
+    caller: Caller = request.scope[CALLER]
+    caller.access.require("read")
+    query = parse_query(request.scope["query_string"], TailQuery)
+    if request.method == "HEAD":
+        return Response(media_type="text/event-stream")
+    after = request.headers.get("last-event-id") or query.after
+    # The tail takes its place before the reply starts, so all that a client does from then on is in it.
+    return EventStream(caller, await caller.log.run(Tail, caller, after, query.detail))
+
+
+async def _health(_: Request) -> Response:
+    return _json({"status": "ok"})
+
+
+async def _readiness(hub: Hub, request: Request) -> Response:
+    if not all(await asyncio.gather(*map(_is_readable, hub.logs))):
+        raise unavailable()
+    return await _health(request)
+
+
+async def _is_readable(log: Log) -> bool:
+    try:
+        await asyncio.wait_for(log.head(), _READY_SECONDS)
+    except asyncio.TimeoutError:
+        return False
+    except StateFuseError as error:
+        report(error)
+        return False
+    return True
+
+
+async def _no_route(_: Request, error: HTTPException) -> Response:
+    code = "wrong_method" if error.status_code == 405 else "no_route"
+    message, remedy = "there is no route with this method and path", "/openapi.json lists the routes"
+    return Refusal(error.status_code, code, message, remedy, dict(error.headers or {})).response()

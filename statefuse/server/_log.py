@@ -1,0 +1,81 @@
+"""One served log."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from threading import Lock
+from typing import ParamSpec, TypeVar
+
+from statefuse.errors import StateFuseError, StoreError
+from statefuse.memory import Memory
+from statefuse.server._changes import Changes
+from statefuse.server._tenants import Tenant
+from statefuse.server._watcher import Watcher
+from statefuse.stores._rows import Head
+from statefuse.trust._signing import SigningKey
+from statefuse.writes._writer import _NAME, remember_replica_id
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_THREADS = 8
+
+
+class Log:
+    """A tenant's memory, with threads of its own so that a store that hangs holds up no other."""
+
+    def __init__(self, name: str | None, tenant: Tenant, signing_key: SigningKey | None) -> None:
+        self.name = name
+        self.region = tenant.region
+        self.watcher = Watcher(self.head)
+        self.changes = Changes()
+        self.author = lru_cache(maxsize=1_000)(self._new_author)
+        self._source = tenant.memory
+        self._signing_key = signing_key
+        self._memory = tenant.memory if isinstance(tenant.memory, Memory) else None
+        self._opening = Lock()
+        self._threads = ThreadPoolExecutor(_THREADS, "statefuse-server")
+
+    async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Do blocking work off the event loop."""
+        return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
+
+    async def head(self) -> Head:
+        """Return the end of the log."""
+        return await self.run(lambda: self.memory.store.head())
+
+    @property
+    def is_open(self) -> bool:
+        """Whether `memory` can be had without blocking."""
+        return self._memory is not None
+
+    @property
+    def memory(self) -> Memory:
+        """The memory that all reads share. It is opened on first use."""
+        with self._opening:
+            if self._memory is None:
+                assert not isinstance(self._source, Memory)
+                try:
+                    self._memory = self._source()
+                except (StateFuseError, OSError) as error:  # Whatever its kind, it is no client's fault.
+                    raise StoreError(f"tenant {self.name}: {error}") from error
+            return self._memory
+
+    def _new_author(self, identity: str) -> Memory:
+        """Return a memory on the same store that only writes, and so builds no index."""
+        memory = self.memory
+        if memory.store.note(*_NAME) is None:  # Or the store would take its first client's name.
+            remember_replica_id(memory.store, memory.replica_id)
+        return Memory(
+            memory.store,
+            replica_id=identity,
+            predicate_registry=memory._config._registry,
+            signing_key=self._signing_key,
+        )
+
+    def close(self) -> None:
+        """Finish the work under way, and close the memory if it was opened here."""
+        self._threads.shutdown(cancel_futures=True)
+        if self._memory is not None and self._memory is not self._source:
+            self._memory.close()

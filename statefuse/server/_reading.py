@@ -1,0 +1,113 @@
+"""The reads of the JSON API. A docstring here is also the route's description."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.formats._plain_json import OpEntry, op_entry
+from statefuse.materialize._fold import fold_keys
+from statefuse.materialize._results import Answer, Conflict, ConflictStatus
+from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import EVERYWHERE
+from statefuse.ops._codec import DECODE_ERRORS, Entry
+from statefuse.ops._keys import key_topic, topic_key, topic_prefix
+from statefuse.ops._records import Source, record_of
+from statefuse.reads._answers import answer_of
+from statefuse.reads._query import Query, build_query
+from statefuse.reads._state import State
+from statefuse.reads._status import Status
+from statefuse.reads._view import View
+from statefuse.server import _shapes as shapes
+from statefuse.server._caller import Caller
+from statefuse.stores._backend import Backend
+from statefuse.stores._rows import Row
+from statefuse.stores._snapshot import Snapshot, topics_under
+
+
+def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
+    """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
+    namespace = caller.namespace("read", query.namespace)
+    try:
+        context = None if query.context is None else msgspec.json.decode(query.context, type=shapes.Json)
+    except (*DECODE_ERRORS, RecursionError):
+        raise ValidationError("context", 'must be a JSON object, like {"region": "eu"}') from None
+    memory = caller.memory
+    answer = memory.get(namespace, query.subject, query.predicate, valid_at=query.valid_at, context=context)
+    if caller.access.namespaces is None or not answer.unsupported:
+        return answer
+    # A derivation can rest on another namespace, and must not tell what became of the claims there.
+    log = _Within(memory.store, caller.access.namespaces)
+    rules = Rules(log, memory._config.reader().registered)
+    (fold,) = fold_keys(log, rules, [key_topic(*answer.key)])
+    seen = answer_of(log, rules, fold, None, EVERYWHERE).unsupported
+    return msgspec.structs.replace(answer, unsupported=[each for each in answer.unsupported if each in seen])
+
+
+class _Within(Snapshot):
+    """A log as it would be with only some namespaces."""
+
+    def __init__(self, store: Backend, namespaces: Collection[str]) -> None:
+        super().__init__(store, store.head().position)
+        self._namespaces = namespaces
+
+    def decode(self, rows: Iterable[Row]) -> list[Entry]:
+        return [entry for entry in super().decode(rows) if entry.header.namespace in self._namespaces]
+
+
+def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:
+    """List a key's claims and every op about them, oldest first."""
+    namespace = caller.namespace("read", query.namespace)
+    return list(map(op_entry, caller.memory.history(namespace, query.subject, query.predicate)))
+
+
+def get_evidence(caller: Caller, query: shapes.ClaimQuery) -> shapes.Support:
+    """List the evidence that a claim cites and its sources, less any that is erased or has not arrived."""
+    caller.check_known([query.claim_id], "claim_id")
+    evidence = caller.memory.evidence(query.claim_id)
+    cited = Snapshot(caller.memory.store).entries(
+        {bytes.fromhex(e.source_id) for e in evidence if e.source_id}
+    )
+    records = map(record_of, sorted(cited, key=lambda entry: entry.id))
+    return shapes.Support(evidence, [record for record in records if isinstance(record, Source)])
+
+
+def list_conflicts(caller: Caller, query: shapes.ConflictQuery) -> list[Conflict]:
+    """List one page of conflicts. A page shorter than `limit` is the last."""
+    wanted = build_query(query.namespace, query.subject, query.status, query.conflict_class, query.source)
+    caller.access.require("read", wanted.namespace)
+    view = caller.memory._config.reader().view()
+    if caller.access.namespaces is None:
+        return list(view.conflicts(wanted, query.offset, query.limit))
+    return list(islice(_visible(caller, view, wanted), query.offset, query.offset + query.limit))
+
+
+def _visible(caller: Caller, view: View, query: Query) -> Iterator[Conflict]:
+    """Yield a limited token's conflicts, namespace by namespace."""
+    names = sorted(caller.access.namespaces or ()) if query.namespace is None else [query.namespace]
+    found = chain.from_iterable(view.conflicts(msgspec.structs.replace(query, namespace=n)) for n in names)
+    given: set[str] = set()  # A detector's conflict can be in several.
+    for conflict in filter(caller.sees, found):
+        if conflict.conflict_id not in given:
+            given.add(conflict.conflict_id)
+            yield conflict
+
+
+def get_status(caller: Caller, _: shapes.NoQuery) -> Status | shapes.NamespaceStatus:
+    """Count the ops, claims and conflicts, or for a limited token the claims and conflicts that it sees."""
+    memory, namespaces = caller.memory, caller.access.namespaces
+    if namespaces is None:  # The addresses of the store's own peers are for its operator.
+        return msgspec.structs.replace(memory.status(), peers=[])
+    view = memory._config.reader().view()
+    topics = chain.from_iterable(topics_under(memory.store, topic_prefix(name)) for name in namespaces)
+    folds = view.folds(topic for topic in topics if topic_key(topic).subject)
+    statuses = Counter(conflict.status for conflict in _visible(caller, view, Query()))
+    return shapes.NamespaceStatus(
+        sorted(namespaces),
+        sum(len(fold.spans) for fold in folds),
+        statuses.total() - statuses[ConflictStatus.RESOLVED],
+        {status.value: statuses[status] for status in ConflictStatus},
+        [rule for rule in State(view).disputed_rules if rule.namespace in namespaces],
+    )

@@ -1,0 +1,39 @@
+"""The table of the JSON API, from which both its routes and its description are made."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_type_hints
+
+from statefuse.server import _reading, _writing
+from statefuse.server._caller import Caller
+
+
+class Route(NamedTuple):
+    """A call, and the right that it needs. The handler's annotations give its request and its reply."""
+
+    method: str
+    path: str
+    right: str
+    handler: Callable[[Caller, Any], object]
+
+    @property
+    def types(self) -> tuple[Any, Any]:
+        """The types of the request and of the reply."""
+        _, request, reply = get_type_hints(self.handler).values()
+        return request, reply
+
+
+ROUTES = (
+    Route("GET", "/v1/answer", "read", _reading.get_answer),
+    Route("GET", "/v1/history", "read", _reading.get_history),
+    Route("GET", "/v1/evidence", "read", _reading.get_evidence),
+    Route("GET", "/v1/conflicts", "read", _reading.list_conflicts),
+    Route("GET", "/v1/status", "read", _reading.get_status),
+    Route("POST", "/v1/sources", "write", _writing.add_source),
+    Route("POST", "/v1/evidence", "write", _writing.add_evidence),
+    Route("POST", "/v1/claims", "write", _writing.add_claim),
+    Route("POST", "/v1/claims/update", "write", _writing.update_claim),
+    Route("POST", "/v1/claims/retract", "write", _writing.retract_claim),
+    Route("POST", "/v1/values/retract", "write", _writing.retract_value),
+    Route("POST", "/v1/resolve", "resolve", _writing.resolve),
+    Route("POST", "/v1/erase", "erase", _writing.erase),
+)

@@ -1,0 +1,82 @@
+"""Running the application with uvicorn."""
+
+import signal
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from threading import current_thread, main_thread
+
+import uvicorn
+from fastapi import FastAPI
+
+from statefuse.errors import UsageError, ValidationError
+
+_GRACE_SECONDS = 2
+
+
+class Server(uvicorn.Server):
+    """A server that listens as soon as it is made, at `url`. `run` serves until a signal or `should_exit`."""
+
+    def __init__(self, app: FastAPI, host: str, port: int, cert: str | None, key: str | None) -> None:
+        _check_certificate(cert, key)
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            log_level="critical",
+            access_log=False,  # A query holds subjects, which an erasure could not reach in a log.
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            ssl_certfile=cert,
+            ssl_keyfile=key,
+        )
+        super().__init__(config)
+        self._hub = app.state.hub
+        self._listener = _listen(host, port)
+        place = f"[{host}]" if ":" in host else host
+        self.url = f"{'https' if cert else 'http'}://{place}:{self._listener.getsockname()[1]}"
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        with self._listener:
+            super().run([self._listener])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._hub.end_streams()
+        await super().shutdown(sockets)
+
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        """Make Ctrl-C and SIGTERM a normal end. Uvicorn raises them again, before a store could be closed."""
+        with ExitStack() as stack:
+            for number in (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ():
+                before = signal.signal(number, lambda *_: setattr(self, "should_exit", True))
+                stack.callback(signal.signal, number, before)
+            yield
+
+
+def _check_certificate(cert: str | None, key: str | None) -> None:
+    if cert is None:
+        if key is not None:
+            raise ValidationError("key", "needs --cert too")
+        return
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+    except (OSError, ValueError) as error:
+        cause = "they do not load" if isinstance(error, ssl.SSLError) else getattr(error, "strerror", error)
+        raise ValidationError(
+            "cert", f"{cause}; give a PEM certificate, and with --key its PEM key without a password"
+        ) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise UsageError(f"cannot listen on {host} port {port}: {cause}; choose another") from None
+    # Asyncio sets TCP_NODELAY only where the protocol is named. Without it each reply waits 40 ms.
+    return socket.socket(family, kind, protocol, listener.detach())

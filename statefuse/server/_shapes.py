@@ -1,0 +1,189 @@
+"""The requests and replies of the JSON API. The library checks the values, and has the other records."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from statefuse.materialize._results import ConflictClass, ConflictStatus
+from statefuse.ops._bodies import ClaimKind
+from statefuse.ops._records import Evidence, PredicateRule, Source
+from statefuse.ops._times import ValidityInterval
+
+Time = Annotated[str, Meta(description="ISO 8601; without a zone, UTC.")]
+Json = dict[str, Any]
+
+
+class Shape(Struct, frozen=True, forbid_unknown_fields=True):
+    """A request. A misspelt field is refused, as dropping it could change what is meant."""
+
+
+class Validity(Shape, frozen=True):
+    """When a claim holds: from `valid_from` up to, but not at, `valid_until`."""
+
+    valid_from: Time | None = None
+    valid_until: Time | None = None
+
+    def interval(self) -> ValidityInterval:
+        """Return the library's form."""
+        return ValidityInterval(self.valid_from, self.valid_until)
+
+
+class Write(Shape, frozen=True, kw_only=True):
+    """A write. A retry with its `idempotency_key` returns the first id."""
+
+    idempotency_key: str | None = None
+
+
+class NewSource(Write, frozen=True):
+    """Who or what evidence comes from."""
+
+    source_type: str
+    actor_id: str | None = None
+    system: str | None = None
+    uri: str | None = None
+    session_id: str | None = None
+    message_id: str | None = None
+    timestamp: Time | None = None
+    metadata: Json | None = None
+
+
+class NewEvidence(Write, frozen=True):
+    """Something that was seen: where it is, and its text."""
+
+    pointer: str
+    content: str | None = None
+    source_id: str | None = None
+    labels: list[str] | None = None
+    metadata: Json | None = None
+
+
+class KeyedValue(Write, frozen=True):
+    """A key and a JSON value."""
+
+    namespace: str
+    subject: str
+    predicate: str
+    value: Any
+
+
+class NewClaim(KeyedValue, frozen=True):
+    """The statement that a key has a value."""
+
+    confidence: float | None = None
+    evidence_ids: list[str] | None = None
+    kind: ClaimKind = "fact"
+    context: Json | None = None
+    validity: Validity | None = None
+    labels: list[str] | None = None
+    metadata: Json | None = None
+
+
+class ClaimUpdate(NewClaim, frozen=True):
+    """A claim that `replaces` others: by default, the key's of the same context and validity."""
+
+    replaces: list[str] | None = None
+
+
+class ClaimRetraction(Write, frozen=True):
+    """A claim to take back, or a value retraction to withdraw."""
+
+    claim_id: str
+    reason: str = ""
+
+
+class ValueRetraction(KeyedValue, frozen=True):
+    """A value to take back, whoever claims it."""
+
+    reason: str = ""
+
+
+class Decision(Write, frozen=True):
+    """A resolution. Give one of `select` (a claim or a ranked list), `value` (a merge) and `outcome`."""
+
+    conflict_id: Annotated[str, Meta(pattern=r"^[0-9a-f]{32}$", max_length=32)]
+    select: str | list[str] | None = None
+    value: Any = msgspec.UNSET
+    outcome: Literal["select", "merge", "preserve", "abstain", "reopen"] | None = None
+    context: Json | None = None
+    validity: Validity | None = None
+    reason: str = ""
+    metadata: Json | None = None
+
+
+class EraseRequest(Write, frozen=True):
+    """What to erase: a namespace (and perhaps one subject of it), claims, or a source by id or actor."""
+
+    namespace: str | None = None
+    subject: str | None = None
+    claim_ids: list[str] | None = None
+    source: str | None = None
+    reason: str = ""
+    dry_run: bool = False
+
+
+class NoQuery(Shape, frozen=True):
+    """No parameters."""
+
+
+class KeyQuery(Shape, frozen=True):
+    """A key."""
+
+    namespace: str
+    subject: str
+    predicate: str
+
+
+class AnswerQuery(KeyQuery, frozen=True):
+    """A key, at a time and in a context."""
+
+    valid_at: Time | None = None
+    context: Annotated[str, Meta(description="A JSON object.")] | None = None
+
+
+class ClaimQuery(Shape, frozen=True):
+    """A claim."""
+
+    claim_id: str
+
+
+class ConflictQuery(Shape, frozen=True):
+    """A filter, and a page of what matches."""
+
+    namespace: str | None = None
+    subject: str | None = None
+    status: Annotated[list[ConflictStatus], Meta(description="By default, all but resolved.")] | None = None
+    conflict_class: ConflictClass | None = None
+    source: Annotated[str, Meta(description="The id or actor of a candidate's source.")] | None = None
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class TailQuery(Shape, frozen=True):
+    """Where an event stream starts, and how much it says."""
+
+    after: Annotated[str, Meta(description="An event's id. Last-Event-ID overrides it.")] | None = None
+    detail: bool = True
+
+
+class Written(Struct, frozen=True):
+    """The op that was written. Its id is also that of the claim, source, evidence or resolution."""
+
+    op_id: str
+
+
+class Support(Struct, frozen=True):
+    """The evidence that a claim cites, and the sources of that."""
+
+    evidence: list[Evidence]
+    sources: list[Source]
+
+
+class NamespaceStatus(Struct, frozen=True):
+    """The figures that a token limited to some namespaces is shown. They count only those."""
+
+    namespaces: list[str]
+    claims: int
+    conflicts: int
+    conflicts_by_status: dict[str, int]
+    disputed_rules: list[PredicateRule]

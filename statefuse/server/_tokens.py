@@ -1,0 +1,150 @@
+"""Issued tokens. A store's notes keep their hashes, so all the servers of one log share them."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timezone
+from hashlib import sha256
+from hmac import compare_digest
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.memory import Memory
+from statefuse.ops._codec import DECODE_ERRORS
+from statefuse.ops._keys import clean_name
+from statefuse.server._tenants import clean_label
+from statefuse.stores._backend import Backend
+from statefuse.stores._notes import TOKENS, notes_in
+from statefuse.stores._rows import Commit
+from statefuse.sync._access import RIGHTS, Access
+from statefuse.writes._links import clean_namespaces
+
+_VERSION = 1
+_TOKEN = re.compile(r"(?:[^.]+\.)?sf_([0-9a-f]{12})_[0-9a-f]{64}")
+
+
+class TokenInfo(msgspec.Struct, frozen=True):
+    """A token without its secret.
+
+    Attributes:
+        identity: The replica id that it writes under.
+        namespaces: Where its rights hold, or None for everywhere.
+        relay: It may also push ops that other replicas wrote.
+    """
+
+    token_id: str
+    identity: str
+    rights: list[str]
+    namespaces: list[str] | None
+    relay: bool
+    tenant: str | None
+    issued_at: datetime
+    revoked_at: datetime | None
+
+
+class IssuedToken(TokenInfo, frozen=True):
+    """A new token. `token` is the secret, which is stored nowhere."""
+
+    token: str
+
+    def __repr__(self) -> str:
+        return f"<IssuedToken {self.token_id} for {self.identity!r}>"
+
+
+class _Record(msgspec.Struct, frozen=True):
+    version: int
+    digest: bytes
+    info: TokenInfo
+
+
+def fingerprint(token: str) -> bytes:
+    """Hash a token. An issued one has 256 random bits, so the hash need not be slow."""
+    return sha256(token.encode()).digest()
+
+
+def issue_token(
+    memory: Memory,
+    identity: str,
+    *,
+    rights: Iterable[str] = ("read", "write"),
+    namespaces: Iterable[str] | None = None,
+    relay: bool = False,
+    tenant: str | None = None,
+) -> IssuedToken:
+    """Make a token for the servers of a memory's store. It works at once.
+
+    Args:
+        identity: The replica id that it writes under.
+        rights: Some of `read`, `write`, `resolve` and `erase`.
+        namespaces: Where the rights hold; by default everywhere.
+        relay: Let it also push ops that other replicas wrote.
+        tenant: The store's name on a server with tenants.
+    """
+    given = list(rights) if isinstance(rights, Iterable) else []
+    if not given or not all(right in RIGHTS for right in given):
+        raise ValidationError("rights", f"must be one or more of {', '.join(RIGHTS)}")
+    if (names := clean_namespaces(namespaces)) == []:
+        raise ValidationError("namespaces", "must name at least one; leave it out for all")
+    if not isinstance(relay, bool):
+        raise ValidationError("relay", "must be True or False")
+    prefix = "" if tenant is None else f"{clean_label(tenant, 'tenant')}."
+    info = TokenInfo(
+        secrets.token_hex(6),
+        clean_name(identity, "identity"),
+        [right for right in RIGHTS if right in given],
+        names and sorted(set(names)),
+        relay,
+        tenant,
+        datetime.now(timezone.utc),
+        None,
+    )
+    token = f"{prefix}sf_{info.token_id}_{secrets.token_hex(32)}"
+    _save(memory.store, _Record(_VERSION, fingerprint(token), info))
+    return IssuedToken(**msgspec.structs.asdict(info), token=token)
+
+
+def list_tokens(memory: Memory) -> list[TokenInfo]:
+    """List the tokens, revoked ones too, oldest first."""
+    records = filter(None, (_decode(note) for _, note in notes_in(memory.store, TOKENS)))
+    return sorted((record.info for record in records), key=lambda info: info.issued_at)
+
+
+def revoke_token(memory: Memory, token_id: str) -> TokenInfo:
+    """End a token, on every server of the store at once. Doing so again changes nothing."""
+    record = _load(memory.store, token_id) if isinstance(token_id, str) and token_id.isascii() else None
+    if record is None:  # The text is not repeated, as it may be a secret given by mistake.
+        raise ValidationError("token_id", "no token has that id; list the tokens to find it")
+    info = msgspec.structs.replace(
+        record.info, revoked_at=record.info.revoked_at or datetime.now(timezone.utc)
+    )
+    _save(memory.store, msgspec.structs.replace(record, info=info))
+    return info
+
+
+def access_of(store: Backend, token: str) -> Access | None:
+    """Return what a token may do now, or None if it is unknown or revoked."""
+    record = _load(store, match[1]) if (match := _TOKEN.fullmatch(token)) else None
+    if record is None or not compare_digest(record.digest, fingerprint(token)) or record.info.revoked_at:
+        return None
+    info = record.info
+    namespaces = None if info.namespaces is None else frozenset(info.namespaces)
+    return Access(info.token_id, info.identity, namespaces, frozenset(info.rights), info.relay)
+
+
+def _save(store: Backend, record: _Record) -> None:
+    with store.transaction():
+        store.write(Commit(notes={(TOKENS, record.info.token_id.encode()): msgspec.msgpack.encode(record)}))
+
+
+def _load(store: Backend, token_id: str) -> _Record | None:
+    return _decode(store.note(TOKENS, token_id.encode()) or b"")
+
+
+def _decode(note: bytes) -> _Record | None:
+    """A record of a later version may hold limits that this one would miss, so it opens nothing."""
+    with suppress(*DECODE_ERRORS):
+        record = msgspec.msgpack.decode(note, type=_Record)
+        return record if record.version == _VERSION else None
+    return None
