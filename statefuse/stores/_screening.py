@@ -55,7 +55,9 @@ def verified(ops: list[Op]) -> Unit:
 def screen(store: Backend, units: Sequence[Unit], trust: Trust | None) -> list[Entry]:
     """Return the new ops of the units that can be admitted, and note the faults of the others."""
     held = store.positions([op.id for unit in units for op in unit.ops])
-    homes = partial(homes_of, store)
+    homes = partial(
+        homes_of, store, arriving=[entry for unit in units for entry in unit.entries] if trust else ()
+    )
     for unit in units:
         unit.faults = {op_id: fault for op_id, fault in unit.faults.items() if op_id not in held}
         if trust:

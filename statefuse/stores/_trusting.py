@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 
 from statefuse.errors import ValidationError
+from statefuse.ops._codec import Entry
 from statefuse.ops._header import Role
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import TRUST_FILE
@@ -44,12 +45,14 @@ def set_trust(store: Backend, given: object) -> None:
             store.write(Commit(notes={TRUST_FILE: None if path is None else os.fsencode(path)}))
 
 
-def homes_of(store: Backend, ids: Collection[bytes]) -> set[str]:
+def homes_of(store: Backend, ids: Collection[bytes], arriving: Collection[Entry] = ()) -> set[str]:
     """Return the namespaces of the ops with a body that cite some sources or evidence, at any remove."""
     homes: set[str] = set()
     frontier = seen = set(ids)
     while frontier:
-        linking = (entry for entry in Snapshot(store).linking(frontier) if entry.body is not None)
+        linking = (
+            entry for entry in [*Snapshot(store).linking(frontier), *arriving] if entry.body is not None
+        )
         citing = [entry for entry in linking if not frontier.isdisjoint(entry.header.targets(Role.CITES))]
         homes |= {entry.header.namespace for entry in citing if entry.header.namespace is not None}
         frontier = {entry.id for entry in citing if entry.header.namespace is None} - seen
