@@ -42,7 +42,7 @@ _NOT_WINDOWS_1252 = re.compile(
     re.VERBOSE,
 )
 # Half of a two-byte character can be ASCII, so those are found by trying them.
-_TWO_BYTE_ENCODINGS = "cp932", "gbk", "cp950", "cp949"
+_TWO_BYTE_ENCODINGS = "cp932", "cp950", "gb2312", "euc_kr"
 _EAST_ASIAN = r"\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3"
 _EAST_ASIAN_WORD = re.compile(rf"(?<![A-Za-z{_EAST_ASIAN}])[{_EAST_ASIAN}]{{2,}}(?![A-Za-z{_EAST_ASIAN}])")
 _NAME_THE_ENCODING = "save the file as UTF-8, or name its encoding with --encoding"

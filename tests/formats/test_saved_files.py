@@ -109,7 +109,17 @@ def test_two_byte_text_is_refused_until_its_encoding_is_named(load, triples, enc
 
 @pytest.mark.parametrize(
     "text",
-    ["Müller", "éléphant", "informação", "“Œuvre”", "«\xa0Un été\xa0»…", "€€€€", "20°C ±1", "Äänekoski"],
+    [
+        "Müller",
+        "éléphant",
+        "informação",
+        "“Œuvre”",
+        "«\xa0Un été\xa0»…",
+        "«\xa0Été\xa0»…",
+        "€€€€",
+        "20°C ±1",
+        "Äänekoski",
+    ],
 )
 def test_western_text_is_still_read_as_windows_1252(load, triples, text):
     load(f"subject,predicate,value\ns,p,{text}\n".encode("cp1252"))
