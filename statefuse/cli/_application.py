@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
@@ -30,9 +31,10 @@ def load_application(app: str | None) -> dict[str, Any]:
     if _is_factory(found):
         with _their_code(app, module):
             found = found()
+    _refuse_mistyped(app, found)
     settings = _settings_of(found)
     # A `Memory` has a token too, and taking only that would drop its rules in silence.
-    if not settings or not settings.keys() <= set(_SETTINGS) or isinstance(found, Memory):
+    if not settings or isinstance(found, Memory):
         raise ValidationError(
             "app", f"{app} must be a PredicateRegistry or detectors, or hold only {', '.join(_SETTINGS)}"
         )
@@ -59,6 +61,17 @@ def _is_factory(found: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _refuse_mistyped(app: str, found: Any) -> None:
+    """Refuse a mapping's unknown key, and an object's attribute that is nearly the name of a setting."""
+    is_mapping = isinstance(found, Mapping)
+    names = map(str, found) if is_mapping else (name for name in dir(found) if not name.startswith("_"))
+    for name in names:
+        close = get_close_matches(name, _SETTINGS, 1, 0.6 if is_mapping else 0.9)
+        if name not in _SETTINGS and (is_mapping or (close and not hasattr(found, close[0]))):
+            remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(_SETTINGS)}"
+            raise ValidationError("app", f"{app} has {name!r}, which is not a setting; {remedy}")
 
 
 def _settings_of(found: Any) -> dict[str, Any]:

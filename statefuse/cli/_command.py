@@ -8,17 +8,17 @@ from statefuse.errors import ValidationError
 
 
 class Command(TyperCommand):
-    """A command whose options all start with two dashes, so that `-5` is a value."""
+    """A command whose options all start with two dashes, but for `-h`, so that `-5` is a value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         takes_value = {name for option in self._options() if not option.is_flag for name in option.opts}
         options: list[str] = []
         values: list[str] = []
-        words = iter(["--help"] if args == ["-h"] else args)
+        words = iter(args)
         for word in words:
             if word == "--":
                 values += words
-            elif not word.startswith("--"):
+            elif not word.startswith("--") and word != "-h":
                 values.append(word)
             elif word not in takes_value:
                 options.append(word)
@@ -33,8 +33,13 @@ class Command(TyperCommand):
             return super().invoke(ctx)
         except ValidationError as error:
             # Parameters are named as in the library, so its `replica_id` can be shown as `--replica`.
-            flags = {option.name: option.opts[0] for option in self._options()}
+            flags = {option.name: _as_given(ctx, option) for option in self._options()}
             raise ValidationError(flags.get(error.field, error.field), error.problem) from error
 
     def _options(self) -> list[TyperOption]:
         return [parameter for parameter in self.params if isinstance(parameter, TyperOption)]
+
+
+def _as_given(ctx: Any, option: TyperOption) -> str:
+    source = ctx.get_parameter_source(option.name)
+    return str(option.envvar) if source and source.name == "ENVIRONMENT" else option.opts[0]

@@ -9,7 +9,6 @@ from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
 from statefuse.cli._wording import brief, decision_of, recorded, scope_of, short, spelled
 
-PAGE = 20
 _VALUES_LISTED = 4
 
 
@@ -32,11 +31,12 @@ def detail_of(memory: Memory, conflict: Conflict) -> ConflictDetail:
     """Look up the evidence and sources behind a conflict, less any that are erased or have not arrived."""
     evidence = {each.evidence_id: each for claim in conflict.candidates for each in memory.evidence(claim)}
     source_ids = dict.fromkeys(each.source_id for each in evidence.values() if each.source_id)
-    sources = [source for source_id in source_ids if (source := _source(memory, source_id))]
+    sources = [source for source_id in source_ids if (source := source_of(memory, source_id))]
     return ConflictDetail(**msgspec.structs.asdict(conflict), evidence=[*evidence.values()], sources=sources)
 
 
-def _source(memory: Memory, source_id: str) -> Source | None:
+def source_of(memory: Memory, source_id: str) -> Source | None:
+    """Return a source, unless it is erased or has not arrived."""
     try:
         record = memory.op(source_id).record
     except ValidationError:

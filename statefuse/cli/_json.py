@@ -3,11 +3,11 @@
 import codecs
 import sys
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from statefuse import ClaimKey, CompactionReport, Conflict, Evidence, Op, Source
+from statefuse import Change, ClaimKey, CompactionReport, Conflict, Evidence, Op, Resolution, Source
 from statefuse.cli._escaping import escaped_json
 
 
@@ -20,6 +20,13 @@ class OpEntry(msgspec.Struct, frozen=True):
     replica_id: str
     recorded_at: datetime
     record: Any
+
+
+class ResolutionEntry(OpEntry, frozen=True):
+    """A resolution's op, with the id that its conflict has now, if there still is one."""
+
+    record: Resolution | None
+    conflict_id: str | None
 
 
 class ConflictDetail(Conflict, frozen=True, kw_only=True):
@@ -51,6 +58,38 @@ class BackupReport(msgspec.Struct, frozen=True):
     ops: int
 
 
+class BundleReport(msgspec.Struct, frozen=True):
+    """What `bundle create` wrote."""
+
+    file: str
+    ops: int
+    encrypted: bool
+
+
+class KeyReport(msgspec.Struct, frozen=True):
+    """Where `keygen` put a private key, and what a trust file names it by."""
+
+    file: str
+    public_key: str
+
+
+class TrustReport(msgspec.Struct, frozen=True):
+    """A store's trust file, how many ops setting it admitted, and how many the quarantine still holds."""
+
+    file: str | None
+    admitted: int
+    remaining: int
+
+
+class WatchEvent(msgspec.Struct, frozen=True):
+    """A line of `sync --watch`: a change to the store, or news of a peer."""
+
+    event: Literal["start", "change", "error", "recovery"]
+    peer: str | None = None
+    error: str | None = None
+    change: Change | None = None
+
+
 class QuarantineReport(msgspec.Struct, frozen=True):
     """How many ops `quarantine` admitted or dropped, and how many it still holds."""
 
@@ -60,15 +99,15 @@ class QuarantineReport(msgspec.Struct, frozen=True):
 
 
 class CompactionDetail(CompactionReport, frozen=True):
-    """A compaction, with the store's size in bytes before and after it."""
+    """A compaction, with the store's size in bytes before and after it, if the store is a file."""
 
-    size_before: int
-    size_after: int
+    size_before: int | None
+    size_after: int | None
 
 
-def show_json(result: object) -> None:
+def show_json(result: object, *, one_line: bool = False) -> None:
     """Print records as JSON. A key is an object, and an op is an `OpEntry`."""
-    text = msgspec.json.format(msgspec.json.encode(_plain(result))).decode()
+    text = msgspec.json.format(msgspec.json.encode(_plain(result)), indent=0 if one_line else 2).decode()
     is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
     print(escaped_json(text, ascii_only=not is_utf8))
 

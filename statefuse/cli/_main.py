@@ -11,8 +11,9 @@ from typing import NoReturn
 import typer
 
 from statefuse.cli._program import PROGRAM, build_program
+from statefuse.cli._secrets import STORE_HINT
 from statefuse.cli._terminal import complain
-from statefuse.errors import StateFuseError, ValidationError
+from statefuse.errors import EncryptionError, StateFuseError, ValidationError
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 
@@ -70,6 +71,8 @@ def _explain(error: Exception) -> tuple[int, str]:
             return error.exit_code, f"{cause}{'' if cause[-1] in '.?' else '.'} See `{command} --help`."
         case ValidationError():
             return WRONG_USAGE, str(error)
+        case EncryptionError():
+            return FAILED, f"{error} {STORE_HINT}"
         case StateFuseError():
             return FAILED, str(error)
         case OSError():

@@ -7,28 +7,38 @@ from pathlib import Path
 
 from statefuse import Memory, StateFuseError
 from statefuse.cli._application import load_application
+from statefuse.cli._locations import is_database, real_path
+from statefuse.cli._secrets import store_secret
 from statefuse.stores._files import beside, remove_store
 from statefuse.stores._opening import open_store
 
 
-def real_path(path: str) -> Path:
-    """Return the file that a path leads to, as a store would find it."""
-    return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-def opened(store: str, app: str | None, replica_id: str | None = None) -> Memory:
-    """Open a store that must exist."""
-    return Memory.open(store, create=False, replica_id=replica_id, **load_application(app))
+def opened(
+    store: str,
+    app: str | None,
+    replica_id: str | None = None,
+    signing_key: str | None = None,
+    *,
+    create: bool = False,
+) -> Memory:
+    """Open a store, with the environment's key or passphrase if it has one."""
+    options = store_secret() | load_application(app)
+    return Memory.open(store, create=create, replica_id=replica_id, signing_key=signing_key, **options)
 
 
 @contextmanager
-def opened_or_created(store: str, app: str | None, replica_id: str | None) -> Iterator[Memory]:
-    """Open a store, or create it. If the block fails, a new store that is still empty is removed."""
-    options = load_application(app)
+def opened_or_created(
+    store: str, app: str | None, replica_id: str | None, signing_key: str | None = None
+) -> Iterator[Memory]:
+    """Open a store, or create it. If the block fails, a new file that is still empty is removed.
+
+    A new log in a database stays, as there is no telling who else has it open by then.
+    """
     path = real_path(store)
-    missing = [each for each in (path, *path.parents) if not os.path.lexists(each)]
+    places = () if is_database(store) else (path, *path.parents)
+    missing = [each for each in places if not os.path.lexists(each)]
     try:
-        with Memory.open(store, replica_id=replica_id, **options) as memory:
+        with opened(store, app, replica_id, signing_key, create=True) as memory:
             yield memory
     except BaseException:
         with suppress(OSError, StateFuseError):
@@ -40,7 +50,7 @@ def opened_or_created(store: str, app: str | None, replica_id: str | None) -> It
 
 
 def _is_unused(path: Path) -> bool:
-    with open_store(path, create=False) as store, store.transaction():
+    with open_store(path, create=False, **store_secret()) as store, store.transaction():
         is_empty = not store.head().position
     # SQLite keeps this file while any process has the store open. That one's writes must not be lost.
     return is_empty and not beside(path, "-wal").exists()

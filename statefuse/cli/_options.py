@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from statefuse.cli._paging import PAGE
+
 APP_HELP = "Load an application's predicate registry and conflict detectors."
 
 
@@ -12,7 +14,7 @@ def _or_from_root(ctx: typer.Context, app: str | None) -> str | None:
     return ctx.find_root().params.get("app") if app is None else app
 
 
-Store = Annotated[str, Argument(metavar="STORE", help="A .db (SQLite) or .jsonl (text) file.")]
+Store = Annotated[str, Argument(metavar="STORE", help="A .db or .jsonl file, or a postgresql:// URL.")]
 Namespace = Annotated[str, Argument(metavar="NAMESPACE", help="The area of memory, such as a project.")]
 Subject = Annotated[str, Argument(metavar="SUBJECT", help="What the claim is about.")]
 Predicate = Annotated[str, Argument(metavar="PREDICATE", help="Which property of the subject.")]
@@ -23,10 +25,20 @@ DryRun = Annotated[bool, Option("--dry-run", help="Only count; change nothing.")
 Replica = Annotated[
     str | None, Option("--replica", metavar="NAME", help="Write under this name, not the store's own.")
 ]
+SigningKeyFile = Annotated[
+    str | None,
+    Option("--signing-key", metavar="FILE", envvar="STATEFUSE_SIGNING_KEY", help="Sign ops with this key."),
+]
 IdempotencyKey = Annotated[
     str | None, Option("--idempotency-key", metavar="KEY", help="Make it safe to retry: one key, one write.")
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for whoever reads the history.")]
+
+Namespaces = Annotated[
+    list[str] | None, Option("--namespace", metavar="NAME", help="Only this namespace. Repeatable.")
+]
+Limit = Annotated[int | None, Option(metavar="N", min=0, help=f"List at most N rows. By default {PAGE}.")]
+Offset = Annotated[int, Option(metavar="N", min=0, help="Skip the first N.")]
 
 JsonValue = Annotated[bool, Option("--json-value", help="Read the value as JSON, not as text.")]
 Context = Annotated[

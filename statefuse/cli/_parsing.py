@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from statefuse import Memory, ValidationError, ValidityInterval
+from statefuse.formats._json import unique_keys
 from statefuse.reads._lookup import clean_short_id
 
 
@@ -13,9 +14,11 @@ def read_value(text: str, as_json: bool, field: str = "value") -> Any:
     if not as_json:
         return text
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return json.loads(text, object_pairs_hook=unique_keys)
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValidationError(field, f"is not JSON ({error}); text needs double quotes") from None
+    except ValueError as error:
+        raise ValidationError(field, str(error)) from None
 
 
 def read_context(pairs: list[str] | None) -> dict[str, Any] | None:

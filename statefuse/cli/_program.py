@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from statefuse import __version__
 from statefuse.cli._command import Command
 from statefuse.cli._commands import (
+    _bundles,
     _conflicts,
     _erasing,
     _files,
@@ -17,8 +18,10 @@ from statefuse.cli._commands import (
     _quarantine,
     _reading,
     _schema,
+    _serve,
     _store,
     _sync,
+    _trust,
     _upkeep,
     _writing,
 )
@@ -41,6 +44,14 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "conflicts": _conflicts.conflicts,
     "resolve": _conflicts.resolve,
     "sync": _sync.sync,
+    "clone": _sync.clone,
+    "bundle": _bundles.bundle,
+    "serve": _serve.serve,
+    "token": _serve.token,
+    "keygen": _trust.keygen,
+    "trust": _trust.trust,
+    "signed-by": _trust.signed_by,
+    "undo-signed-by": _trust.undo_signed_by,
     "import": _files.import_,
     "export": _files.export,
     "verify": _health.verify,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from statefuse.cli._escaping import escaped
+from statefuse.cli._locations import without_passwords
 
 # A table's cell is a line, or a list of lines.
 Cell = str | list[str]
@@ -25,7 +26,7 @@ def say(line: str = "") -> None:
 
 def complain(line: str) -> None:
     """Print a line on stderr."""
-    print(f"statefuse: {escaped(line)}", file=sys.stderr)
+    print(f"statefuse: {escaped(without_passwords(line))}", file=sys.stderr)
 
 
 def confirmed(question: str) -> bool:

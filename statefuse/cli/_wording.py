@@ -18,7 +18,7 @@ from statefuse import (
 # An op's id starts with its time, so only its end tells it from its neighbours.
 ID_DIGITS = 12
 _BRIEF = 80
-_IDS_LISTED = 5
+_LISTED = 5
 
 
 def short(full_id: str) -> str:
@@ -46,6 +46,12 @@ def spelled(value: Any) -> str:
 def brief(text: str) -> str:
     """Return the start of a text that is too long for a table."""
     return text if len(text) <= _BRIEF else f"{text[: _BRIEF - 3]}..."
+
+
+def first_few(names: list[str]) -> str:
+    """Return `a, b, c, d, e and 7 more`."""
+    rest = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + rest
 
 
 def moment(at: datetime) -> str:
@@ -114,8 +120,7 @@ def description_of(op: Op) -> list[str]:
 
 
 def _linked(verb: str, ids: list[str]) -> list[str]:
-    rest = f" and {len(ids) - _IDS_LISTED:,} more" if len(ids) > _IDS_LISTED else ""
-    return [f"{verb} {', '.join(map(short, ids[:_IDS_LISTED]))}{rest}"] if ids else []
+    return [f"{verb} {first_few(list(map(short, ids)))}"] if ids else []
 
 
 def _because(reason: str | None) -> list[str]:

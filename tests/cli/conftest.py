@@ -45,7 +45,8 @@ def cli(capsys, monkeypatch, tmp_path):
     monkeypatch.setattr(_main, "build_program", _program)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.delenv("STATEFUSE_TRACEBACK", raising=False)
+    for name in "TRACEBACK", "TOKEN", "SIGNING_KEY", "PASSPHRASE", "STORE_PASSPHRASE", "STORE_KEY":
+        monkeypatch.delenv(f"STATEFUSE_{name}", raising=False)
     return Shell(capsys)
 
 

@@ -93,4 +93,14 @@ def test_a_broken_detector_fails_a_read_and_only_warns_in_a_sync(cli):
     cli("init b.db")
     code, out, err = cli.run("sync b.db a.db --app myapp:broken")
     assert code == 0 and out.startswith("Received 4 ops")
-    assert err.startswith("statefuse: warning: a detector failed") and err.count("\n") == 1
+    assert err.startswith("statefuse: warning: ") and "KeyError" in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("module", "holder"),
+    [("typo_in_dict", "dict"), ("typo_in_object", "__import__('types').SimpleNamespace")],
+)
+def test_a_mistyped_setting_is_named(cli, dispute, tmp_path, module, holder):
+    (tmp_path / f"{module}.py").write_text(f"app = {holder}(predicate_registry=None, conflict_detector=[])")
+    error = cli.fails(2, f"status a.db --app {module}:app")
+    assert "'conflict_detector'" in error and "did you mean conflict_detectors?" in error

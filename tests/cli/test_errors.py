@@ -54,7 +54,7 @@ def test_other_commands_do_not_create_a_store(cli, command):
         ("conflicts a.db --limit -1", "--limit: must be"),
         ("conflicts a.db abcd --namespace n", "leave out"),
         ("resolve a.db abcd", "--select CLAIM, --value VALUE or --outcome"),
-        ("sync a.db a.db --max-ops 0", "--max-ops: must be"),
+        ("sync a.db b.db --max-ops 0", "--max-ops: must be"),
         ("quarantine a.db empty", "'list', 'retry', 'drop'"),
         ("quarantine a.db drop", "either the ids of ops or --all"),
         ("quarantine a.db drop abcd --all", "either the ids of ops or --all"),

@@ -61,7 +61,30 @@ def test_export_refuses_to_overwrite_a_store(cli, dispute, target):
     os.mkdir("sub")
     os.symlink("a.db", "soft.csv")
     os.link("a.db", "hard.csv")
-    assert "store" in cli.fails(2, f"export a.db {target} --format csv")
+    assert "store" in cli.fails(2, f"export a.db {target} --format csv --force")
     for store, ops in ("a.db", 4), ("b.jsonl", 1):
         with Memory.open(store, create=False) as memory:
             assert memory.status().ops == ops
+
+
+def test_the_same_rows_from_elsewhere_are_imported_under_a_source(cli):
+    for name in "north.csv", "south.csv":
+        Path(name).write_text("subject,predicate,value\ns,p,1\n")
+    cli("import a.db north.csv --namespace n")
+    assert "--source NAME" in cli("import a.db south.csv --namespace n")
+    assert cli.json("import a.db south.csv --namespace n --source south")["claims"] == 1
+    assert [row["source"] for row in cli.json("export a.db")] == [None, "south"]
+
+
+def test_export_overwrites_a_file_only_by_force(cli, dispute):
+    Path("out.csv").write_text("mine")
+    assert "--force" in cli.fails(2, "export a.db out.csv")
+    assert Path("out.csv").read_text() == "mine"
+    cli("export a.db out.csv --force")
+    assert "aisle" in Path("out.csv").read_text()
+
+
+@pytest.mark.parametrize("file", ["-", "out.csv"])
+def test_export_warns_of_a_namespace_with_no_claims(cli, dispute, file):
+    code, _, err = cli.run(f"export a.db {file} --namespace trips")
+    assert code == 0 and "warning: the namespace trips has no active claims" in err

@@ -59,3 +59,46 @@ def test_status_reports_rules_that_disagree(cli):
         cli(f"declare {store} n p {rule}")
     cli("sync a.db b.db")
     assert cli("status a.db").count("Disputed rule  p in n takes") == 2
+
+
+def test_get_says_when_claims_apply_only_at_other_times_or_in_other_contexts(cli):
+    cli("add a.db n s p old --valid-until 2001-01-01")
+    printed = cli("get a.db n s p")
+    assert printed.startswith("n/s/p is unknown\nIt has 1 claim, but only at other times;")
+    assert "until 2001-01-01" in printed
+    cli("add a.db n s q shut --context region=eu")
+    assert "only in other contexts" in cli("get a.db n s q --context region=us")
+    cli("retract a.db n s p old")
+    assert cli("get a.db n s p") == "n/s/p is unknown\n"
+
+
+def test_get_groups_many_claims_by_value(cli):
+    cli("add a.db n s p late --replica desk")
+    for number in range(11):
+        cli(f"add a.db n s p early --source site{number % 7}")
+    assert cli("get a.db n s p").splitlines()[2:6] == [
+        "Value    Claims  Sources",
+        '"early"  11      site0, site1, site2, site3, site4 and 2 more',
+        '"late"   1       desk',
+        "These are 12 claims; --claims lists each with its id.",
+    ]
+    assert cli("get a.db n s p --claims").count('"early"') == 11
+
+
+def test_get_pages_its_table_and_not_its_json(cli):
+    with Memory.open("a.db") as memory, memory.batch():
+        for number in range(25):
+            memory.add_claim("n", "s", "p", f"v{number}")
+    assert "20 of 25 values. 5 more: add --offset 20" in cli("get a.db n s p")
+    rest = cli("get a.db n s p --offset 20 --limit 2")
+    assert [line.split()[0] for line in rest.splitlines() if line.startswith('"')] == ['"v20"', '"v21"']
+    assert len(cli.json("get a.db n s p --limit 2")["claims"]) == 25
+
+
+def test_get_explains_a_dispute_whose_winner_is_gone(cli, dispute):
+    conflict, aisle, _ = dispute
+    resolution = cli.id(f"resolve a.db {conflict} --select {aisle}")
+    cli(f"retract a.db {aisle}")
+    verdict, why, *_ = cli("get a.db trip t1 seat").splitlines()
+    assert verdict == "trip/t1/seat is conflicted, with 1 value in play"
+    assert why.startswith(f"The earlier winner is gone, and resolution {resolution[-12:]} had rejected")

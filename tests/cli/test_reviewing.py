@@ -104,3 +104,11 @@ def test_the_table_shows_a_page_and_json_shows_all(cli):
     assert "\n10 of 1,200 conflicts.\n" in cli("conflicts a.db --offset 1190")
     assert cli("conflicts a.db --offset 5000").startswith("0 of 1,200 conflicts.\n")
     assert len(cli.json("conflicts a.db")) == 1200
+
+
+def test_a_merge_gives_the_conflicts_new_id(cli, dispute):
+    merge = f"resolve a.db {dispute[0]} --value middle --idempotency-key k"
+    printed = cli(merge)
+    (conflict,) = cli.json("conflicts a.db --all")
+    assert printed.endswith(f"the conflict's id is now {conflict['conflict_id'][-12:]}.\n")
+    assert cli.json(merge)["conflict_id"] == conflict["conflict_id"] != dispute[0]

@@ -32,7 +32,7 @@ def test_all_json_output_follows_the_schema(cli, dispute):
         ("import b.db rows.csv --namespace n", "ImportReport"),
         ("add b.db n s p [2] --json-value --context a=b --valid-from 2020-01-01 --confidence 1", "OpEntry"),
         ("sync a.db b.db", "SyncReport"),
-        (f"resolve a.db {conflict} --select {aisle}", "OpEntry"),
+        (f"resolve a.db {conflict} --select {aisle}", "ResolutionEntry"),
         ("get a.db trip t1 seat", "Answer"),
         ("conflicts a.db --all", "Conflict"),
         (f"conflicts a.db {conflict}", "ConflictDetail"),
@@ -48,6 +48,14 @@ def test_all_json_output_follows_the_schema(cli, dispute):
         ("quarantine a.db retry", "QuarantineReport"),
         ("backup a.db copy.db", "BackupReport"),
         ("compact a.db", "CompactionDetail"),
+        ("clone a.db clone.db", "SyncReport"),
+        ("bundle create a.db a.bundle", "BundleReport"),
+        ("bundle apply b.db a.bundle", "SyncReport"),
+        ("token a.db issue agent", "IssuedToken"),
+        ("token a.db", "TokenInfo"),
+        ("keygen", "KeyReport"),
+        ("trust a.db", "TrustReport"),
+        (f"undo-signed-by a.db ed25519:{'0' * 64} --reason stolen", "UndoReport"),
         ("erase a.db --namespace trip --reason asked --yes", "ErasureReport"),
     ]:
         printed = cli.json(command)

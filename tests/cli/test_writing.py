@@ -25,7 +25,7 @@ def test_init_again_keeps_what_the_store_holds(cli):
 
 
 @pytest.mark.parametrize(
-    "text", ["007", "-5", "-1e3", "-h", "-", "- item", "true", " a ", "", "会议 🎉", "a=b"]
+    "text", ["007", "-5", "-1e3", "-hot", "-", "- item", "true", " a ", "", "会议 🎉", "a=b"]
 )
 def test_a_value_is_kept_as_typed(cli, text):
     cli("add a.db n s p", text, "--confidence", "1")
@@ -121,3 +121,22 @@ def test_declared_rules_change_what_conflicts(cli):
     for options, status in ("--compare date", "agreed"), ("--multi-valued", "multiple"), ("", "conflicted"):
         cli(f"declare a.db n p {options}")
         assert cli.json("get a.db n s p")["status"] == status
+
+
+def test_dash_h_is_help_anywhere_before_two_dashes(cli, tmp_path):
+    assert cli("add a.db n s p -h") == cli("add --help")
+    assert not (tmp_path / "a.db").exists()
+    cli("add a.db n s p --label -h -- -h")
+    (claim,) = cli.json("get a.db n s p")["claims"]
+    assert (claim["value"], claim["labels"]) == ("-h", ["-h"])
+
+
+def test_a_json_value_with_a_key_twice_is_refused(cli):
+    assert "the key 'a' twice" in cli.fails(2, "add a.db n s p --json-value", '[{"a": 1, "a": 2}]')
+
+
+def test_update_says_how_many_claims_it_replaced(cli):
+    cli("add a.db n s p old")
+    cli("add a.db n s p old")
+    assert cli("update a.db n s p new").endswith(", replacing 2 claims.\n")
+    assert "It replaced nothing: n/s/typo had no claim" in cli("update a.db n s typo new")

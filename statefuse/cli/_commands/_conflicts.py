@@ -13,8 +13,8 @@ from statefuse import (
     Resolution,
     ValidationError,
 )
-from statefuse.cli._conflict_views import PAGE, detail_of, show_conflicts, show_detail
-from statefuse.cli._json import show_json
+from statefuse.cli._conflict_views import detail_of, show_conflicts, show_detail
+from statefuse.cli._json import ResolutionEntry, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import (
     App,
@@ -24,13 +24,15 @@ from statefuse.cli._options import (
     JsonValue,
     Reason,
     Replica,
+    SigningKeyFile,
     Store,
     ValidFrom,
     ValidUntil,
 )
+from statefuse.cli._paging import PAGE, place_in_list
 from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.cli._wording import counted, decision_of, short
+from statefuse.cli._wording import decision_of, short
 
 
 def conflicts(
@@ -99,6 +101,7 @@ def resolve(
     valid_until: ValidUntil = None,
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -115,7 +118,7 @@ def resolve(
     if select is None and value is None and outcome is None:
         raise ValidationError("resolve", "say how, with --select CLAIM, --value VALUE or --outcome")
     merged = {} if value is None else {"value": read_value(value, json_value)}
-    with opened(store, app, replica_id) as memory:
+    with opened(store, app, replica_id, signing_key) as memory:
         target, selected = _target(memory, conflict, select or [], idempotency_key)
         resolution_id = memory.resolve(
             target,
@@ -129,13 +132,30 @@ def resolve(
             **merged,
         )
         op = memory.op(resolution_id)
+        resolution = op.record if isinstance(op.record, Resolution) else None
+        conflict_id = _conflict_id_now(memory, target, resolution) if resolution else None
     if as_json:
-        show_json(op)
-    elif isinstance(resolution := op.record, Resolution):
+        heading = op.op_id, op.kind, op.namespace, op.replica_id, op.recorded_at
+        show_json(ResolutionEntry(*heading, resolution, conflict_id))
+    elif resolution:
         decision, *lines = decision_of(resolution)
         say(f"Recorded resolution {short(resolution_id)}: {decision}")
         for line in lines:
             say(f"  {line}")
+        if conflict_id and resolution.outcome is Outcome.MERGE:
+            say(f"With the merged claim as a candidate, the conflict's id is now {short(conflict_id)}.")
+
+
+def _conflict_id_now(memory: Memory, conflict: Conflict | str, resolution: Resolution) -> str | None:
+    """Return the id of the conflict that a resolution is about. A merge changes it, by adding a candidate."""
+    if isinstance(conflict, Conflict) and resolution.outcome is not Outcome.MERGE:
+        return conflict.conflict_id
+    subject = conflict.key.subject if isinstance(conflict, Conflict) else None
+    namespace = memory.op(resolution.resolution_id).namespace
+    for found in memory.conflicts(namespace=namespace, subject=subject, status=list(ConflictStatus)):
+        if any(each.resolution_id == resolution.resolution_id for each in found.resolutions):
+            return found.conflict_id
+    return None
 
 
 def _show_page(memory: Memory, filters: dict[str, Any], limit: int, offset: int) -> None:
@@ -151,9 +171,7 @@ def _show_page(memory: Memory, filters: dict[str, Any], limit: int, offset: int)
     if page:
         show_conflicts(page)
         say()
-    more = f" {total - end:,} more: add --offset {end}, or --json for all." if end < total else ""
-    shown = "" if len(page) == total else f"{len(page):,} of "
-    say(f"{shown}{counted(total, 'conflict')}.{more}")
+    say(place_in_list(len(page), offset, total, "conflict"))
     say("See one with its evidence: statefuse conflicts STORE CONFLICT")
 
 

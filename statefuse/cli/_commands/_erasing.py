@@ -11,7 +11,7 @@ from typer import Exit, Option
 from statefuse import ErasureReport, Memory, UsageError, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Replica, Store
+from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import complain, confirmed, progress_bar, say
 from statefuse.cli._wording import ID_DIGITS, counted
@@ -33,6 +33,7 @@ def erase(
     dry_run: DryRun = False,
     yes: Annotated[bool, Option("--yes", help="Do not ask first on a terminal.")] = False,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -46,7 +47,7 @@ def erase(
     """
     if [namespace, claim_ids or None, source].count(None) != 2:
         raise ValidationError("erase", "give one of --namespace NAME, --claim ID or --source NAME")
-    with opened(store, app, replica_id) as memory:
+    with opened(store, app, replica_id, signing_key) as memory:
         claims = [full_id(memory, each, "claim_ids") for each in claim_ids or ()]
         origin = source and _source_named(memory, source)
 

@@ -11,9 +11,10 @@ from typer import Argument, Option
 from statefuse import ValidationError
 from statefuse.cli._escaping import escaped, escaped_json
 from statefuse.cli._json import ExportReport, show_json
-from statefuse.cli._opening import opened, opened_or_created, real_path
-from statefuse.cli._options import App, AsJson, Replica, Store
-from statefuse.cli._terminal import progress_bar, say
+from statefuse.cli._locations import real_path
+from statefuse.cli._opening import opened, opened_or_created
+from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
+from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._wording import counted
 from statefuse.formats import ImportReport, export_claims, import_file
 from statefuse.stores._files import beside
@@ -28,6 +29,9 @@ def import_(
     store: Store,
     file: Annotated[str, Argument(metavar="FILE", help="A CSV, TSV, JSON or JSON Lines file.")],
     namespace: Annotated[str | None, Option(metavar="NAME", help="For rows that do not name one.")] = None,
+    source: Annotated[
+        str | None, Option(metavar="NAME", help="Who the file is from, for rows that do not say.")
+    ] = None,
     format: Format = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="By default it is detected.")] = None,
     delimiter: Annotated[str | None, Option(metavar="CHAR", help="By default it is detected.")] = None,
@@ -41,6 +45,7 @@ def import_(
         list[str] | None, Option("--skip-column", metavar="COLUMN", help="Leave it out. Repeatable.")
     ] = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -53,11 +58,15 @@ def import_(
       statefuse import a.db claims.csv --namespace flights
       statefuse import a.db wide.csv --namespace flights --subject-column flight
     """
-    with opened_or_created(store, app, replica_id) as memory, progress_bar("Importing") as progress:
+    with (
+        opened_or_created(store, app, replica_id, signing_key) as memory,
+        progress_bar("Importing") as progress,
+    ):
         report = import_file(
             memory,
             file,
             namespace=namespace,
+            source=source,
             format=format,
             encoding=encoding,
             delimiter=delimiter,
@@ -77,6 +86,7 @@ def export(
     file: Annotated[str, Argument(metavar="FILE", help="Where to write; - is standard output.")] = "-",
     format: Format = None,
     namespace: Annotated[str | None, Option(metavar="NAME", help="Only this namespace.")] = None,
+    force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -92,11 +102,17 @@ def export(
         if file == "-":
             format = format or ("json" if as_json else "csv")
             with _standard_output(is_json=format.startswith("json")) as stream:
-                export_claims(memory, stream, format=format, namespace=namespace)
-            return
-        _refuse_own_files(store, file)
-        with progress_bar("Exporting") as progress:
-            count = export_claims(memory, file, format=format, namespace=namespace, progress=progress)
+                count = export_claims(memory, stream, format=format, namespace=namespace)
+        else:
+            _refuse_own_files(store, file)
+            if real_path(file).is_file() and not force:
+                raise ValidationError("file", f"{file} exists; name a new file, or add --force")
+            with progress_bar("Exporting") as progress:
+                count = export_claims(memory, file, format=format, namespace=namespace, progress=progress)
+    if namespace is not None and not count:
+        complain(f"warning: the namespace {namespace} has no active claims; check its name")
+    if file == "-":
+        return
     if as_json:
         show_json(ExportReport(file, count))
     else:
@@ -107,6 +123,7 @@ def _show_import(report: ImportReport) -> None:
     say(f"Imported {counted(report.claims, 'claim')} from {counted(report.rows, 'row')}.")
     if report.already_imported:
         say(f"Skipped {counted(report.already_imported, 'claim')} imported before.")
+        say("If this file has the same rows but comes from elsewhere, add --source NAME.")
     if report.skipped_empty:
         say(f"Skipped {counted(report.skipped_empty, 'empty value')}.")
     if ignored := report.ignored_columns:

@@ -1,14 +1,17 @@
 """`verify`, `repair` and `doctor`: finding damage, and mending it."""
 
+import re
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 import statefuse
-from statefuse import DataError, VerificationReport
+from statefuse import DataError, Finding, VerificationReport
 from statefuse.cli._json import show_json
+from statefuse.cli._locations import named
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._secrets import STORE_HINT, store_secret
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.cli._wording import counted
 
@@ -31,7 +34,7 @@ def verify(store: Store, app: App = None, as_json: AsJson = False) -> None:
     elif report.ok:
         say(f"Checked {counted(report.ops, 'op')} and found no problems.")
     else:
-        say(f"{store} did not verify:")
+        say(f"{named(store)} did not verify:")
         for problem in report.problems:
             say(f"  {problem}")
         say("To mend damage from a peer or a backup: statefuse repair STORE --from PEER")
@@ -56,7 +59,7 @@ def repair(
       statefuse repair a.db --from b.db --from backup.db
     """
     with progress_bar("Repairing") as progress:
-        report = statefuse.repair(store, peers or (), force=force, progress=progress)
+        report = statefuse.repair(store, peers or (), force=force, progress=progress, **store_secret())
     if as_json:
         show_json(report)
         return
@@ -81,10 +84,16 @@ def doctor(
       statefuse doctor a.db
     """
     with progress_bar("Examining"):
-        findings = statefuse.doctor(store)
+        findings = list(map(_with_hint, statefuse.doctor(store, **store_secret())))
     if as_json:
         show_json(findings)
     else:
         show_table(["Check", "Level", "Detail"], [(f.check, f.level, f.detail) for f in findings], whole=2)
     if any(finding.level == "error" for finding in findings):
         raise Exit(1)
+
+
+def _with_hint(finding: Finding) -> Finding:
+    if finding.level == "error" and re.search(r"\bencrypted\b|(key|passphrase) is wrong", finding.detail):
+        return Finding(finding.check, finding.level, f"{finding.detail} {STORE_HINT}")
+    return finding

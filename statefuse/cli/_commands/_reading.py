@@ -1,16 +1,28 @@
 """`get` and `history`: reading one key."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from typer import Option
 
-from statefuse import Answer, AnswerStatus, Claim, ClaimKey
+from statefuse import AnswerStatus, Claim, ClaimKey, Memory
+from statefuse.cli._answer_views import (
+    by_value,
+    marks_of,
+    show_claims,
+    show_values,
+    verdict_of,
+    why_disputed_alone,
+)
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Context, Namespace, Predicate, Store, Subject
+from statefuse.cli._options import App, AsJson, Context, Limit, Namespace, Offset, Predicate, Store, Subject
+from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
-from statefuse.cli._wording import brief, counted, description_of, recorded, scope_of, short, spelled
+from statefuse.cli._wording import counted, description_of, recorded, short
+
+_FEW_CLAIMS = 10
 
 
 def get(
@@ -22,26 +34,38 @@ def get(
         str | None, Option(metavar="TIME", help="Read what holds at this time, not now.")
     ] = None,
     context: Context = None,
+    each_claim: Annotated[bool, Option("--claims", help="List each claim, even if there are many.")] = False,
+    limit: Limit = None,
+    offset: Offset = 0,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
     """Read a key's value, and the claims behind it.
 
     The answer is unknown, agreed, resolved, multiple or conflicted. None of them is an error.
+    Many claims are grouped by value. With --json the answer is always whole.
 
     Example:
       statefuse get a.db project launch deadline
       statefuse get a.db shop hours open --context region=eu --json
     """
+    where = read_context(context)
     with opened(store, app) as memory:
-        answer = memory.get(namespace, subject, predicate, valid_at=valid_at, context=read_context(context))
-    if as_json:
-        show_json(answer)
-        return
-    say(f"{answer.key} {_verdict(answer)}")
-    if answer.claims:
-        say()
-        show_table(["Claim", "Value", "Replica", "Confidence", "Notes"], _claim_rows(answer))
+        answer = memory.get(namespace, subject, predicate, valid_at=valid_at, context=where)
+        if as_json:
+            show_json(answer)
+            return
+        say(verdict_of(answer))
+        if answer.status is AnswerStatus.CONFLICTED and len(answer.values) == 1:
+            say(why_disputed_alone(answer))
+        claims, marks = answer.claims or _inapplicable(memory, answer.key, where), marks_of(answer)
+        if claims:
+            say()
+        if each_claim or len(claims) <= _FEW_CLAIMS:
+            show_page(claims, "claim", limit, offset, partial(show_claims, marks))
+        else:
+            show_page(by_value(claims), "value", limit, offset, partial(show_values, memory, marks))
+            say(f"These are {len(claims):,} claims; --claims lists each with its id.")
     if answer.conflicts:
         say()
     for conflict in answer.conflicts:
@@ -72,29 +96,15 @@ def history(
         say(f"Nothing was said about {ClaimKey(namespace, subject, predicate)}.")
 
 
-def _verdict(answer: Answer) -> str:
-    match answer.status:
-        case AnswerStatus.UNKNOWN:
-            return "is unknown"
-        case AnswerStatus.CONFLICTED:
-            return f"is conflicted, with {counted(len(answer.values), 'value')} in play"
-        case AnswerStatus.MULTIPLE:
-            return f"has multiple values ({len(answer.values):,})"
-        case _:
-            return f"= {spelled(answer.value)} ({answer.status.value})"
-
-
-def _claim_rows(answer: Answer) -> list[tuple[str, str, str, str, list[str]]]:
-    resolutions = [each for conflict in answer.conflicts for each in conflict.resolutions]
-    marks = {
-        "kept": {claim_id for each in resolutions for claim_id in each.kept},
-        "rejected": {claim_id for each in resolutions for claim_id in each.rejected},
-        "unsupported": set(answer.unsupported),
-    }
-
-    def row(claim: Claim) -> tuple[str, str, str, str, list[str]]:
-        confidence = "" if claim.confidence is None else f"{claim.confidence:g}"
-        notes = [mark for mark, ids in marks.items() if claim.claim_id in ids] + scope_of(claim)
-        return short(claim.claim_id), brief(spelled(claim.value)), claim.replica_id, confidence, notes
-
-    return list(map(row, answer.claims))
+def _inapplicable(memory: Memory, key: ClaimKey, context: dict[str, Any] | None) -> list[Claim]:
+    """Return the active claims of a key that has none here and now, and say why they do not apply."""
+    if not memory.history(*key):  # This is quicker than a view of the whole store.
+        return []
+    for where, reason in (
+        (context, "at other times; choose one with --valid-at"),
+        (None, "in other contexts; change --context"),
+    ):
+        if claims := memory.materialize(context=where).active_claims_by_key.get(key):
+            say(f"It has {counted(len(claims), 'claim')}, but only {reason}.")
+            return list(claims)
+    return []

@@ -9,16 +9,22 @@ import statefuse
 from statefuse import ClaimKey, Op, ValidationError
 from statefuse.cli._json import (
     BackupReport,
+    BundleReport,
     CompactionDetail,
     ConflictDetail,
     ExportReport,
     InitReport,
+    KeyReport,
     OpEntry,
     QuarantineReport,
+    ResolutionEntry,
+    TrustReport,
+    WatchEvent,
     show_json,
 )
 from statefuse.formats import ImportReport
 from statefuse.ops._records import Record
+from statefuse.server import IssuedToken, TokenInfo
 
 
 def schema(
@@ -45,7 +51,8 @@ def _records() -> list[type]:
     exported = (getattr(statefuse, name) for name in statefuse.__all__)
     public = [each for each in exported if isinstance(each, type) and issubclass(each, msgspec.Struct)]
     own: list[type] = [OpEntry, ConflictDetail, InitReport, ImportReport, ExportReport]
-    own += [BackupReport, CompactionDetail, QuarantineReport]
+    own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
+    own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     return [each for each in dict.fromkeys([*public, *own]) if each is not Op]
 
 

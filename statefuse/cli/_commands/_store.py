@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from statefuse.cli._json import InitReport, show_json
-from statefuse.cli._opening import opened, opened_or_created, real_path
+from statefuse.cli._locations import exists, named
+from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._sync_views import show_peers
 from statefuse.cli._terminal import say, show_fields
 from statefuse.cli._wording import rule_text
 from statefuse.writes._writer import remember_replica_id
@@ -28,7 +30,7 @@ def init(
     Example:
       statefuse init a.db --replica agent-a
     """
-    created = not real_path(store).exists()
+    created = not exists(store)
     with opened_or_created(store, app, replica_id) as memory:
         if replica_id is not None:
             remember_replica_id(memory.store, replica_id)
@@ -36,12 +38,12 @@ def init(
     if as_json:
         show_json(report)
     else:
-        outcome = f"Created {store}" if created else f"{store} is already a store"
+        outcome = f"Created {named(store)}" if created else f"{named(store)} is already a store"
         say(f"{outcome}." + (f" It writes as {report.replica_id}." if replica_id else ""))
 
 
 def status(store: Store, app: App = None, as_json: AsJson = False) -> None:
-    """Count the ops, claims and conflicts, and show the digest.
+    """Count the ops, claims and conflicts, and show the digest and the peers.
 
     Stores that hold the same ops have the same digest.
 
@@ -67,6 +69,9 @@ def status(store: Store, app: App = None, as_json: AsJson = False) -> None:
     )
     if figures.disputed_rules:
         say("Predicates whose rules are disputed compare strictly until you `statefuse declare` them again.")
+    if figures.peers:
+        say()
+        show_peers(figures.peers)
 
 
 def _breakdown(counts: Mapping[str, int]) -> str:

@@ -6,7 +6,8 @@ import msgspec
 from typer import Argument, Option
 
 from statefuse.cli._json import BackupReport, CompactionDetail, show_json
-from statefuse.cli._opening import opened, real_path
+from statefuse.cli._locations import is_database, real_path
+from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Store
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._wording import counted, size_text
@@ -67,7 +68,9 @@ def compact(
         complain("warning: the space is not given back yet; that is done at the next open or sync")
 
 
-def _size_on_disk(store: str) -> int:
+def _size_on_disk(store: str) -> int | None:
+    if is_database(store):
+        return None
     files = (beside(real_path(store), suffix) for suffix in ("", "-wal"))
     return sum(file.stat().st_size for file in files if file.exists())
 
@@ -80,5 +83,7 @@ def _show_compaction(detail: CompactionDetail, store: str, dry_run: bool) -> Non
         say("There is nothing to compact.")
     if detail.kept:
         say(f"Derivations and resolutions still need {counted(detail.kept, 'dead claim')}.")
+    if detail.size_before is None or detail.size_after is None:
+        return
     before, after = size_text(detail.size_before), size_text(detail.size_after)
     say(f"{store} is {before}." if dry_run else f"{store} was {before} and is now {after}.")

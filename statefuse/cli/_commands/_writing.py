@@ -19,6 +19,7 @@ from statefuse.cli._options import (
     Predicate,
     Reason,
     Replica,
+    SigningKeyFile,
     Store,
     Subject,
     ValidFrom,
@@ -64,6 +65,7 @@ def add(
     evidence_ids: EvidenceIds = None,
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -78,7 +80,7 @@ def add(
     """
     claim = namespace, subject, predicate, read_value(value, json_value)
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
-    with opened_or_created(store, app, replica_id) as memory:
+    with opened_or_created(store, app, replica_id, signing_key) as memory:
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
             claim_id = memory.add_claim(*claim, evidence_ids=cited, **details)
         _show_claim(memory, memory.op(claim_id), as_json)
@@ -106,6 +108,7 @@ def update(
     evidence_ids: EvidenceIds = None,
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -119,11 +122,11 @@ def update(
     """
     claim = namespace, subject, predicate, read_value(value, json_value)
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
-    with opened(store, app, replica_id) as memory:
+    with opened(store, app, replica_id, signing_key) as memory:
         replaced = [full_id(memory, each, "replaces") for each in replaces] if replaces else None
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
             claim_id = memory.update_claim(*claim, replaces=replaced, evidence_ids=cited, **details)
-        _show_claim(memory, memory.op(claim_id), as_json)
+        _show_claim(memory, memory.op(claim_id), as_json, is_update=True)
 
 
 def retract(
@@ -136,6 +139,7 @@ def retract(
     reason: Reason = "",
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -150,7 +154,7 @@ def retract(
     """
     if len(target) not in (1, 4):
         raise ValidationError("retract", "give a claim's id, or a namespace, subject, predicate and value")
-    with opened(store, app, replica_id) as memory:
+    with opened(store, app, replica_id, signing_key) as memory:
         if len(target) == 1:
             claim_id = full_id(memory, target[0], "claim")
             op_id = memory.retract_claim(claim_id, reason=reason, idempotency_key=idempotency_key)
@@ -180,6 +184,7 @@ def declare(
     compare: Annotated[Comparison | None, Option(help="Compare values as this, not strictly.")] = None,
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -192,7 +197,7 @@ def declare(
       statefuse declare a.db project deadline --compare date
       statefuse declare a.db project owner --multi-valued
     """
-    with opened(store, app, replica_id) as memory:
+    with opened(store, app, replica_id, signing_key) as memory:
         op = memory.op(
             memory.declare_predicate(
                 namespace,
@@ -254,7 +259,7 @@ def _citing(
         yield [*cited, evidence_id]
 
 
-def _show_claim(memory: Memory, op: Op, as_json: bool) -> None:
+def _show_claim(memory: Memory, op: Op, as_json: bool, *, is_update: bool = False) -> None:
     if as_json:
         show_json(op)
     elif not isinstance(claim := op.record, Claim):
@@ -262,6 +267,8 @@ def _show_claim(memory: Memory, op: Op, as_json: bool) -> None:
     else:
         replacing = f", replacing {counted(len(claim.replaces), 'claim')}" if claim.replaces else ""
         say(f"Added claim {short(claim.claim_id)}{replacing}.")
+        if is_update and not claim.replaces:
+            say(f"It replaced nothing: {claim.key} had no claim of the same context and validity.")
         for conflict in memory.get(*claim.key, valid_at=claim.validity.valid_from).conflicts:
             if claim in conflict.candidates:
                 say(f"It is a candidate in conflict {short(conflict.conflict_id)} ({conflict.status.value}).")
