@@ -100,19 +100,16 @@ async def test_the_batches_of_two_tasks_are_apart():
 
 @in_loop
 async def test_a_write_still_queued_when_its_batch_fails_is_not_committed():
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
-    memory, release = AsyncMemory(), threading.Event()
-    with pytest.raises(ValidationError):
+    memory, release, loop = AsyncMemory(), threading.Event(), asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(1))
+    loop.run_in_executor(None, release.wait, DEADLINE)  # Keeps the write waiting for a thread.
+    with pytest.raises(ZeroDivisionError):
         async with memory.batch():
-            calls = (
-                memory.add_claim(*SEAT, float("nan")),
-                asyncio.to_thread(release.wait, DEADLINE),  # Keeps the next call waiting for a thread.
-                memory.add_claim(*SEAT, "aisle"),
-            )
-            tasks = list(map(asyncio.ensure_future, calls))
-            await asyncio.gather(*tasks)
-    release.set()
-    await asyncio.gather(*tasks, return_exceptions=True)
+            write = asyncio.create_task(memory.add_claim(*SEAT, "aisle"))
+            await asyncio.sleep(0)
+            loop.call_soon(release.set)
+            raise ZeroDivisionError
+    await asyncio.gather(write, return_exceptions=True)
     assert ids(memory.memory) == set()
 
 

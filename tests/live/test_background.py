@@ -144,13 +144,22 @@ def test_closing_during_an_outage_leaves_no_thread_and_may_be_repeated(tmp_path)
     syncing.close()
 
 
-def test_a_subscriber_may_close_the_sync_that_woke_it():
-    peer, closed = Memory(), Event()
-    with Memory() as memory:
-        syncing = memory.background_sync({"one": peer, "two": Memory()}, interval=NEVER)
-        memory.subscribe(lambda change: (syncing.close(), closed.set()))
-        fill(peer, 1)
-        assert closed.wait(DEADLINE)
+@pytest.mark.parametrize("woken_by", ["the sync", "another writer"])
+def test_a_subscriber_may_close_a_sync_that_still_has_ops_to_pull(woken_by):
+    memory, one, two, closed = Memory(), Memory(), Memory(), Event()  # No `with`: it would hang too.
+    syncing = memory.background_sync({"one": one, "two": two}, interval=NEVER)
+
+    def stop(change):
+        if not closed.is_set():
+            two.add_claim(*SEAT, "aisle")
+            syncing.close()
+            closed.set()
+
+    memory.subscribe(stop)
+    fill(one if woken_by == "the sync" else Memory(memory.store), 1)
+    assert closed.wait(DEADLINE)
+    until(lambda: memory.get(*SEAT).values == ["aisle"])
+    memory.close()
 
 
 @pytest.mark.parametrize(
