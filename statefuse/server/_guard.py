@@ -1,11 +1,13 @@
 """What every request passes through: no route is reached without a token, and every error is JSON."""
 
+from asyncio import CancelledError
+
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from statefuse.server._hub import Hub
-from statefuse.server._problems import refusal_of
+from statefuse.server._problems import Refusal, refusal_of
 
 OPEN_PATHS = "/healthz", "/readyz"
 REGION_HEADER = "Statefuse-Region"
@@ -40,6 +42,11 @@ class Guard:
             await self._app(scope, receive, noting)
         except ClientDisconnect:
             pass
+        except CancelledError:  # A shutdown has waited long enough. Uvicorn's own 500 would not be retried.
+            if not has_started:
+                stopping = Refusal(503, "unavailable", "the server is stopping", "try again later")
+                await stopping.response()(scope, receive, send)
+            raise
         except Exception as error:
             refusal = refusal_of(error)
             if not has_started:

@@ -78,4 +78,7 @@ def _located(store: str, folder: str) -> str:
     if not store.isprintable():
         raise ValidationError("store", "has a control character; put a path with \\ in single quotes")
     store_class(store)
-    return os.path.realpath(os.path.join(folder, os.path.expanduser(store)))
+    try:
+        return os.path.realpath(os.path.join(folder, os.path.expanduser(store)))
+    except UnicodeError:
+        raise ValidationError("store", "cannot be spelt in this locale; set PYTHONUTF8=1") from None

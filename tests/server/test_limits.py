@@ -3,13 +3,14 @@ import json
 import os
 import socket
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from statefuse import Memory, TooLargeError, ValidationError
 from statefuse.server import Limits, _bodies
 from statefuse.server._limits import Buckets
-from tests.server.kit import KEY, ROOT, problem
+from tests.server.kit import KEY, ROOT, eventually, problem
 
 SMALL = Limits(max_frame_bytes=20_000, max_json_bytes=10_000)
 
@@ -35,6 +36,15 @@ def test_a_request_is_refused_before_its_body_is_read(serve):
 def test_a_body_that_stalls_is_given_up(hub, monkeypatch):
     monkeypatch.setattr(_bodies, "STALL_SECONDS", 0.05)
     assert status_line(hub, "/v1/claims", "Content-Length: 10", b"{") == 408
+
+
+def test_a_request_that_a_shutdown_cuts_off_is_told_to_try_again(hub):
+    hub.server.config.timeout_graceful_shutdown = 0.01
+    with ThreadPoolExecutor() as pool:
+        status = pool.submit(status_line, hub, "/v1/sync", "Content-Length: 10", b"x")
+        eventually(lambda: hub.server.server_state.tasks)
+        hub.stop()
+    assert status.result() == 503
 
 
 @pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
