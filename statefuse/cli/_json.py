@@ -2,24 +2,13 @@
 
 import codecs
 import sys
-from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from statefuse import Change, ClaimKey, CompactionReport, Conflict, Evidence, Op, Resolution, Source
+from statefuse import Change, CompactionReport, Conflict, Evidence, Resolution, Source
 from statefuse.cli._escaping import escaped_json
-
-
-class OpEntry(msgspec.Struct, frozen=True):
-    """An op and what it says. `record` is null if its body is gone or its kind is unknown."""
-
-    op_id: str
-    kind: str
-    namespace: str | None
-    replica_id: str
-    recorded_at: datetime
-    record: Any
+from statefuse.formats._plain_json import OpEntry, plain
 
 
 class ResolutionEntry(OpEntry, frozen=True):
@@ -107,16 +96,6 @@ class CompactionDetail(CompactionReport, frozen=True):
 
 def show_json(result: object, *, one_line: bool = False) -> None:
     """Print records as JSON. A key is an object, and an op is an `OpEntry`."""
-    text = msgspec.json.format(msgspec.json.encode(_plain(result)), indent=0 if one_line else 2).decode()
+    text = msgspec.json.format(msgspec.json.encode(plain(result)), indent=0 if one_line else 2).decode()
     is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
     print(escaped_json(text, ascii_only=not is_utf8))
-
-
-def _plain(item: object) -> object:
-    if isinstance(item, Op):
-        item = OpEntry(item.op_id, item.kind, item.namespace, item.replica_id, item.recorded_at, item.record)
-    if isinstance(item, msgspec.Struct):
-        return {name: _plain(getattr(item, name)) for name in item.__struct_fields__}
-    if isinstance(item, list):
-        return list(map(_plain, item))
-    return item._asdict() if isinstance(item, ClaimKey) else item

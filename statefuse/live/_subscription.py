@@ -16,6 +16,7 @@ from statefuse.writes._writer import Writer
 logger = logging.getLogger("statefuse")
 
 POLL_SECONDS = 0.02
+_PATIENCE_SECONDS = 1
 
 _thread = local()
 
@@ -57,17 +58,21 @@ class Subscription:
         # too; waiting for their locks here could deadlock.
         if getattr(_thread, "in_callback", False):
             return True
-        with self._lock:
-            try:
-                while not self._closed.is_set() and (head := self._store.head().position) != self._position:
-                    after = min(self._position, head)
-                    change = change_between(self._store, self._configuration.reader(), after, head)
-                    self._position = head
-                    if change.keys or change.new_conflicts or change.erased:
-                        self._call(change)
-            except StateFuseError as error:
-                logger.warning("a subscription could not read the store, and will try again: %s", error)
-                return False
+        # A callback may itself be waiting for this thread. Then the watcher delivers later.
+        if not self._lock.acquire(timeout=_PATIENCE_SECONDS):
+            return True
+        try:
+            while not self._closed.is_set() and (head := self._store.head().position) != self._position:
+                after = min(self._position, head)
+                change = change_between(self._store, self._configuration.reader(), after, head)
+                self._position = head
+                if change.keys or change.new_conflicts or change.erased:
+                    self._call(change)
+        except StateFuseError as error:
+            logger.warning("a subscription could not read the store, and will try again: %s", error)
+            return False
+        finally:
+            self._lock.release()
         return True
 
     def _call(self, change: Change) -> None:

@@ -158,9 +158,16 @@ def _format_error(header_bytes: bytes, otherwise: str) -> FormatError:
 
 
 def verify(
-    op_id: bytes, header_bytes: bytes, body: bytes | None, batch_size: int, signature: bytes | None
+    op_id: bytes,
+    header_bytes: bytes,
+    body: bytes | None,
+    batch_size: int,
+    signature: bytes | None,
+    delivered: bool = False,
 ) -> Entry:
     """Check an op from elsewhere as strictly as a local write.
+
+    A `delivered` op's header was completed here with the digest of its body, so its id proves both.
 
     Raises:
         CorruptionError: This copy is damaged.
@@ -168,13 +175,15 @@ def verify(
     """
     if len(header_bytes) + len(body or b"") > MAX_OP_BYTES:
         raise ValidationError("op", "is larger than 16 MiB")
-    header = authenticate(op_id, header_bytes, body)
+    header = authenticate(op_id, header_bytes, None if delivered else body)
     kind, namespace = header.kind, header.namespace
     if header.time not in _check_shared(
         kind, namespace, header.replica_id, header.outcome, header.batch, batch_size
     ):
         raise ValidationError("time", "is outside its batch, or after the year 9999")
-    if body is None or header.links or header.idempotency is not None or signature is not None:
+    if len(header.body_digest) != HASH_BYTES:
+        raise ValidationError("body_digest", f"must be {HASH_BYTES} bytes")
+    if header.links or header.idempotency is not None or signature is not None:
         _check_optional(header, signature)
     topic = None
     if body is not None:
@@ -193,8 +202,6 @@ def verify(
 def _check_optional(header: Header, signature: bytes | None) -> None:
     if signature is not None and len(signature) > MAX_SIGNATURE_BYTES:
         raise CorruptionError("the signature is too long")
-    if len(header.body_digest) != HASH_BYTES:
-        raise ValidationError("body_digest", f"must be {HASH_BYTES} bytes")
     if header.idempotency is not None and len(header.idempotency) != HASH_BYTES:
         raise ValidationError("idempotency", f"must be {HASH_BYTES} bytes")
     for _, target in header.links:

@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
+from statefuse.materialize._fold import by_id
 from statefuse.ops._codec import Entry, id_time, time_bytes, verify
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op
@@ -17,6 +20,8 @@ from statefuse.stores._snapshot import WINDOW, Snapshot
 from statefuse.stores._trusting import homes_of
 from statefuse.trust._signing import check_signature
 from statefuse.trust._trust_file import Trust
+
+_membership = attrgetter("header.batch", "header.namespace", "batch_size")
 
 
 class Unit(msgspec.Struct, eq=False):
@@ -30,7 +35,7 @@ class Unit(msgspec.Struct, eq=False):
     faults: dict[bytes, tuple[Hold, str]]
 
 
-def verified(ops: list[Op]) -> Unit:
+def verified(ops: list[Op], *, delivered: bool = False) -> Unit:
     """Check each op on its own. This needs no store, so it runs outside the transaction."""
     unit = Unit(ops, [], {})
     size = 0
@@ -38,7 +43,7 @@ def verified(ops: list[Op]) -> Unit:
         try:
             if not op.header:
                 raise CorruptionError("no intact copy of the op has come")
-            entry = verify(op.id, op.header, op.body, op.batch_size, op.signature)
+            entry = verify(op.id, op.header, op.body, op.batch_size, op.signature, delivered)
             if op.signature is not None:
                 check_signature(entry)
             size += len(op.header) + len(op.body or b"")
@@ -74,9 +79,9 @@ def screen(store: Backend, units: Sequence[Unit], trust: Trust | None) -> list[E
 def _check_whole(store: Backend, unit: Unit) -> None:
     """A batch is whole per namespace. Sources and evidence have none, and travel with what cites them."""
     members: dict[tuple[bytes, str, int], set[bytes]] = {}
-    for entry in unit.entries:
-        if entry.batch_size > 1 and (namespace := entry.header.namespace) is not None:
-            members.setdefault((entry.header.batch, namespace, entry.batch_size), set()).add(entry.id)
+    for (batch, namespace, size), run in groupby(unit.entries, _membership):
+        if size > 1 and namespace is not None:
+            members.setdefault((batch, namespace, size), set()).update(map(by_id, run))
     for (batch, namespace, size), ids in members.items():
         if len(ids) < size and (count := len(ids | held_members(store, batch, namespace))) < size:
             fault = Hold.WAITING, f"only {count} of the {size} ops of its batch are here"

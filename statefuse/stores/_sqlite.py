@@ -44,6 +44,7 @@ class SQLiteStore(SqlStore):
         try:
             self._run("PRAGMA synchronous = FULL")
             self._run("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
+            self._run("PRAGMA cache_size = -16384")  # KiB. A page of a sync must fit, or it is written twice.
             if not self._has_tables():
                 self._initialise()
             self._load()

@@ -67,7 +67,10 @@ def deliver(ops: Iterable[Op | None]) -> Delivery:
 
 def open_delivery(delivery: Delivery, ids: Sequence[bytes]) -> list[Op]:
     """Unpack the ops delivered for the first of `ids`. One that the peer does not hold has no header."""
-    lengths = unpack(_LENGTHS, _inflate(delivery.lengths, len(ids) * _LENGTHS.size))
+    table = _inflate(delivery.lengths, len(ids) * _LENGTHS.size)
+    if len(table) % _LENGTHS.size:
+        raise SyncError("the peer sent a list that is cut short")
+    lengths = _LENGTHS.iter_unpack(table)
     content, salts = _inflate(delivery.content, MAX_FRAME_BYTES), delivery.salts
     ops = []
     at = salt_at = 0

@@ -7,7 +7,6 @@ A tag and a CRC-32 follow it. Lists travel as packed bytes, so a frame takes abo
 import struct
 import zlib
 from collections.abc import Iterable
-from itertools import chain
 from typing import Annotated, Any, get_args
 
 import msgpack
@@ -26,7 +25,6 @@ MAX_ITEMS = 4 * MAX_BATCH_OPS
 
 Count = Annotated[int, Meta(ge=0, le=NEVER)]
 
-ID = struct.Struct(f"{ID_BYTES}s")
 RUN = struct.Struct(">QQ")  # positions: after, upto
 UNIT = struct.Struct(">IQ")  # ops, bytes
 RANGE = struct.Struct(f"{ID_BYTES}s{ID_BYTES}s")  # ids: low, high
@@ -236,8 +234,7 @@ def pack(layout: struct.Struct, items: Iterable[tuple[Any, ...]]) -> bytes:
 
 def unpack(layout: struct.Struct, data: bytes) -> list[Any]:
     """Unpack a list of fixed-size items from a peer."""
-    if len(data) % layout.size or len(data) > MAX_ITEMS * layout.size:
-        raise SyncError("the peer sent a list that is cut short or too long")
+    _check_length(layout.size, data)
     return list(layout.iter_unpack(data))
 
 
@@ -252,4 +249,10 @@ def unpack_ranges(layout: struct.Struct, data: bytes) -> list[Any]:
 
 def unpack_ids(data: bytes) -> list[bytes]:
     """Unpack a list of ids from a peer."""
-    return list(chain.from_iterable(unpack(ID, data)))
+    _check_length(ID_BYTES, data)
+    return [data[at : at + ID_BYTES] for at in range(0, len(data), ID_BYTES)]
+
+
+def _check_length(item_bytes: int, data: bytes) -> None:
+    if len(data) % item_bytes or len(data) > MAX_ITEMS * item_bytes:
+        raise SyncError("the peer sent a list that is cut short or too long")

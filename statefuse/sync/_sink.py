@@ -22,7 +22,7 @@ class Sink(Protocol):
         """Tell for each part whether the sink holds just the same ids there."""
 
     def accept(self, units: list[list[Op]], peer: str, bookmark: tuple[bytes, bytes] | None) -> None:
-        """Take units of ops, each whole or not at all, in one commit with a (key, bookmark)."""
+        """Take units of ops from `open_delivery`, each whole or not at all, with a (key, bookmark)."""
 
     def settle(self, copies: Sequence[Op]) -> list[bytes]:
         """Try the quarantine again with other copies, and return the ids of which it still wants one."""

@@ -44,7 +44,9 @@ class StoreSink:
         notes: Notes | None = None,
     ) -> None:
         notes = (notes or {}) | ({(CURSORS, self._key(bookmark[0])): bookmark[1]} if bookmark else {})
-        intake = receive(self._store, list(map(verified, units)), peer, self._now(), notes)
+        intake = receive(
+            self._store, [verified(unit, delivered=True) for unit in units], peer, self._now(), notes
+        )
         self._applied += intake.applied
         self._quarantined |= intake.quarantined
 

@@ -15,7 +15,6 @@ from statefuse.cli._json import (
     ExportReport,
     InitReport,
     KeyReport,
-    OpEntry,
     QuarantineReport,
     ResolutionEntry,
     TrustReport,
@@ -23,6 +22,7 @@ from statefuse.cli._json import (
     show_json,
 )
 from statefuse.formats import ImportReport
+from statefuse.formats._plain_json import OpEntry
 from statefuse.ops._records import Record
 from statefuse.server import IssuedToken, TokenInfo
 

@@ -13,7 +13,7 @@ from statefuse import ValidationError
 from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._options import App, AsJson, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, say, show_table
 from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
 from statefuse.server._limits import MIB
@@ -32,9 +32,7 @@ def serve(
     key: Annotated[str | None, Option(metavar="FILE", help="The certificate's PEM key.")] = None,
     config: Annotated[str | None, Option(metavar="FILE", help="Serve these tenants, not a STORE.")] = None,
     region: Annotated[str | None, Option(metavar="NAME", help="Where this server runs.")] = None,
-    signing_key: Annotated[
-        str | None, Option(metavar="FILE", help="Sign what the JSON API writes with this key.")
-    ] = None,
+    signing_key: SigningKeyFile = None,
     rate: Annotated[float, Option(metavar="N", help="Requests a second for each token.")] = Limits.rate,
     failure_rate: Annotated[
         float, Option(metavar="N", help="Wrong tokens a second for each client address.")
