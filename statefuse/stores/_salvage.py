@@ -48,7 +48,7 @@ def salvaging(
         finally:
             lock.release()
         return
-    with closing(sqlite3.connect(path, 1, isolation_level=None)) as connection:
+    with closing(sqlite3.connect(path, timeout=1, isolation_level=None)) as connection:
         try:
             connection.execute(
                 "PRAGMA writable_schema = ON"

@@ -35,7 +35,7 @@ class SQLiteStore(SqlStore):
         self._path = store_path(path, create=create)
         try:
             connection = sqlite3.connect(
-                self._path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
             raise self._translate(error) from error
