@@ -134,8 +134,8 @@ class Recovery:
         for members in grouped(
             self._pending.values(), lambda each: (each.header.batch, each.header.namespace)
         ).values():
-            # A batch's size is under no hash. Where most ops have the right one, the others are damaged.
-            if 2 * sum(each.batch_size == len(members) for each in members) > len(members):
+            # A batch's size is under no hash. Where one op has the right one, any other is damaged.
+            if any(each.batch_size == len(members) for each in members):
                 for each in members:
                     each.batch_size = each.batch_size if each.signature else len(members)
         if self._pending:

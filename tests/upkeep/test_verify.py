@@ -3,7 +3,7 @@ import re
 import msgspec
 import pytest
 
-from statefuse import Memory
+from statefuse import Memory, repair
 from statefuse.reads._checkpoint import Checkpoint
 from tests.upkeep.damage import (
     INDEX_DAMAGE,
@@ -63,6 +63,16 @@ def test_a_batch_size_that_would_keep_peers_waiting_is_found(tmp_path):
     path = build(tmp_path / "a.db", filler=3).path
     run_sql(path, "UPDATE statefuse_ops SET batch_size = 7 WHERE position = 6")
     assert "batch" in problems(path)
+
+
+def test_a_wrong_size_in_a_batch_of_two_is_found_and_repaired(tmp_path):
+    with Memory.open(path := tmp_path / "a.db") as memory, memory.batch():
+        memory.add_claim("n", "s", "p", 1)
+        memory.add_claim("n", "s", "q", 2)
+    run_sql(path, "UPDATE statefuse_ops SET batch_size = 255 WHERE position = 1")
+    assert "batch" in problems(path)
+    repair(path)
+    assert Memory().sync_from(path).applied == 2
 
 
 @pytest.mark.parametrize("name", ["statefuse_ops", "statefuse_by_topic", "statefuse_links"])
