@@ -132,6 +132,10 @@ class Backend(ABC):
         """Check the store's own files, and describe what is wrong with them."""
         return []
 
+    def warnings(self) -> list[str]:
+        """Describe what is not damage for certain, but that an operator should know."""
+        return []
+
     def note(self, space: str, key: bytes) -> bytes | None:
         """Return one note."""
         found = self.notes(space, key, 1)

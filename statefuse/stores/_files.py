@@ -1,5 +1,6 @@
 """File handling that the stores share."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -61,6 +62,14 @@ def remove_store(path: Path) -> None:
     """Delete a store's file and those that belong with it."""
     for suffix in "", "-wal", "-shm", ".checkpoint", ".lock":
         beside(path, suffix).unlink(missing_ok=True)
+
+
+def damaged_copies(path: Path) -> list[str]:
+    """Warn of the files that repairs kept beside a store."""
+    kept = sorted(path.parent.glob(glob.escape(path.name) + ".damaged-*"))
+    return [
+        f"{each} is a copy from a repair, which erasure does not reach; delete it when done" for each in kept
+    ]
 
 
 def put_in_place(draft: Path, path: Path) -> None:

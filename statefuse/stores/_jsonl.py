@@ -14,6 +14,7 @@ from statefuse.stores._envelope import Envelope, decrypted, is_torn, resembles_e
 from statefuse.stores._files import (
     StorePath,
     beside,
+    damaged_copies,
     not_a_store,
     os_errors,
     replacing,
@@ -283,6 +284,16 @@ class JsonlStore(InMemoryStore):
         # Loading checks every line.
         JsonlStore(self._path, create=False, **options_of(self._secret)).close()
         return []
+
+    def warnings(self) -> list[str]:
+        with self._lock:
+            self._refresh()
+            ignored = self._seen[1] - self._end if self._seen else 0
+        torn = (
+            f"the last {ignored:,} bytes are an unfinished line and are ignored; "
+            "if the file was cut short in copying and not by a crash, repair it from a peer"
+        )
+        return [torn] * (ignored > 0) + damaged_copies(self._path)
 
     def _skip_syncs(self) -> None:
         self._syncs = False

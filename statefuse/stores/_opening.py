@@ -42,14 +42,18 @@ def open_store(
 
 
 @contextmanager
-def building(kind: type[FileStore], path: Path, secret: Secret | None) -> Iterator[tuple[OpStore, Path]]:
+def building(
+    kind: type[FileStore], path: Path, secret: Secret | None, *, like: Path
+) -> Iterator[tuple[OpStore, Path]]:
     """Yield an empty store and its file, beside `path`. It is removed unless the block moves it away.
 
-    Its commits are not synced, so the block must close it and use `put_in_place`.
+    It is as private as the file `like`. Its commits are not synced, so the block must close it
+    and use `put_in_place`.
     """
     draft = beside(path, ".new")
     remove_store(draft)
     try:
+        draft.touch(like.stat().st_mode & 0o777 | 0o600 if like.is_file() else 0o666)
         with kind(draft, **options_of(secret)) as store:
             store._skip_syncs()
             yield store, draft

@@ -34,6 +34,7 @@ class Stretch(msgspec.Struct):
     digest: str | None
     whole: bool
     notes: Notes = {}
+    torn: bool = False  # An unfinished last line: from a crash, or from a copy that was cut short.
 
 
 @contextmanager
@@ -79,6 +80,8 @@ def _jsonl_stretches(path: Path, secret: Secret | None) -> Iterator[Stretch]:
             text = line.strip().removeprefix(b"\xef\xbb\xbf")
             if text and (line.endswith(b"\n") or not _cut_short(text)):
                 yield _stretch_of(f"line {number}", text, path, secret)
+            elif text:
+                yield Stretch(f"line {number}", [], 0, None, True, torn=True)
 
 
 def _cut_short(text: bytes) -> bool:

@@ -6,7 +6,15 @@ import time
 from contextlib import suppress
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
-from statefuse.stores._files import StorePath, not_a_store, store_path
+from statefuse.stores._files import (
+    StorePath,
+    beside,
+    damaged_copies,
+    not_a_store,
+    os_errors,
+    remove_store,
+    store_path,
+)
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import REPAIR
 from statefuse.stores._sql import SqlStore
@@ -144,6 +152,8 @@ class SQLiteStore(SqlStore):
                 return True
             # Even `secure_delete` leaves copies behind when pages are rebalanced. Only a rewrite does not.
             with suppress(StoreError):
+                with os_errors(self._path):
+                    remove_store(beside(self._path, ".new"))  # A killed repair may have left a copy.
                 self._run("VACUUM")
                 busy, *_ = self._run_waiting("PRAGMA wal_checkpoint(TRUNCATE)", 5)[0]
                 if not busy:
@@ -153,6 +163,9 @@ class SQLiteStore(SqlStore):
 
     def inspect(self) -> list[str]:
         return [line for (line,) in self._run("PRAGMA integrity_check(20)") if line != "ok"]
+
+    def warnings(self) -> list[str]:
+        return damaged_copies(self._path)
 
     def _skip_syncs(self) -> None:
         self._run("PRAGMA synchronous = OFF")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 
 from statefuse.errors import CorruptionError, ValidationError
 from statefuse.ops._codec import Entry
@@ -24,7 +25,10 @@ def backup(store: Backend, destination: StorePath, secret: Secret | None, progre
     for taken in path, beside(path, "-wal"):
         if taken.exists():
             raise ValidationError("path", f"{taken} exists, and a backup never overwrites; name a new file")
-    with os_errors(path), building(kind, path, secret or store._secret) as (copy, draft):
+    with (
+        os_errors(path),
+        building(kind, path, secret or store._secret, like=Path(store.location)) as (copy, draft),
+    ):
         # Notes first, so that no cursor in the copy is ahead of its ops.
         for space in SPACES:
             for key, value in notes_in(store, space):

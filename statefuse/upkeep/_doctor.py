@@ -82,6 +82,7 @@ def _store_findings(store: Backend) -> Iterator[Finding]:
     ahead = newest and id_time(newest) > Clock().now() + MAX_DRIFT and to_datetime(id_time(newest))
     rules = sorted({f"{rule.namespace}/{rule.predicate}" for rule in status.disputed_rules})
     troubles = {
+        "files": "; ".join(store.warnings()),
         "quarantine": status.quarantined
         and f"{status.quarantined:,} ops are not admitted; see `statefuse quarantine`",
         "op kinds": status.unknown_ops

@@ -59,6 +59,7 @@ class Recovery:
         self._doubt: str | None = None  # Where an op may have dropped out since the last running hash.
         self._needs_pull = False
         self.refetched = 0
+        self.torn = False
 
     def run(self, stretches: Iterable[Stretch]) -> list[str]:
         """Recover all that can be, and return the places that are still lacking."""
@@ -66,12 +67,13 @@ class Recovery:
         for stretch in stretches:
             self._take(stretch)
             notes |= stretch.notes
+            self.torn |= stretch.torn
         self._flush()
         gaps = self._gaps if self._owed else []  # Lines that were only moved or repeated cancel out.
         gaps += [(self._doubt, None)] if self._doubt else []
         self._keep(notes)
         start = self._store.head().position
-        for peer in self._peers if gaps or self._needs_pull else ():
+        for peer in self._peers if gaps or self.torn or self._needs_pull else ():
             pull = Pull(
                 self._store, Channel(partial(respond, peer), peer.location), Clock().now, None, self._progress
             )

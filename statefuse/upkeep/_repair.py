@@ -25,7 +25,7 @@ class RepairReport(msgspec.Struct, frozen=True):
     Attributes:
         ops: The ops in the repaired store, of which `refetched` came from peers.
         lost: The places whose ops could not be shown to be back. Only `force` leaves any.
-        damaged_copy: Where the damaged file was kept, if anything was lost.
+        damaged_copy: Where the damaged file was kept, if anything was or may have been lost.
     """
 
     ops: int
@@ -61,9 +61,9 @@ def repair(
         kind(real, create=False, key=key, passphrase=passphrase).close()
     except CorruptionError:
         pass
-    except FormatError:  # It is newer, or no store at all, or damaged just where it says what it is.
+    except FormatError as error:  # It is newer, or no store at all, or damaged just where it says what it is.
         if not force:
-            raise
+            raise FormatError(f"{error}; if it is a store whose start is damaged, force the repair") from None
         lost.append("the format's mark")
     with ExitStack() as stack, os_errors(real):
         others = [stack.enter_context(peer_store(peer, secret)) for peer in peers]
@@ -71,7 +71,7 @@ def repair(
         stripped: set[bytes] = set()
         while True:
             attempt = stack.enter_context(ExitStack())
-            store, draft = attempt.enter_context(building(kind, real, secret))
+            store, draft = attempt.enter_context(building(kind, real, secret, like=real))
             recovery = Recovery(store, others, progress, stripped)
             gaps = recovery.run(remains())
             if not (found := recovery.stripped() - stripped):
@@ -81,12 +81,12 @@ def repair(
         lost += gaps
         if lost and not force:
             raise CorruptionError(
-                f"{real}: {', '.join(lost[:5])} could not be recovered, so nothing was changed; "
-                "name a peer or backup that has it, or force the repair and accept the loss"
+                f"{real}: {', '.join(lost[:5])} could not be recovered for certain, so nothing was changed; "
+                f"name a peer or backup that has more, or force it and keep {store.head().position:,} ops"
             )
         ops = store.head().position
         store.close()
-        kept = _keep_aside(real) if lost else None
+        kept = _keep_aside(real) if lost or (recovery.torn and not recovery.refetched) else None
         for suffix in "-wal", "-shm", ".checkpoint":
             beside(real, suffix).unlink(missing_ok=True)
         put_in_place(draft, real)

@@ -23,11 +23,12 @@ _MAX_PROBLEMS = 100
 
 
 class VerificationReport(msgspec.Struct, frozen=True):
-    """What verification found. `problems` describes the first hundred."""
+    """What verification found. `problems` describes the first hundred. `warnings` leave it `ok`."""
 
     ok: bool
     ops: int
     problems: list[str]
+    warnings: list[str] = []
 
 
 def verify(store: Backend, reader: Reader, progress: Progress | None) -> VerificationReport:
@@ -48,7 +49,9 @@ def verify(store: Backend, reader: Reader, progress: Progress | None) -> Verific
         except TypeError:  # SQLite lets a damaged column come back as any type.
             problems.append("a row has a field of the wrong type")
         if settled or not problems:  # Or else an erasure came in between.
-            return VerificationReport(not problems, head.position, problems[:_MAX_PROBLEMS])
+            return VerificationReport(
+                not problems, head.position, problems[:_MAX_PROBLEMS], [] if problems else store.warnings()
+            )
 
 
 def _log_problems(store: Backend, head: int, progress: Progress | None) -> Iterator[str]:

@@ -36,7 +36,7 @@ def held(cli):
 
 def test_a_sound_store_verifies(cli, dispute):
     assert cli("verify a.db") == "Checked 4 ops and found no problems.\n"
-    assert cli.json("verify a.db") == {"ok": True, "ops": 4, "problems": []}
+    assert cli.json("verify a.db") == {"ok": True, "ops": 4, "problems": [], "warnings": []}
 
 
 @pytest.mark.parametrize(("store", "place"), [("a.db", "op 2"), ("a.jsonl", "line 2")])
@@ -44,7 +44,7 @@ def test_verify_names_the_damage_even_if_the_store_does_not_open(cli, store, pla
     damage(store)
     code, out, err = cli.run("verify --json", store)
     report = json.loads(out)
-    assert (code, err, report["ok"], list(report)) == (1, "", False, ["ok", "ops", "problems"])
+    assert (code, err, report["ok"], list(report)) == (1, "", False, ["ok", "ops", "problems", "warnings"])
     assert place in report["problems"][0]
     code, out, _ = cli.run("verify", store)
     assert code == 1 and place in out and "statefuse repair" in out
@@ -68,8 +68,8 @@ def test_repair_loses_ops_only_by_force(cli, store):
     assert "no store at missing.db" in cli.fails(1, f"repair {store} --from missing.db")
     assert Path(store).read_bytes() == damaged and not Path("missing.db").exists()
     printed = cli("repair --force", store)
-    assert "Not recovered" in printed and f"{store}.damaged-1" in printed
-    assert cli.json("verify", store) == {"ok": True, "ops": 1, "problems": []}
+    assert "Not shown to be recovered" in printed and f"{store}.damaged-1" in printed
+    assert cli.json("verify", store) == {"ok": True, "ops": 1, "problems": [], "warnings": []}
 
 
 def test_doctor_needs_no_store_and_creates_none(cli):

@@ -259,7 +259,9 @@ def test_zeroed_jsonl_lines_are_refetched(tmp_path, first):
 def test_a_jsonl_file_cut_short_is_an_earlier_log_that_a_sync_completes(tmp_path):
     built = build(tmp_path / "a.jsonl")
     change_lines(built.path, lambda lines: [*lines[:3], lines[3][:200]])
-    assert repair(built.path).ops == 3
+    report = repair(built.path)
+    assert (report.ops, report.lost) == (3, [])
+    os.remove(report.damaged_copy)  # It has the unfinished line.
     with Memory.open(built.path) as memory:
         memory.sync(built.peer)
     check_repaired(built)

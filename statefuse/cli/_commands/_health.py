@@ -33,6 +33,8 @@ def verify(store: Store, app: App = None, as_json: AsJson = False) -> None:
         show_json(report)
     elif report.ok:
         say(f"Checked {counted(report.ops, 'op')} and found no problems.")
+        for warning in report.warnings:
+            say(f"Warning: {warning}.")
     else:
         say(f"{named(store)} did not verify:")
         for problem in report.problems:
@@ -65,7 +67,7 @@ def repair(
         return
     say(f"Rebuilt {store} with {counted(report.ops, 'op')}, {report.refetched:,} of them refetched.")
     if report.lost:
-        say("Not recovered:")
+        say("Not shown to be recovered, so claims that were retracted or erased there may be back:")
         for place in report.lost:
             say(f"  {place}")
         say(f"The damaged file is kept as {report.damaged_copy}.")
