@@ -11,6 +11,8 @@ from statefuse.cli._wording import counted, recorded
 
 def show_consequences(report: SyncReport) -> None:
     """Print what needs attention after ops have moved."""
+    if report.namespaces is not None:
+        say(f"Only these namespaces were synced: {', '.join(report.namespaces)}")
     if report.quarantined:
         held = counted(report.quarantined, "op")
         say(f"Quarantined {held} that could not be admitted; `statefuse quarantine` says why.")
@@ -41,3 +43,6 @@ def show_peers(peers: Sequence[PeerStatus]) -> None:
         for peer in peers
     ]
     show_table(["Peer", "Synced (UTC)", "Behind", "Unsent", "Last error"], rows, whole=0)
+    for peer in peers:
+        if peer.namespaces is not None:
+            say(f"{peer.name} is synced only in: {', '.join(peer.namespaces)}")

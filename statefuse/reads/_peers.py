@@ -24,6 +24,7 @@ class PeerStatus(msgspec.Struct, frozen=True):
         behind: Ops that the peer had then, and that were not pulled.
         unsent: Ops added here since the last complete push, or None if there never was one.
         last_error: Why the latest sync failed, or None if it did not.
+        namespaces: The only ones that are synced, or None for all. Ops of others never count as unsent.
     """
 
     name: str
@@ -32,6 +33,7 @@ class PeerStatus(msgspec.Struct, frozen=True):
     behind: int
     unsent: int | None
     last_error: str | None
+    namespaces: list[str] | None
 
 
 class Contact(msgspec.Struct, frozen=True):
@@ -43,6 +45,7 @@ class Contact(msgspec.Struct, frozen=True):
     behind: int = 0
     pushed: int | None = None
     error: str | None = None
+    namespaces: list[str] | None = None
 
 
 def _read(note: bytes | None) -> Contact | None:
@@ -75,6 +78,7 @@ def peer_statuses(store: Backend, position: int) -> list[PeerStatus]:
             each.behind,
             None if each.pushed is None else max(0, position - each.pushed),
             each.error,
+            each.namespaces,
         )
         for each in contacts
     ]

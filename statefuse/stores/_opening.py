@@ -29,7 +29,7 @@ def store_class(path: StorePath) -> type[FileStore]:
         return JsonlStore
     if name.lower().endswith((".db", ".sqlite", ".sqlite3")):
         return SQLiteStore
-    raise ValidationError("path", f"{name} must end in .db (SQLite) or .jsonl (text)")
+    raise ValidationError("path", f"{name} must end in .db (SQLite) or .jsonl (text), or be a whole URL")
 
 
 def open_store(

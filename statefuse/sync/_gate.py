@@ -44,7 +44,9 @@ class Gate:
         # Erased evidence has no content to show. It passes unless this store has that content.
         bare = shared.keys() - whole - {op.id for op in self._store.ops(shared) if op.body is not None}
         passed = whole | bare | {op_id for op_id, header in headers.items() if header.namespace in namespaces}
-        reached = {target for header in new for target in _reach(header)} - passed - self._passed
+        # Held evidence counts too, as citing it would show its source, which the token must have as well.
+        linking = new + [headers[op_id] for op_id in shared.keys() & held.keys()]
+        reached = {target for header in linking for target in _reach(header)} - passed - self._passed
         if reached - self._access.known(self._store, reached):
             return "may not cite or erase ops that it cannot see"
         self._passed |= passed

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection, HTTPResponse
 
 _BUSY = 408, 429, 502, 503, 504
+_NOT_TLS = "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"
 _LONGEST_PAUSE = 10
 _ERROR_BYTES = 4096
 
@@ -116,16 +117,20 @@ class HttpTransport:
                     pause = max(pause, float(response.getheader("Retry-After", "")))
             except SSLCertVerificationError as error:
                 raise SyncError(
-                    f"{self.location}: {error.verify_message}; name its authority's file"
+                    f"{self.location}: {error.verify_message}; name its authority with ca_file (--ca-file)"
                 ) from None
             except (OSError, HTTPException, UnicodeError) as error:
+                if getattr(error, "reason", None) in _NOT_TLS:
+                    raise SyncError(f"{self.location} does not speak TLS; is it http://?") from None
                 cause = str(error) or type(error).__name__
                 self._connection.close()
                 if reused and isinstance(error, ConnectionError) and not self._stopped.is_set():
                     continue  # The server had closed the idle connection.
             attempt += 1
             if attempt > self._remote.retries or self._stopped.wait(min(pause, _LONGEST_PAUSE)):
-                raise PeerUnavailableError(f"{self.location} is not answering ({cause}); try again later")
+                raise PeerUnavailableError(
+                    f"{self.location} is not answering ({cause}); check the URL, or wait"
+                )
 
     def changes(self) -> Iterator[None]:
         """Yield when the tail opens and whenever the server's log grows, until the connection ends."""

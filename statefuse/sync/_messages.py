@@ -118,11 +118,12 @@ class Rights(Message, frozen=True):
 
 
 class Granted(Message, frozen=True):
-    """The answer to `Rights`. `namespaces` is None for all."""
+    """The answer to `Rights`. `namespaces` is None for all, and `identity` None for a relay."""
 
     namespaces: str | None
     pull: bool
     push: bool
+    identity: str | None
 
 
 class Recall(Message, frozen=True):

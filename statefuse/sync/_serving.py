@@ -59,7 +59,7 @@ def serve_frame(store: Backend, access: Access, frame: bytes, now: Callable[[], 
     reply: Message
     if isinstance(request, Rights):
         names = None if access.namespaces is None else SEPARATOR.join(sorted(access.namespaces))
-        reply = Granted(names, "read" in access.rights, may_push)
+        reply = Granted(names, "read" in access.rights, may_push, None if access.relay else access.identity)
     elif isinstance(request, PullRequest):
         access.require("read")
         limited = access.namespaces

@@ -29,6 +29,7 @@ class Link:
     """A peer that is a store, and so allows everything. `channel` pulls from it."""
 
     namespaces: list[str] | None = None
+    identity: str | None = None  # The only replica id that may be pushed.
     may_pull = may_push = True
 
     def __init__(self, store: OpStore) -> None:
@@ -54,6 +55,7 @@ class ServerLink(Link):
         granted = self.channel.ask(Rights(), Granted)
         self.namespaces = None if granted.namespaces is None else granted.namespaces.split(SEPARATOR)
         self.may_pull, self.may_push = granted.pull, granted.push
+        self.identity = granted.identity
 
     def sink(self, now: Callable[[], int]) -> Sink:
         return RemoteSink(self.channel)

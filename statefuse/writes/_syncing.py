@@ -35,6 +35,7 @@ class SyncReport(msgspec.Struct, frozen=True):
         bytes_received, bytes_sent: The frames on the wire, both ids and ops.
         has_more: The peer has ops past the page that was pulled.
         new_conflicts: The conflicts that need review here now, and did not before.
+        namespaces: The only ones that were synced, by the caller's choice or the token's limit.
     """
 
     applied: int
@@ -46,6 +47,7 @@ class SyncReport(msgspec.Struct, frozen=True):
     bytes_sent: int
     has_more: bool
     new_conflicts: list[Conflict]
+    namespaces: list[str] | None = None
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -97,6 +99,8 @@ class Syncer:
     def exchange(self, link: Link, options: Options, name: str | None) -> SyncReport:
         """Pull, and then push and pull again until a round moves nothing. The report lists no conflicts."""
         namespaces = link.namespaces if options.namespaces is None else options.namespaces
+        if link.identity is not None:
+            self._writer.adopt(link.identity)
         own = channel_to(self.store)
         received, sent = link.channel.bytes_received, link.channel.bytes_sent
         pulls: list[Transfer] = []
@@ -119,7 +123,13 @@ class Syncer:
             changes = {"behind": pulls[-1].head - pulls[-1].position} if pulls else {}
             changes |= {"pushed": pushes[-1].position} if pushes else {}
             record_contact(
-                self.store, name, link.channel.peer, synced=self._clock.now(), error=None, **changes
+                self.store,
+                name,
+                link.channel.peer,
+                synced=self._clock.now(),
+                error=None,
+                namespaces=namespaces,
+                **changes,
             )
         # A push to a store goes over no line of the link's, so the frames read from here stand for it.
         local = 0 if isinstance(link, ServerLink) else 1
@@ -133,6 +143,7 @@ class Syncer:
             link.channel.bytes_sent - sent + local * own.bytes_received,
             any(pull.has_more for pull in pulls[-1:]),
             [],
+            namespaces,
         )
 
     def _push(
@@ -146,8 +157,10 @@ class Syncer:
         push = Transfer(sink, own, namespaces, progress)
         push.run(None, None)
         if isinstance(sink, RemoteSink) and sink.refused:
+            whose = f" (it writes as {link.identity!r})" if link.identity else ""
             raise AccessError(
-                f"{link.channel.peer} refused {sink.refused} ops and took all others: {sink.reason}"
+                f"{link.channel.peer} refused {sink.refused} ops and took all others: {sink.reason}{whose}; "
+                "sync once with a token that allows them"
             )
         return push
 

@@ -48,6 +48,7 @@ class Writer:
         self._configuration = configuration
         self._open: ContextVar[Draft | None] = ContextVar("statefuse_batch", default=None)
         remembered = store.note(*_NAME)
+        self._may_adopt = replica_id is None
         if replica_id is None:
             replica_id = (
                 remembered.decode(errors="replace") if remembered else f"replica-{store.log_id.hex()[:8]}"
@@ -56,6 +57,12 @@ class Writer:
         self._is_named = remembered is not None
         self.ops_written = 0
         self.listeners: list[Callable[[], object]] = []
+
+    def adopt(self, identity: str) -> None:
+        """Write under a token's identity from now on, unless this replica has a name."""
+        if self._may_adopt and self._store.note(*_NAME) is None:
+            remember_replica_id(self._store, identity)
+            self.replica_id = identity
 
     def draft(self) -> Draft | None:
         """Return the caller's open batch."""

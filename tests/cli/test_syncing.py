@@ -94,4 +94,4 @@ def test_a_clone_that_is_cut_off_says_how_to_resume(cli, monkeypatch, cut, code)
         error = cli.fails(code, "clone b.jsonl c.db --namespace trip --namespace home")
     command = error.partition("resume with: statefuse ")[2]
     assert command == "sync c.db b.jsonl --pull --namespace trip --namespace home\n"
-    assert cli(command) == "Received 1 op from b.jsonl.\n"
+    assert cli(command) == "Received 1 op from b.jsonl.\nOnly these namespaces were synced: trip, home\n"

@@ -69,7 +69,9 @@ def test_repair_loses_ops_only_by_force(cli, store):
     assert Path(store).read_bytes() == damaged and not Path("missing.db").exists()
     printed = cli("repair --force", store)
     assert "Not shown to be recovered" in printed and f"{store}.damaged-1" in printed
-    assert cli.json("verify", store) == {"ok": True, "ops": 1, "problems": [], "warnings": []}
+    report = cli.json("verify", store)
+    assert (report["ok"], report["ops"], report["problems"]) == (True, 1, [])
+    assert f"{store}.damaged-1" in report["warnings"][0]
 
 
 def test_doctor_needs_no_store_and_creates_none(cli):

@@ -73,6 +73,8 @@ def serve(
         if not given:
             say(f"Root token, for this run only: {root}")
         sys.stdout.flush()
+        if given and len(given) < 16:
+            complain("warning: STATEFUSE_TOKEN is the root token here, and is short enough to guess")
         if cert is None and host not in _LOOPBACK:
             complain("warning: tokens and claims travel in the clear; use --cert and --key, or a TLS proxy")
         if tenants and not application.state.hub.logs:
