@@ -1,0 +1,16 @@
+"""Importing the packages that only an extra installs."""
+
+from importlib import import_module
+from typing import Any
+
+from statefuse.errors import UsageError
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a module, or raise `UsageError` with the command that installs it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UsageError(
+            f"{module} cannot be imported ({error}); in a checkout of statefuse, run: pip install '.[{extra}]'"
+        ) from error
