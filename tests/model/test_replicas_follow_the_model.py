@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import hypothesis
 import pytest
 from hypothesis import note, settings
 from hypothesis import strategies as st
@@ -24,6 +25,7 @@ STATUSES = {
 }
 OUTCOMES = {"select", "merge", "preserve", "abstain", "reopen"}
 REFUSALS = {"selection refused", "merge refused"}
+EXTRA_ROUNDS = 5
 
 
 class Disputes(RuleBasedStateMachine):
@@ -274,5 +276,10 @@ def test_replicas_converge_on_what_the_model_says(machine, share, steps, monkeyp
     budget = settings(max_examples=int(settings().max_examples * share), stateful_step_count=steps)
 
     run_state_machine_as_test(lambda: machine(reached), settings=budget)
+    # Hypothesis draws on the constants in the source, so any edit can steer a run past a rare state.
+    for number in range(EXTRA_ROUNDS):
+        if machine.must_reach <= set(+reached):
+            break
+        run_state_machine_as_test(hypothesis.seed(number)(lambda: machine(reached)), settings=budget)
 
-    assert not machine.must_reach - set(+reached), reached
+    assert machine.must_reach - set(+reached) == set()
