@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test soak lint bench lock
+.PHONY: demo test test-integrations soak lint bench lock
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/.installed
 	$(BIN)/python -m pytest -n auto $(TESTS)
+
+# Against the real systems, which it installs. SYSTEMS=mem0 picks some.
+test-integrations:
+	integrations/run $(SYSTEMS)
 
 # The seeded tests at full length: 1,000 simulations, 200 kills and a long search for bad input.
 soak: $(VENV)/.installed
@@ -24,10 +28,16 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
-LOCK := uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate pyproject.toml
+LOCK := uv pip compile --quiet --universal --no-header --no-annotate pyproject.toml
+EXTRAS := --python-version 3.10 --extra postgres --extra server --extra testing
+SYSTEM := --python-version 3.11 --group integrations
 lock:
-	$(LOCK) --all-extras --group test --group lint -o requirements.lock
-	$(LOCK) --all-extras --group bench -o benchmarks/requirements.lock
+	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock
+	$(LOCK) $(EXTRAS) --group bench -o benchmarks/requirements.lock
+	$(LOCK) $(SYSTEM) --extra graphiti -o integrations/graphiti/requirements.lock
+	$(LOCK) $(SYSTEM) --extra langmem --group integrations-langmem -o integrations/langmem/requirements.lock
+	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
+	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
 
 $(VENV)/.installed: requirements.lock
 .venv-bench/.installed: benchmarks/requirements.lock

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from statefuse._extras import require
 from statefuse.memory import Memory
-from statefuse.server._extra import require_extra
 from statefuse.server._limits import Limits
 from statefuse.server._tenants import Tenant
 from statefuse.server._tokens import IssuedToken, TokenInfo, issue_token, list_tokens, revoke_token
@@ -41,7 +41,8 @@ def create_app(
         region: Where this server runs. Tenants of another region are refused.
         signing_key: Signs the ops that the JSON API writes.
     """
-    require_extra()
+    for module in "fastapi", "uvicorn":
+        require(module, "server")
     from statefuse.server._app import build_app
     from statefuse.server._hub import Hub
 

@@ -1,0 +1,40 @@
+"""What the tests against real systems share: no telemetry, embeddings, and loopback only."""
+
+import os
+import sys
+import tempfile
+
+import pytest
+
+os.environ |= {
+    "GRAPHITI_TELEMETRY_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LANGSMITH_TRACING": "false",
+    "MEM0_DIR": (_mem0_folder := tempfile.TemporaryDirectory()).name,
+    "MEM0_TELEMETRY": "False",
+    "OPENAI_API_KEY": "unused",
+    "OTEL_SDK_DISABLED": "true",
+}
+os.environ.pop("OPENROUTER_API_KEY", None)  # Mem0 would send its requests there.
+
+
+@pytest.fixture(scope="session")
+def embeddings_url():
+    """The base URL of a real embedding model. Once it is loaded, only loopback can be reached."""
+    from integrations.embeddings import serving
+
+    with serving() as url:
+        os.environ["OPENAI_BASE_URL"] = url
+        sys.addaudithook(_refuse_other_hosts)
+        yield url
+
+
+def _refuse_other_hosts(event, arguments):
+    if event == "socket.getaddrinfo" and arguments[0] not in (
+        None,
+        "127.0.0.1",
+        "::1",
+        "localhost",
+        b"127.0.0.1",
+    ):
+        raise ConnectionError(f"a test tried to reach {arguments[0]}")
