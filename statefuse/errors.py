@@ -77,5 +77,9 @@ class StoreLockedError(StoreError):
     """Another writer holds the store."""
 
 
+class AdapterError(StateFuseError):
+    """An external index could not be searched. Its own error is the cause."""
+
+
 class EncryptionError(StateFuseError):
     """The key or passphrase is wrong, missing, or given for something that is not encrypted."""

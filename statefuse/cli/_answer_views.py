@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from statefuse import Answer, AnswerStatus, Claim, Memory
 from statefuse.cli._conflict_views import source_of
 from statefuse.cli._terminal import show_table
-from statefuse.cli._wording import brief, counted, first_few, scope_of, short, spelled
+from statefuse.cli._wording import brief, first_few
+from statefuse.formats._phrases import counted, scope_of, short, spelled
 from statefuse.materialize._spans import grouped
 from statefuse.ops._values import canonical
 

@@ -7,7 +7,8 @@ import msgspec
 from statefuse import Claim, Conflict, ConflictClass, Evidence, Memory, Source, ValidationError
 from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
-from statefuse.cli._wording import brief, decision_of, recorded, scope_of, short, spelled
+from statefuse.cli._wording import brief, decision_of, recorded
+from statefuse.formats._phrases import scope_of, short, spelled
 
 _VALUES_LISTED = 4
 

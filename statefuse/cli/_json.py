@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from statefuse import Change, CompactionReport, Conflict, Evidence, Resolution, Source
-from statefuse.cli._escaping import escaped_json
+from statefuse.formats._invisible import escaped_json
 from statefuse.formats._plain_json import OpEntry, plain
 
 

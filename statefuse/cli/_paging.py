@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from statefuse.cli._terminal import say
-from statefuse.cli._wording import counted
+from statefuse.formats._phrases import counted
 
 PAGE = 20
 

@@ -1,9 +1,6 @@
-"""How ids, values, times and records are put into words."""
+"""How sizes, lists and records are put into words for a terminal."""
 
-import json
-from collections.abc import Mapping
-from datetime import datetime, time
-from typing import Any
+from datetime import datetime
 
 from statefuse import (
     Claim,
@@ -14,21 +11,10 @@ from statefuse import (
     Resolution,
     Retraction,
 )
+from statefuse.formats._phrases import clipped, counted, scope_of, short, spelled
 
-# An op's id starts with its time, so only its end tells it from its neighbours.
-ID_DIGITS = 12
 _BRIEF = 80
 _LISTED = 5
-
-
-def short(full_id: str) -> str:
-    """Return the form of an id that is shown, and that every command takes."""
-    return full_id[-ID_DIGITS:]
-
-
-def counted(count: int, noun: str) -> str:
-    """Return `1 op` or `2,000 ops`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size_text(size: int) -> str:
@@ -38,14 +24,9 @@ def size_text(size: int) -> str:
     return f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
 
 
-def spelled(value: Any) -> str:
-    """Return a value as JSON, so that `5` and `"5"` look different."""
-    return json.dumps(value, ensure_ascii=False)
-
-
 def brief(text: str) -> str:
     """Return the start of a text that is too long for a table."""
-    return text if len(text) <= _BRIEF else f"{text[: _BRIEF - 3]}..."
+    return clipped(text, _BRIEF)
 
 
 def first_few(names: list[str]) -> str:
@@ -54,27 +35,9 @@ def first_few(names: list[str]) -> str:
     return ", ".join(names[:_LISTED]) + rest
 
 
-def moment(at: datetime) -> str:
-    """Return a time in UTC, as a date if it is midnight."""
-    return at.date().isoformat() if at.time() == time() else at.isoformat().replace("+00:00", "Z")
-
-
 def recorded(at: datetime) -> str:
     """Return when an op was written, to the minute, in UTC."""
     return f"{at:%Y-%m-%d %H:%M}"
-
-
-def scope_of(claim: Claim) -> list[str]:
-    """Say where and when a claim applies, if not always."""
-    ends = {"from": claim.validity.valid_from, "until": claim.validity.valid_until}
-    return [*_pairs(claim.context), *(f"{word} {moment(at)}" for word, at in ends.items() if at)]
-
-
-def _pairs(context: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{name}={value}" if isinstance(value, str) else f"{name}:={spelled(value)}"
-        for name, value in context.items()
-    ]
 
 
 def rule_text(rule: PredicateRule) -> str:

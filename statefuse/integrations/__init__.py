@@ -1,5 +1,26 @@
 """Projecting memory into systems that people retrieve through, while statefuse stays the truth."""
 
+from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
+from statefuse.integrations._async_service import AsyncProjectionService
+from statefuse.integrations._following import BackgroundProjection
+from statefuse.integrations._references import InMemoryExternalReferenceStore, SQLiteExternalReferenceStore
+from statefuse.integrations._report import ProjectionFailure, ProjectionReport
+from statefuse.integrations._results import SearchContext, SearchRequest
+from statefuse.integrations._service import ProjectionService
 
-__all__ = ["Adapter", "AsyncAdapter", "Item"]
+__all__ = [
+    "Adapter",
+    "AdapterError",
+    "AsyncAdapter",
+    "AsyncProjectionService",
+    "BackgroundProjection",
+    "InMemoryExternalReferenceStore",
+    "Item",
+    "ProjectionFailure",
+    "ProjectionReport",
+    "ProjectionService",
+    "SQLiteExternalReferenceStore",
+    "SearchContext",
+    "SearchRequest",
+]

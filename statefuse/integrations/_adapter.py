@@ -24,8 +24,11 @@ class _Settings:
     target: str | None = None
     batch_size: int = 100
 
+    def __str__(self) -> str:
+        return type(self).__name__
+
     def _may_keep_text(self) -> list[str]:
-        return [f"{type(self).__name__} cannot tell whether its system keeps deleted text in logs or files"]
+        return [f"{self} cannot tell whether its system keeps deleted text in logs or files"]
 
 
 class Adapter(_Settings, ABC):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 
@@ -18,6 +19,15 @@ from statefuse.ops._records import claim_of
 from statefuse.ops._values import canonical
 
 by_id = attrgetter("id")
+
+
+class Play(NamedTuple):
+    """What counts in one read of a key. `fallen` claims were rejected for a winner that is gone."""
+
+    standing: list[Span]
+    fallen: list[Span]
+    disputed: list[Group]
+    settled: list[Group]
 
 
 class KeyFold(msgspec.Struct, frozen=True, eq=False):
@@ -46,21 +56,8 @@ class KeyFold(msgspec.Struct, frozen=True, eq=False):
         if len(spans) == 1 and not self.groups and not unsupported:  # Most reads.
             claim = claim_of(spans[0].claim)
             return Answer(claim.key, AnswerStatus.AGREED, [claim.value], [claim], [], [])
-        in_play: list[Span] = []
-        disputed: list[Group] = []
-        settled: list[Group] = []
-        for group in self.groups:
-            verdict = self._verdict(group, time, context)
-            in_play += verdict.standing()
-            if not verdict.is_conflict():
-                continue
-            if group.status is ConflictStatus.RESOLVED or verdict.is_settled():
-                settled.append(group)
-            else:
-                disputed.append(group)
-                in_play += (span for span in group.spans if span.claim.id in verdict.fallen)
-        candidates = {span.claim.id for group in self.groups for span in group.spans}
-        values = distinct_values(in_play + [span for span in spans if span.claim.id not in candidates])
+        standing, fallen, disputed, settled = self.play(time, context)
+        values = distinct_values(standing + fallen)
         if disputed:
             status = AnswerStatus.CONFLICTED
         elif len(values) == 1:
@@ -75,6 +72,24 @@ class KeyFold(msgspec.Struct, frozen=True, eq=False):
             [group.conflict() for group in disputed or settled],
             [span.claim.id.hex() for span in spans if span.claim.id in unsupported],
         )
+
+    def play(self, time: int | None, context: Context) -> Play:
+        """Find which claims count at `time` (None is all times) and in `context`."""
+        play = Play([], [], [], [])
+        for group in self.groups:
+            verdict = self._verdict(group, time, context)
+            play.standing.extend(verdict.standing())
+            if not verdict.is_conflict():
+                continue
+            if group.status is ConflictStatus.RESOLVED or verdict.is_settled():
+                play.settled.append(group)
+            else:
+                play.disputed.append(group)
+                play.fallen.extend(span for span in group.spans if span.claim.id in verdict.fallen)
+        candidates = {span.claim.id for group in self.groups for span in group.spans}
+        spans = narrow(self.spans, time, context)
+        play.standing.extend(span for span in spans if span.claim.id not in candidates)
+        return play
 
     def _verdict(self, group: Group, time: int | None, context: Context) -> Verdict:
         return Verdict(narrow(group.spans, time, context), group.decisions, self.multi_valued)

@@ -31,6 +31,8 @@ class Reader:
         self, store: Backend, registered: Registered, config: bytes | None, detectors: Sequence[Detector]
     ) -> None:
         self.registered = registered
+        self.config = config
+        self.has_detectors = bool(detectors)
         self.checkpoint = None if config is None else Checkpoint(store, config)
         self.answers = AnswerCache(store, registered)
         self._store = store

@@ -60,7 +60,7 @@ def beside(path: Path, suffix: str) -> Path:
 
 def remove_store(path: Path) -> None:
     """Delete a store's file and those that belong with it."""
-    for suffix in "", "-wal", "-shm", ".checkpoint", ".lock":
+    for suffix in "", "-wal", "-shm", ".checkpoint", ".lock", ".references", ".references.lock":
         beside(path, suffix).unlink(missing_ok=True)
 
 

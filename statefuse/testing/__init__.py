@@ -1,15 +1,17 @@
-"""Contract suites for other people's stores."""
+"""Contract suites for other people's stores and adapters."""
 
 try:
     import pytest
 except ImportError as error:
-    raise ImportError("statefuse.testing needs pytest: pip install 'statefuse[testing]'") from error
+    raise ImportError(
+        "statefuse.testing needs pytest: in a checkout, run: pip install '.[testing]'"
+    ) from error
 
 # Without this, a failing check in an installed package would not show its values.
 pytest.register_assert_rewrite(
-    "statefuse.testing._reading", "statefuse.testing._writing", "statefuse.testing._replica"
+    *(f"{__name__}._{name}" for name in ("reading", "writing", "replica", "index_items", "index_projection"))
 )
 
-from statefuse.testing._contract import OpStoreContract  # noqa: E402
+from statefuse.testing._contract import AdapterContract, OpStoreContract  # noqa: E402
 
-__all__ = ["OpStoreContract"]
+__all__ = ["AdapterContract", "OpStoreContract"]

@@ -49,4 +49,4 @@ def test_the_contract_catches_a_fault_in_every_abstract_method(failures):
 def test_importing_the_contract_without_pytest_names_the_extra():
     code = "import sys; sys.modules['pytest'] = None; import statefuse.testing"
     child = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert child.stderr.endswith("pip install 'statefuse[testing]'\n")
+    assert child.stderr.endswith("pip install '.[testing]'\n")

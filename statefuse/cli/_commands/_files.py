@@ -9,14 +9,14 @@ from typing import Annotated, Literal, TextIO
 from typer import Argument, Option
 
 from statefuse import ValidationError
-from statefuse.cli._escaping import escaped, escaped_json
 from statefuse.cli._json import ExportReport, show_json
 from statefuse.cli._locations import real_path
 from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say
-from statefuse.cli._wording import counted
 from statefuse.formats import ImportReport, export_claims, import_file
+from statefuse.formats._invisible import escaped, escaped_json
+from statefuse.formats._phrases import counted
 from statefuse.stores._files import beside
 
 Format = Annotated[

@@ -20,7 +20,8 @@ from statefuse.cli._options import App, AsJson, Context, Limit, Namespace, Offse
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
-from statefuse.cli._wording import counted, description_of, recorded, short
+from statefuse.cli._wording import description_of, recorded
+from statefuse.formats._phrases import counted, short
 
 _FEW_CLAIMS = 10
 

@@ -15,7 +15,7 @@ from statefuse.cli._secrets import store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
-from statefuse.cli._wording import counted
+from statefuse.formats._phrases import counted
 from statefuse.sync._http import is_url
 from statefuse.trust._cipher import secret_of
 from statefuse.writes._links import clean_namespaces, link_to

@@ -10,7 +10,8 @@ from statefuse.cli._locations import is_database, real_path
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Store
 from statefuse.cli._terminal import complain, progress_bar, say
-from statefuse.cli._wording import counted, size_text
+from statefuse.cli._wording import size_text
+from statefuse.formats._phrases import counted
 from statefuse.stores._files import beside
 
 

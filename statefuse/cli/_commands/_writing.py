@@ -27,7 +27,8 @@ from statefuse.cli._options import (
 )
 from statefuse.cli._parsing import full_id, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.cli._wording import counted, rule_text, short
+from statefuse.cli._wording import rule_text
+from statefuse.formats._phrases import counted, short
 from statefuse.ops._bodies import ClaimKind, Comparison
 
 Value = Annotated[str, Argument(metavar="VALUE", help="Kept as text, just as it is typed.")]

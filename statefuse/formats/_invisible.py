@@ -1,4 +1,4 @@
-"""Keeping stored text from acting on a terminal, or from hiding in it."""
+"""Keeping stored text from acting on a terminal or a prompt, or from hiding in it."""
 
 import json
 import re

@@ -1,0 +1,45 @@
+"""How ids, values, times and the scope of a claim are put into words, for people and for prompts."""
+
+import json
+from datetime import datetime, time
+from typing import Any
+
+from statefuse.ops._records import Claim
+
+# An op's id starts with its time, so only its end tells it from its neighbours.
+ID_DIGITS = 12
+
+
+def short(full_id: str) -> str:
+    """Return the form of an id that is shown, and that every command takes."""
+    return full_id[-ID_DIGITS:]
+
+
+def counted(count: int, noun: str) -> str:
+    """Return `1 op` or `2,000 ops`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def spelled(value: Any) -> str:
+    """Return a value as JSON, so that `5` and `"5"` look different."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def clipped(text: str, length: int) -> str:
+    """Return a text, or if it is longer than `length` its start and three dots."""
+    return text if len(text) <= length else f"{text[: length - 3]}..."
+
+
+def moment(at: datetime) -> str:
+    """Return a time in UTC, as a date if it is midnight."""
+    return at.date().isoformat() if at.time() == time() else at.isoformat().replace("+00:00", "Z")
+
+
+def scope_of(claim: Claim) -> list[str]:
+    """Say where and when a claim applies, if not always."""
+    places = [
+        f"{name}={value}" if isinstance(value, str) else f"{name}:={spelled(value)}"
+        for name, value in claim.context.items()
+    ]
+    ends = {"from": claim.validity.valid_from, "until": claim.validity.valid_until}
+    return [*places, *(f"{word} {moment(at)}" for word, at in ends.items() if at)]

@@ -1,0 +1,95 @@
+"""What an index should hold for a key, and how a hit leads back to the key.
+
+A key has one item, or one for each value if its predicate takes several. An item's text does not
+depend on the time, so only a new op can outdate it.
+"""
+
+import json
+from collections.abc import Hashable, Sequence
+from hashlib import sha256
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.formats._invisible import escaped
+from statefuse.formats._phrases import clipped, scope_of, spelled
+from statefuse.integrations._adapter import Item
+from statefuse.materialize._fold import KeyFold, Play
+from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import EVERYWHERE, Span, grouped
+from statefuse.ops._keys import clean_topic, topic_key
+from statefuse.ops._records import claim_of
+
+# Raise it when the same ops give other items, so that every index is brought up to date.
+VERSION = 1
+KEY_DIGITS = 32
+WHOLE_KEY = ""
+
+_MAX_TEXT = 2_000
+_MAX_NAME = 200
+_MIN_VALUE = 80
+
+_decode_pointer = msgspec.json.Decoder(tuple[str, str, str]).decode
+
+
+def hashed(text: str) -> str:
+    """Return a hash in hexadecimal. The id of an item starts with that of its key's topic."""
+    return sha256(text.encode(errors="replace")).hexdigest()[:KEY_DIGITS]
+
+
+def fingerprint(item: Item) -> str:
+    """Return something that changes when an item does."""
+    return hashed(f"{item.pointer}\n{item.text}")
+
+
+def parts_of(fold: KeyFold, play: Play, rules: Rules) -> dict[str, list[Span]]:
+    """Share out the claims in play among a key's items: by the hash of a value, or as `WHOLE_KEY`."""
+    namespace, _, predicate = topic_key(fold.topic)
+    if play.disputed or not rules.find(namespace, predicate).multi_valued:
+        spans = play.standing + play.fallen
+        return {WHOLE_KEY: spans} if spans else {}
+    by_value = grouped(sorted(play.standing, key=lambda span: span.claim.id), lambda span: span.value)
+    return {hashed(spelled(same[0].claim.content().value)): same for same in by_value.values()}
+
+
+def items_of(fold: KeyFold, rules: Rules) -> list[Item]:
+    """Return a key's items."""
+    _, subject, predicate = topic_key(fold.topic)
+    play = fold.play(None, EVERYWHERE)
+    names = " ".join(_one_line(name, _MAX_NAME) for name in (subject, predicate))
+    title = f"{names} (disputed): " if play.disputed else f"{names}: "
+    return [
+        Item(
+            hashed(fold.topic) + part,
+            json.dumps([subject, predicate, part]),
+            title + _values_text(spans, _MAX_TEXT - len(title)),
+        )
+        for part, spans in parts_of(fold, play, rules).items()
+    ]
+
+
+def target_of(namespace: str, pointer: object) -> tuple[str, str] | None:
+    """Return the topic and the part that a pointer leads to, or None if it is not one."""
+    try:
+        subject, predicate, part = _decode_pointer(pointer) if isinstance(pointer, str) else ("", "", "")
+        return clean_topic(namespace, subject, predicate), part
+    except (msgspec.DecodeError, UnicodeError, ValidationError):
+        return None
+
+
+def _values_text(spans: Sequence[Span], room: int) -> str:
+    distinct: dict[Hashable, Span] = {}
+    for span in sorted(spans, key=lambda span: span.claim.id):
+        distinct.setdefault((span.value, span.context, span.start, span.end), span)
+    share = max(room // len(distinct) - 3, _MIN_VALUE)
+    phrases = []
+    for span in list(distinct.values())[:room]:
+        claim = claim_of(span.claim)
+        text = claim.value if isinstance(claim.value, str) and claim.value.strip() else spelled(claim.value)
+        scope = f" ({_one_line(', '.join(where), share // 2)})" if (where := scope_of(claim)) else ""
+        phrases.append(_one_line(text, share - len(scope)) + scope)
+    return clipped(" | ".join(phrases), room)
+
+
+def _one_line(text: str, length: int) -> str:
+    return clipped(escaped(" ".join(text[: 4 * length].split())), length)

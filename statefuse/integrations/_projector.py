@@ -1,0 +1,158 @@
+"""A run of a projection: compare what the index should hold with what it does, and send the difference."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from enum import Enum
+from itertools import groupby
+
+from statefuse.errors import AdapterError
+from statefuse.integrations._adapter import Adapter
+from statefuse.integrations._backlog import Backlog, backlog_of
+from statefuse.integrations._delivery import Change, Delivery
+from statefuse.integrations._items import KEY_DIGITS, VERSION, hashed, items_of
+from statefuse.integrations._references import (
+    Cursor,
+    ExternalReferenceStore,
+    InMemoryExternalReferenceStore,
+    References,
+)
+from statefuse.integrations._report import ProjectionFailure, ProjectionReport
+from statefuse.materialize._fold import fold_keys
+from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import grouped
+from statefuse.memory import Memory
+from statefuse.ops._keys import topic_key
+from statefuse.reads import _checkpoint
+from statefuse.reads._changes import chunks
+from statefuse.reads._reader import Reader
+from statefuse.stores._rows import EMPTY_DIGEST
+from statefuse.stores._snapshot import Snapshot, digest_at
+from statefuse.sync._receiver import Progress
+
+
+class Trust(Enum):
+    """How much a run takes on trust."""
+
+    REFERENCES = "synchronize"
+    LISTING = "verify"
+    NOTHING = "rebuild"
+
+
+class Projector:
+    """Runs projections of one memory into one index."""
+
+    def __init__(self, memory: Memory, target: str | None, references: ExternalReferenceStore) -> None:
+        self._memory = memory
+        self._target = target
+        self._references = references
+        self._own_name = secrets.token_hex(16)
+        self._last_reader: tuple[Reader | None, str] = None, ""
+
+    def run(
+        self, adapter: Adapter, namespace: str, trust: Trust, progress: Progress | None
+    ) -> ProjectionReport:
+        """Bring a namespace of the index level with what is committed."""
+        references = References(self._references, hashed(f"{self._target or ''}\n{namespace}"))
+        delivery = Delivery(adapter, namespace, references)
+        with references.turn():
+            reader, log = self._now()
+            try:
+                cursor = self._resume(references, delivery, self._settings(reader), trust)
+            except AdapterError as error:
+                return _not_listed(error)
+            delivery.refused = dict.fromkeys(cursor.refused)
+            if trust is Trust.NOTHING:
+                for change in _orphans(references, set()):
+                    delivery.add(change)
+                delivery.flush()
+                if delivery.failed:
+                    return delivery.report()
+            backlog = backlog_of(log, namespace, cursor.position)
+            for change in _changes(log, Rules(log, reader.registered), backlog, references, progress):
+                delivery.add(change)
+            delivery.flush()
+            if backlog.erased:
+                delivery.purge()
+            if delivery.failed:  # The cursor stays, so the next run looks at the same keys again.
+                moved = Cursor(cursor.position, cursor.digest, cursor.settings, list(delivery.refused))
+            else:
+                moved = Cursor(log.position, digest_at(log.store, log.position) or b"", cursor.settings)
+            if moved != cursor:
+                references.move_to(moved)
+            return delivery.report()
+
+    def rehearse(self, adapter: Adapter, namespace: str, progress: Progress | None) -> ProjectionReport:
+        """Count what a verification would repair."""
+        with closing(InMemoryExternalReferenceStore()) as scratch:
+            references = References(scratch, "")
+            reader, log = self._now()
+            try:
+                self._resume(references, Delivery(adapter, namespace, references), "", Trust.LISTING)
+            except AdapterError as error:
+                return _not_listed(error)
+            counts: Counter[str] = Counter()
+            backlog = backlog_of(log, namespace, 0)
+            for change in _changes(log, Rules(log, reader.registered), backlog, references, progress):
+                counts += change.outcome() + Counter(unchanged=len(change.current()))
+        return ProjectionReport(
+            counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], [], []
+        )
+
+    def _now(self) -> tuple[Reader, Snapshot]:
+        store = self._memory.store
+        return self._memory._config.reader(), Snapshot(store, store.head().position)
+
+    def _settings(self, reader: Reader) -> str:
+        """Name all that items depend on besides the log. What has no lasting name gets a random one."""
+        if reader is not self._last_reader[0]:
+            self._last_reader = (
+                reader,
+                secrets.token_hex(16) if reader.config is None else reader.config.hex(),
+            )
+        index = self._own_name if self._target is None else ""
+        return hashed(f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index}")
+
+    def _resume(self, references: References, delivery: Delivery, settings: str, trust: Trust) -> Cursor:
+        """Make the references true to the index, and return the cursor to go on from."""
+        cursor = references.cursor() if trust is Trust.REFERENCES else None
+        if cursor and (cursor.settings, cursor.digest) == (
+            settings,
+            digest_at(self._memory.store, cursor.position),
+        ):
+            if doubts := references.doubts():
+                delivery.settle_doubts(set(doubts))
+            return cursor
+        copies = delivery.listed()
+        if trust is Trust.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
+            copies = [copy._replace(fingerprint="") for copy in copies]
+        references.restart(cursor := Cursor(0, EMPTY_DIGEST, settings), copies)
+        return cursor
+
+
+def _changes(
+    log: Snapshot, rules: Rules, backlog: Backlog, references: References, progress: Progress | None
+) -> Iterator[Change]:
+    if backlog.whole:
+        yield from _orphans(references, set(map(hashed, backlog.topics)))
+    done = 0
+    for topics in chunks(backlog.topics):
+        for fold in fold_keys(log, rules, topics):
+            wanted = {item.item_id: item for item in items_of(fold, rules)}
+            held = grouped(references.starting_with([hashed(fold.topic)]), lambda copy: copy.item_id)
+            for item_id in wanted | held:
+                yield Change(item_id, topic_key(fold.topic), wanted.get(item_id), held.get(item_id, []))
+            done += 1
+            if progress:
+                progress(done, len(backlog.topics))
+
+
+def _orphans(references: References, key_hashes: set[str]) -> Iterator[Change]:
+    for item_id, copies in groupby(references.everything(), lambda copy: copy.item_id):
+        if item_id[:KEY_DIGITS] not in key_hashes:
+            yield Change(item_id, None, None, list(copies))
+
+
+def _not_listed(error: AdapterError) -> ProjectionReport:
+    return ProjectionReport(0, 0, 0, 0, [ProjectionFailure("list", None, str(error))], [])

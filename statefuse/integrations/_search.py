@@ -1,0 +1,117 @@
+"""Looking hits up in current state. Nothing that an index says is taken as true."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import partial
+
+from statefuse.errors import ValidationError
+from statefuse.integrations._adapter import Adapter
+from statefuse.integrations._delivery import ask
+from statefuse.integrations._items import WHOLE_KEY, parts_of, target_of
+from statefuse.integrations._results import SearchContext, SearchRequest
+from statefuse.materialize._fold import KeyFold, fold_keys
+from statefuse.materialize._results import AnswerStatus, Conflict, ConflictStatus
+from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import Context, context_of
+from statefuse.memory import Memory
+from statefuse.ops._keys import clean_name
+from statefuse.ops._records import claim_of
+from statefuse.ops._times import to_micros
+from statefuse.ops._values import clean_mapping, clean_text
+from statefuse.reads._answers import answer_of
+from statefuse.stores._snapshot import Snapshot
+
+MAX_LIMIT = 1_000
+MAX_QUERY = 10_000
+_MAX_FETCH = 4_000
+
+Target = tuple[str, str]
+
+
+class Searcher:
+    """Searches an index for one memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._last_detected: tuple[object, Sequence[Conflict]] = None, ()
+
+    def search(self, adapter: Adapter, request: SearchRequest) -> SearchContext:
+        """Search, asking for more hits while too few of them lead anywhere."""
+        query, namespace = _checked(request)
+        valid_at = request.valid_at
+        time = self._memory._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
+        context = context_of(clean_mapping(request.context, "context"))
+        if not query.strip():
+            return SearchContext([], [], [])
+        wanted = request.limit
+        while True:
+            pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
+            # The state is read after the index has answered, so it is never the older of the two.
+            lookup = _Lookup(self._memory, time, context, [target_of(namespace, each) for each in pointers])
+            if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
+                break
+            wanted = min(4 * wanted, _MAX_FETCH)
+        result = lookup.result(request.limit)
+        shown = set(result.claims)
+        result.conflicts.extend(deepcopy(c) for c in self._detected() if not shown.isdisjoint(c.candidates))
+        return result
+
+    def _detected(self) -> Sequence[Conflict]:
+        reader = self._memory._config.reader()
+        if not reader.has_detectors:
+            return ()
+        state, detected = self._last_detected
+        if state != (now := (reader, self._memory.store.head())):  # Detectors read everything.
+            detected = [each for each in reader.view().detected if each.status is not ConflictStatus.RESOLVED]
+            self._last_detected = now, detected
+        return detected
+
+
+class _Lookup:
+    """Where hits lead, at one position of the log."""
+
+    def __init__(self, memory: Memory, time: int, context: Context, hits: list[Target | None]) -> None:
+        self._log = Snapshot(memory.store, memory.store.head().position)
+        self._rules = Rules(self._log, memory._config.reader().registered)
+        self._where = time, context
+        targets = list(filter(None, hits))
+        topics = list(dict.fromkeys(topic for topic, _ in targets))
+        self._folds: dict[str, KeyFold] = {f.topic: f for f in fold_keys(self._log, self._rules, topics)}
+        self._plays = {topic: fold.play(time, context) for topic, fold in self._folds.items()}
+        self._parts = {t: parts_of(fold, self._plays[t], self._rules) for t, fold in self._folds.items()}
+        direct: list[Target] = []
+        stale: dict[str, None] = {}
+        for topic, part in targets:
+            parts = self._parts[topic]
+            if part in parts or WHOLE_KEY in parts:
+                direct.append((topic, part if part in parts else WHOLE_KEY))
+            else:
+                stale[topic] = None
+        self.found = dict.fromkeys(direct)
+        # A hit on a value that is gone leads to the key's other values, which matched less well.
+        self._others = dict.fromkeys((topic, part) for topic in stale for part in self._parts[topic])
+
+    def result(self, limit: int) -> SearchContext:
+        """Return what the first `limit` hits lead to."""
+        chosen = list(self.found | self._others)[:limit]
+        fallen = {span.claim.id for topic, _ in chosen for span in self._plays[topic].fallen}
+        spans = (span for topic, part in chosen for span in self._parts[topic][part])
+        claims = [claim_of(span.claim) for span in spans if span.claim.id not in fallen]
+        folds = (self._folds[topic] for topic in dict.fromkeys(topic for topic, _ in chosen))
+        answers = [answer_of(self._log, self._rules, fold, *self._where) for fold in folds]
+        disputed = (answer for answer in answers if answer.status is AnswerStatus.CONFLICTED)
+        return SearchContext(claims, [each for answer in disputed for each in answer.conflicts], answers)
+
+
+def _hits(adapter: Adapter, namespace: str, query: str, limit: int) -> list[str | None]:
+    return list(adapter.search(namespace, query, limit))
+
+
+def _checked(request: object) -> tuple[str, str]:
+    if not isinstance(request, SearchRequest):
+        raise ValidationError("request", "must be a SearchRequest(query, namespace)")
+    if type(request.limit) is not int or not 1 <= request.limit <= MAX_LIMIT:
+        raise ValidationError("limit", f"must be a whole number from 1 to {MAX_LIMIT:,}")
+    if len(query := clean_text(request.query, "query")) > MAX_QUERY:
+        raise ValidationError("query", f"is longer than {MAX_QUERY:,} characters")
+    return query, clean_name(request.namespace, "namespace")
