@@ -15,12 +15,15 @@ os.environ |= {
     "OPENAI_API_KEY": "unused",
     "OTEL_SDK_DISABLED": "true",
 }
-os.environ.pop("OPENROUTER_API_KEY", None)  # Mem0 would send its requests there.
+for _name in ("OPENAI_API_BASE", "OPENROUTER_API_KEY"):  # Mem0 would send its requests there.
+    os.environ.pop(_name, None)
+
+_LOOPBACK = (None, "127.0.0.1", "::1", "localhost", b"127.0.0.1", b"::1", b"localhost")
 
 
 @pytest.fixture(scope="session")
 def embeddings_url():
-    """The base URL of a real embedding model. Once it is loaded, only loopback can be reached."""
+    """The base URL of a real embedding model. Once it is loaded, other hosts cannot be looked up."""
     from integrations.embeddings import serving
 
     with serving() as url:
@@ -30,11 +33,5 @@ def embeddings_url():
 
 
 def _refuse_other_hosts(event, arguments):
-    if event == "socket.getaddrinfo" and arguments[0] not in (
-        None,
-        "127.0.0.1",
-        "::1",
-        "localhost",
-        b"127.0.0.1",
-    ):
+    if event == "socket.getaddrinfo" and arguments[0] not in _LOOPBACK:
         raise ConnectionError(f"a test tried to reach {arguments[0]}")

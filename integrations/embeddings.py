@@ -15,18 +15,16 @@ from threading import Event, Thread
 import numpy
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 
 
 @cache
-def _model() -> tuple[Tokenizer, onnxruntime.InferenceSession]:
+def _model() -> tuple[CompiledTokenizer, onnxruntime.InferenceSession]:
     onnxruntime.disable_telemetry_events()
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return tokenizer, onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
@@ -35,7 +33,8 @@ def _model() -> tuple[Tokenizer, onnxruntime.InferenceSession]:
 def embed(text: str) -> numpy.ndarray:
     """Return the mean of a text's token vectors, at unit length."""
     tokenizer, session = _model()
-    ids = numpy.array([tokenizer.encode(text).ids], dtype=numpy.int64)
+    tokens = tokenizer.encode(text, padding=None, truncation=Truncation(max_length=256))
+    ids = numpy.array([tokens.ids], dtype=numpy.int64)
     inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": 0 * ids}
     mean = session.run(None, inputs)[0][0].mean(axis=0)
     return mean / numpy.linalg.norm(mean)
@@ -52,9 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
         packed = request.get("encoding_format") == "base64"
-        vectors = [
-            b64encode(each.tobytes()).decode() if packed else each.tolist() for each in map(embed, texts)
-        ]
+        padded = (numpy.pad(embed(text), (0, self.server.dimensions - DIMENSIONS)) for text in texts)
+        vectors = [b64encode(each.tobytes()).decode() if packed else each.tolist() for each in padded]
         data = [{"object": "embedding", "index": at, "embedding": each} for at, each in enumerate(vectors)]
         usage = {"prompt_tokens": 0, "total_tokens": 0}
         body = json.dumps({"object": "list", "model": MODEL, "data": data, "usage": usage}).encode()
@@ -69,10 +67,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(port: int = 0) -> Iterator[str]:
-    """Serve from a thread, and yield the base URL."""
+def serving(port: int = 0, dimensions: int = DIMENSIONS) -> Iterator[str]:
+    """Serve from a thread, and yield the base URL. Extra dimensions are zeros, which change no distance."""
     _model()
     with ThreadingHTTPServer(("127.0.0.1", port), _Handler) as server:
+        server.dimensions = dimensions
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1"
