@@ -1,15 +1,12 @@
 """`--app module:name`: an application's own rules and detectors."""
 
 import inspect
-import os
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Mapping
 from difflib import get_close_matches
-from importlib import import_module
 from typing import Any
 
-from statefuse import Memory, PredicateRegistry, UsageError, ValidationError
+from statefuse import Memory, PredicateRegistry, ValidationError
+from statefuse.cli._loading import load_named, their_code
 
 _SETTINGS = "predicate_registry", "conflict_detectors", "materialization_config_token"
 
@@ -18,18 +15,9 @@ def load_application(app: str | None) -> dict[str, Any]:
     """Return the keywords for `Memory` that the object named by `app` holds."""
     if app is None:
         return {}
-    module, _, name = app.partition(":")
-    if module.endswith(".py") or not all(part.isidentifier() for part in (*module.split("."), name)):
-        raise ValidationError("app", f"{app!r} must be a module and a name in it, like myapp.rules:registry")
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
-    with _their_code(app, module):
-        loaded = import_module(module)
-    if not hasattr(loaded, name):
-        raise ValidationError("app", f"{module} has no {name}; check the name")
-    found = getattr(loaded, name)
+    found = load_named(app, "app", "myapp.rules:registry")
     if _is_factory(found):
-        with _their_code(app, module):
+        with their_code(app, "app"):
             found = found()
     _refuse_mistyped(app, found)
     settings = _settings_of(found)
@@ -39,19 +27,6 @@ def load_application(app: str | None) -> dict[str, Any]:
             "app", f"{app} must be a PredicateRegistry or detectors, or hold only {', '.join(_SETTINGS)}"
         )
     return settings
-
-
-@contextmanager
-def _their_code(app: str, module: str) -> Iterator[None]:
-    try:
-        with redirect_stdout(sys.stderr):  # What it prints must not get into our JSON.
-            yield
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
-            raise ValidationError(
-                "app", f"there is no module {module}; run this in its folder, or install it"
-            ) from None
-        raise UsageError(f"loading {app} raised {type(error).__name__}: {error}; fix it and retry") from error
 
 
 def _is_factory(found: Any) -> bool:

@@ -121,7 +121,7 @@ class ProjectionService:
             if isinstance(namespaces, Iterable) and not isinstance(namespaces, str)
             else [namespaces]
         )
-        if not (names := [clean_name(each, "namespaces") for each in several]):
+        if not (names := [clean_name(each, "namespace") for each in several]):
             raise ValidationError("namespaces", "must name at least one")
         if on_report is not None and not callable(on_report):
             raise ValidationError("on_report", "must be a function")

@@ -48,11 +48,14 @@ def schema(
 
 def _records() -> list[type]:
     """Return every record that the library exports, and those of the commands."""
+    from statefuse.integrations import ProjectionReport, SearchContext  # Slow to load.
+
     exported = (getattr(statefuse, name) for name in statefuse.__all__)
     public = [each for each in exported if isinstance(each, type) and issubclass(each, msgspec.Struct)]
     own: list[type] = [OpEntry, ConflictDetail, InitReport, ImportReport, ExportReport]
     own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
+    own += [ProjectionReport, SearchContext]
     return [each for each in dict.fromkeys([*public, *own]) if each is not Op]
 
 
