@@ -1,0 +1,196 @@
+"""Mem0 as an external index: a memory for each item, stored as it is, under the namespace's user id."""
+
+import asyncio
+import re
+import sqlite3
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+from weakref import WeakValueDictionary
+
+from statefuse._extras import require
+from statefuse.errors import ValidationError
+from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
+from statefuse.ops._keys import clean_name
+
+_ITEM_ID = "statefuse_item_id"
+_POINTER = "statefuse_pointer"
+_DEFAULT_FOLDER = "/tmp/qdrant"
+_FIRST_LISTING = 1_000
+
+# Embedded Qdrant fails when calls overlap, so all adapters on one client take turns.
+_thread_turns: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_task_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+
+class _Mem0:
+    """What the two adapters share: the arguments of each call, and what its result means."""
+
+    batch_size = 20  # Mem0 stores one memory at a time, so a larger batch would only keep searches waiting.
+    _takes: str
+
+    def __init__(self, mem0: Any, *, target: str | None = None) -> None:
+        if not isinstance(mem0, getattr(require("mem0", "mem0"), self._takes)):
+            takers = "Mem0Adapter takes a Memory, and AsyncMem0Adapter an AsyncMemory"
+            raise ValidationError("mem0", f"must be a mem0.{self._takes}; {takers}")
+        self._mem0 = mem0
+        self._provider = mem0.config.vector_store.provider
+        qdrant = mem0.vector_store.client.init_options if self._provider == "qdrant" else {}
+        path = qdrant.get("path")
+        in_memory = ":memory:" in (path, qdrant.get("location"))
+        self._embedded = in_memory or bool(path)
+        self._folder = Path(path).resolve() if path and not in_memory else None
+        self.target = self._address(qdrant) if target is None else clean_name(target, "target")
+        self._turn = _thread_turns.setdefault(id(mem0.vector_store), threading.Lock())
+
+    def scope(self, namespace: str) -> str:
+        """Return the `user_id` of a namespace's items: its name, with unusual characters percent-encoded."""
+        # Mem0 refuses whitespace, and takes `*` for every user.
+        return re.sub(r"[^\w.@:/-]", lambda found: quote(found[0]), clean_name(namespace, "namespace"))
+
+    def _address(self, qdrant: Mapping[str, Any]) -> str | None:
+        if self._folder and qdrant["path"] != _DEFAULT_FOLDER:  # A reboot may empty that one.
+            return f"mem0:{self._folder}#{self._mem0.collection_name}"
+        if self._embedded or not (server := qdrant.get("url") or qdrant.get("host")):
+            return None
+        url = urlsplit(server if "//" in server else f"//{server}")
+        return f"mem0:{url.hostname}:{url.port or qdrant['port']}{url.path}#{self._mem0.collection_name}"
+
+    def _author(self, namespace: str) -> str:
+        """Return the `actor_id` of a namespace's items. Only that marks their rows in Mem0's history."""
+        return f"statefuse:{self.scope(namespace)}"
+
+    def _adding(self, namespace: str, item: Item) -> dict[str, Any]:
+        return {
+            "messages": [{"role": "user", "name": self._author(namespace), "content": item.text}],
+            "user_id": self.scope(namespace),
+            "metadata": {_ITEM_ID: item.item_id, _POINTER: item.pointer},
+            "infer": False,
+        }
+
+    def _searching(self, namespace: str, query: str, limit: int) -> dict[str, Any]:
+        return {"query": query, "filters": {"user_id": self.scope(namespace)}, "top_k": limit, "threshold": 0}
+
+    def _listing(self, namespace: str, limit: int) -> dict[str, Any]:
+        return {"filters": {"user_id": self.scope(namespace)}, "top_k": limit, "show_expired": True}
+
+    def _items(self, namespace: str, rows: Sequence[Any]) -> dict[str, Item]:
+        """Return those of Mem0's results that were written here, by id."""
+        author = self._author(namespace)
+        return {
+            row["id"]: Item(metadata[_ITEM_ID], metadata.get(_POINTER, ""), row["memory"])
+            for row in rows
+            if row and row.get("actor_id") == author and _ITEM_ID in (metadata := row.get("metadata") or {})
+        }
+
+    def _pointers(self, namespace: str, rows: Sequence[Any]) -> list[str | None]:
+        ours = self._items(namespace, rows)
+        return [ours[row["id"]].pointer if row["id"] in ours else None for row in rows]
+
+    def _scrub(self, namespace: str) -> list[str]:
+        # Mem0 has no call that removes history. VACUUM drops the free pages that still hold the text.
+        history = self._mem0.db
+        with history._lock:
+            with history.connection:
+                history.connection.execute(
+                    "DELETE FROM history WHERE actor_id = ?", [self._author(namespace)]
+                )
+            history.connection.execute("VACUUM")
+        if self._folder:
+            points = self._folder / "collection" / self._mem0.collection_name / "storage.sqlite"
+            with closing(sqlite3.connect(f"{points.as_uri()}?mode=rw", uri=True)) as connection:
+                connection.execute("VACUUM")
+        if self._embedded:
+            return []
+        return [
+            f"Mem0's history is cleared, but its {self._provider} store may keep deleted text in its files"
+        ]
+
+
+class Mem0Adapter(_Mem0, Adapter):
+    """Projects into a `mem0.Memory`. No language model sees or rewrites the text.
+
+    Args:
+        target: Names the index across restarts. By default it is Qdrant's folder or server, with
+            the collection. Other vector stores, and Mem0's default folder in /tmp, have none.
+    """
+
+    _takes = "Memory"
+
+    def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
+        """Add a memory for each item."""
+        return [self._call("add", **self._adding(namespace, item))["results"][0]["id"] for item in items]
+
+    def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
+        """Delete those of the memories that are there and are the namespace's items."""
+        for memory_id in external_ids:
+            if self._items(namespace, [self._call("get", memory_id=memory_id)]):
+                self._call("delete", memory_id=memory_id)
+
+    def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
+        """Search the namespace's user, weak hits included."""
+        rows = self._call("search", **self._searching(namespace, query, limit))["results"]
+        return self._pointers(namespace, rows)
+
+    def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
+        """List all of the namespace's items."""
+        limit = _FIRST_LISTING  # Mem0 has no paging.
+        while len(rows := self._call("get_all", **self._listing(namespace, limit))["results"]) >= limit:
+            limit *= 10
+        return self._items(namespace, rows)
+
+    def purge(self, namespace: str) -> list[str]:
+        """Remove the history of the namespace's items, and rewrite its file and embedded Qdrant's."""
+        with self._turn:
+            return self._scrub(namespace)
+
+    def _call(self, method: str, **arguments: object) -> Any:
+        with self._turn if self._embedded else nullcontext():
+            return getattr(self._mem0, method)(**arguments)
+
+
+class AsyncMem0Adapter(_Mem0, AsyncAdapter):
+    """`Mem0Adapter` for a `mem0.AsyncMemory`."""
+
+    _takes = "AsyncMemory"
+
+    async def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
+        """As `Mem0Adapter.put`."""
+        added = [await self._call("add", **self._adding(namespace, item)) for item in items]
+        return [each["results"][0]["id"] for each in added]
+
+    async def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
+        """As `Mem0Adapter.delete`."""
+        for memory_id in external_ids:
+            if self._items(namespace, [await self._call("get", memory_id=memory_id)]):
+                await self._call("delete", memory_id=memory_id)
+
+    async def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
+        """As `Mem0Adapter.search`."""
+        found = await self._call("search", **self._searching(namespace, query, limit))
+        return self._pointers(namespace, found["results"])
+
+    async def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
+        """As `Mem0Adapter.stored`."""
+        limit = _FIRST_LISTING
+        while (
+            len(rows := (await self._call("get_all", **self._listing(namespace, limit)))["results"]) >= limit
+        ):
+            limit *= 10
+        return self._items(namespace, rows)
+
+    async def purge(self, namespace: str) -> list[str]:
+        """As `Mem0Adapter.purge`."""
+        async with self._task_turn():
+            return await asyncio.to_thread(self._scrub, namespace)
+
+    async def _call(self, method: str, **arguments: object) -> Any:
+        async with self._task_turn() if self._embedded else nullcontext():
+            return await getattr(self._mem0, method)(**arguments)
+
+    def _task_turn(self) -> asyncio.Lock:
+        # The lock lasts only while it is in use, so it does not tie the adapter to one event loop.
+        return _task_turns.setdefault(id(self._mem0.vector_store), asyncio.Lock())
