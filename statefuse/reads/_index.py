@@ -113,6 +113,11 @@ class ConflictIndex:
             ids = [short_id] if short_id in self._topic_of else self._topic_of
             return [(self._topic_of[i], i) for i in ids if i.startswith(short_id) or i.endswith(short_id)]
 
+    def locate(self, conflict_ids: Iterable[str]) -> list[tuple[str, str]]:
+        """Return (topic, conflict id) for those of some whole ids that are known."""
+        with self._lock:
+            return [(self._topic_of[each], each) for each in conflict_ids if each in self._topic_of]
+
     def _at(self, position: int) -> Shift:
         if self.store.head().generation != self._generation:
             self.advance()

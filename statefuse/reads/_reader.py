@@ -1,7 +1,7 @@
 """All reads of one store under one configuration."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from statefuse.errors import DataError, DetectorError, StoreError, ValidationError
 from statefuse.materialize._detectors import with_resolutions
@@ -63,6 +63,14 @@ class Reader:
                 f"there is no conflict {short}; its id changes with its candidates, so list them again",
             )
         return matches[0]
+
+    def conflicts_by_id(self, conflict_ids: Collection[str]) -> dict[str, Conflict]:
+        """Return those of some conflicts that there are now. The ids must be whole."""
+        view = self.view()
+        found = {each.conflict_id: each for each in view.load(sorted(self._index.locate(conflict_ids)))}
+        if len(found) < len(conflict_ids):
+            found |= {each.conflict_id: each for each in view.detected if each.conflict_id in conflict_ids}
+        return found
 
     def new_conflicts(self, position: int, head: int) -> list[Conflict]:
         """Return the conflicts that need review at `head` and did not at the earlier `position`."""

@@ -1,0 +1,26 @@
+"""Clearing conflicts: resolvers that suggest, provenance, worksheets and reports."""
+
+from statefuse.review._applying import ApplyReport, Skipped, apply_suggestions, undo
+from statefuse.review._cases import Case, Side
+from statefuse.review._origins import SourceKey
+from statefuse.review._reliability import SourceReliability, TrackRecord, queue, sources
+from statefuse.review._resolver import Choice, Resolver, Suggestion
+from statefuse.review._suggesting import suggest
+
+__all__ = [
+    "ApplyReport",
+    "Case",
+    "Choice",
+    "Resolver",
+    "Side",
+    "Skipped",
+    "SourceKey",
+    "SourceReliability",
+    "Suggestion",
+    "TrackRecord",
+    "apply_suggestions",
+    "queue",
+    "sources",
+    "suggest",
+    "undo",
+]

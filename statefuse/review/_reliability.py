@@ -1,0 +1,148 @@
+"""The `reliability` resolver, and what it knows about sources and about the queue."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import msgspec
+
+from statefuse.formats._phrases import counted
+from statefuse.materialize._results import Conflict, ConflictClass
+from statefuse.memory import Memory
+from statefuse.ops._keys import clean_name
+from statefuse.reads._query import check_page
+from statefuse.review._cases import Case, Side
+from statefuse.review._estimate import Estimate
+from statefuse.review._heuristics import sole_best
+from statefuse.review._ledger import Scope, estimate_for
+from statefuse.review._origins import SourceKey
+from statefuse.review._polls import open_poll
+from statefuse.review._queueing import most_informative
+from statefuse.review._resolver import Choice, Resolver
+from statefuse.review._tallies import Tally
+from statefuse.sync._receiver import Progress
+
+_CLEAR_ECHO = 0.3
+
+
+class TrackRecord(msgspec.Struct, frozen=True):
+    """How often a source is right where there is a conflict.
+
+    Attributes:
+        accuracy: The estimate, from reviews and, much less, from agreement with other sources.
+        conflicts: Its votes in conflicts.
+        reviewed, right: Its votes in conflicts that a person decided, and how many of them won.
+    """
+
+    accuracy: float
+    conflicts: int
+    reviewed: int
+    right: int
+
+
+class SourceReliability(TrackRecord, frozen=True):
+    """A source's record overall and for each predicate. It shares many mistakes with those it `echoes`."""
+
+    source: SourceKey
+    by_predicate: dict[str, TrackRecord]
+    echoes: list[SourceKey]
+
+
+class Reliability(Resolver):
+    """The value whose sources have the best record, with less for those that echo each other."""
+
+    name = "reliability"
+
+    def __init__(self, estimate: Estimate) -> None:
+        self._estimate = estimate
+
+    def choose(self, case: Case) -> Choice | None:
+        scores = self._estimate.scores(open_poll(case))
+        best = sole_best([round(score, 9) for score in scores])
+        if best is None or len(scores) == 1:
+            return None
+        side, predicate = case.sides[best], case.conflict.key.predicate
+        leader = self._leader(side, predicate)
+        claim = next(each for each in side.claims if leader in case.sources[each.claim_id])
+        rival = case.sides[max((at for at in range(len(scores)) if at != best), key=scores.__getitem__)]
+        reason = f"{self._backing(side, predicate)}. Against it: {self._backing(rival, predicate)}"
+        if not rival.readable:
+            reason += "; its value cannot be read under the predicate's rule"
+        return Choice(claim.claim_id, round(self._estimate.confidence(scores), 4), reason)
+
+    def _leader(self, side: Side, predicate: str) -> SourceKey:
+        return max(side.sources, key=lambda source: self._estimate.weight(source, predicate))
+
+    def _backing(self, side: Side, predicate: str) -> str:
+        leader, records = self._leader(side, predicate), self._estimate.records
+        tally = records.by_source.get(leader, Tally())
+        if tally.reviewed:
+            reviewed = counted(tally.reviewed, "reviewed conflict")
+            text = f"{leader.name} was right in {round(tally.right)} of {reviewed}"
+        else:
+            text = f"{leader.name} is unreviewed, and estimated at {records.accuracy(leader, predicate):.0%}"
+        if others := len(side.sources) - 1:
+            text += f", and {counted(others, 'more source')} agree{'s' * (others == 1)}"
+        together = set(side.sources)
+        if echoing := sum(not together.isdisjoint(_echoed(self._estimate, each)) for each in side.sources):
+            text += f" ({echoing} echo each other, and count for less)"
+        return text
+
+
+def sources(
+    memory: Memory, *, namespace: str | None = None, progress: Progress | None = None
+) -> list[SourceReliability]:
+    """List the sources that have a part in any conflict, the most reliable first."""
+    return reliabilities(estimate_for(memory, scope_of(namespace), progress))
+
+
+def queue(
+    memory: Memory,
+    *,
+    namespace: str | None = None,
+    limit: int | None = None,
+    progress: Progress | None = None,
+) -> list[Conflict]:
+    """List the conflicts that need review, those whose decision teaches `reliability` most first.
+
+    Detectors' conflicts come last.
+    """
+    check_page(0, limit)
+    ids = list(islice(most_informative(estimate_for(memory, scope_of(namespace), progress)), limit))
+    found = memory._config.reader().conflicts_by_id(set(ids))
+    detected = (
+        memory.conflicts(namespace=namespace, conflict_class=ConflictClass.EXECUTION)
+        if memory._config.reader().has_detectors
+        else []
+    )
+    return [*(found[each] for each in ids if each in found), *detected][:limit]
+
+
+def scope_of(namespace: str | None) -> Scope:
+    """Check a namespace that a caller may have left out."""
+    return None if namespace is None else frozenset({clean_name(namespace, "namespace")})
+
+
+def reliabilities(estimate: Estimate) -> list[SourceReliability]:
+    """Describe each source of an estimate."""
+    records = estimate.records
+    by_predicate: dict[SourceKey, dict[str, TrackRecord]] = {source: {} for source in records.by_source}
+    for (source, predicate), tally in sorted(records.by_predicate.items(), key=lambda each: each[0][1]):
+        by_predicate[source][predicate] = TrackRecord(*_figures(tally, records.accuracy(source, predicate)))
+    described = (
+        SourceReliability(
+            *_figures(tally, records.accuracy(source)),
+            source,
+            by_predicate[source],
+            list(_echoed(estimate, source)),
+        )
+        for source, tally in records.by_source.items()
+    )
+    return sorted(described, key=lambda each: (-each.accuracy, str(each.source)))
+
+
+def _figures(tally: Tally, accuracy: float) -> tuple[float, int, int, int]:
+    return round(accuracy, 4), tally.reviewed + tally.unreviewed, tally.reviewed, round(tally.right)
+
+
+def _echoed(estimate: Estimate, source: SourceKey) -> Iterable[SourceKey]:
+    return (other for other, echo in estimate.echoes.get(source, {}).items() if echo >= _CLEAR_ECHO)
