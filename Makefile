@@ -28,7 +28,8 @@ lint: $(VENV)/.installed
 	$(BIN)/lint-imports
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
-LOCK := uv pip compile --quiet --universal --no-header --no-annotate pyproject.toml
+PIN := uv pip compile --quiet --universal --no-header --no-annotate
+LOCK := $(PIN) pyproject.toml
 EXTRAS := --python-version 3.10 --extra postgres --extra server --extra testing
 SYSTEM := --python-version 3.11 --group integrations
 lock:
@@ -37,6 +38,7 @@ lock:
 	$(LOCK) $(SYSTEM) --extra graphiti -o integrations/graphiti/requirements.lock
 	$(LOCK) $(SYSTEM) --extra langmem --group integrations-langmem -o integrations/langmem/requirements.lock
 	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
+	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
 	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
 
 $(VENV)/.installed: requirements.lock

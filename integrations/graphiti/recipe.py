@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 from integrations.embeddings import serving
 from integrations.graphiti.server import connect, falkordb
 from statefuse import Memory
-from statefuse.integrations import AsyncProjectionService, SearchRequest
-from statefuse.integrations._graphiti import AsyncGraphitiAdapter
+from statefuse.integrations import AsyncGraphitiAdapter, AsyncProjectionService, SearchRequest
 
 
 async def main(port: int, embeddings_url: str) -> None:

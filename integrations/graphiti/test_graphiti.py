@@ -19,8 +19,7 @@ from redis import Redis, ResponseError
 
 from integrations.graphiti.server import MODULE, connect, falkordb
 from statefuse import ValidationError
-from statefuse.integrations import Item
-from statefuse.integrations._graphiti import AsyncGraphitiAdapter
+from statefuse.integrations import AsyncGraphitiAdapter, Item
 from statefuse.testing import AdapterContract
 
 CITY = Item("1", '["office", "city", ""]', "office city: Ghent")

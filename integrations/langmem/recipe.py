@@ -7,8 +7,7 @@ from langmem import create_search_memory_tool
 
 from integrations.embeddings import DIMENSIONS, embed
 from statefuse import Memory
-from statefuse.integrations import ProjectionService, SearchRequest
-from statefuse.integrations._langmem import LangMemAdapter
+from statefuse.integrations import LangMemAdapter, ProjectionService, SearchRequest
 
 INDEX = {"dims": DIMENSIONS, "embed": lambda texts: [embed(text).tolist() for text in texts]}
 

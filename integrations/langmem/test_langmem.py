@@ -14,8 +14,7 @@ from pydantic import ValidationError as ToolInputError
 from integrations.embeddings import embed
 from integrations.langmem.recipe import INDEX
 from statefuse import Memory, UsageError, ValidationError
-from statefuse.integrations import Item, ProjectionService, _langmem
-from statefuse.integrations._langmem import AsyncLangMemAdapter, LangMemAdapter
+from statefuse.integrations import AsyncLangMemAdapter, Item, LangMemAdapter, ProjectionService, _langmem
 from statefuse.testing import AdapterContract
 
 pytestmark = pytest.mark.usefixtures("embeddings_url")

@@ -12,8 +12,7 @@ from letta_client import Letta
 from integrations.embeddings import serving
 from integrations.letta.servers import embedding_config, running
 from statefuse import Memory
-from statefuse.integrations import ProjectionService, SearchRequest
-from statefuse.integrations._letta import LettaAdapter
+from statefuse.integrations import LettaAdapter, ProjectionService, SearchRequest
 
 
 def main(letta_url: str, embeddings_url: str) -> None:

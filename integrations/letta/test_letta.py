@@ -12,8 +12,7 @@ from letta_client import AsyncLetta, Letta
 from integrations.letta import servers
 from statefuse import Memory
 from statefuse.errors import AdapterError, UsageError, ValidationError
-from statefuse.integrations import Item, ProjectionService, SearchRequest, _letta
-from statefuse.integrations._letta import LettaAdapter
+from statefuse.integrations import Item, LettaAdapter, ProjectionService, SearchRequest, _letta
 from statefuse.testing import AdapterContract
 
 LOOPBACK = "http://127.0.0.1:8283"  # For clients that send nothing.

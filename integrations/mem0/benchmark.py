@@ -18,8 +18,7 @@ from unittest.mock import patch
 from integrations.embeddings import serving
 from integrations.mem0.recipe import open_mem0
 from statefuse import Memory
-from statefuse.integrations import ProjectionService, SearchRequest
-from statefuse.integrations._mem0 import Mem0Adapter
+from statefuse.integrations import Mem0Adapter, ProjectionService, SearchRequest
 
 NAMESPACE = "project"
 HITS = 10

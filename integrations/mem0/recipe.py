@@ -6,8 +6,7 @@ from tempfile import TemporaryDirectory
 
 from integrations.embeddings import DIMENSIONS, serving
 from statefuse import Memory
-from statefuse.integrations import ProjectionService, SearchRequest
-from statefuse.integrations._mem0 import Mem0Adapter
+from statefuse.integrations import Mem0Adapter, ProjectionService, SearchRequest
 
 
 def local_config(folder: Path, embeddings_url: str) -> dict:

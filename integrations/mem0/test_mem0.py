@@ -14,13 +14,14 @@ from integrations.embeddings import serving
 from integrations.mem0.recipe import local_config
 from statefuse import Memory, UsageError, ValidationError
 from statefuse.integrations import (
+    AsyncMem0Adapter,
     InMemoryExternalReferenceStore,
     Item,
+    Mem0Adapter,
     ProjectionService,
     SearchRequest,
     _mem0,
 )
-from statefuse.integrations._mem0 import AsyncMem0Adapter, Mem0Adapter
 from statefuse.testing import AdapterContract
 
 MARKER = "zebra-7731"

@@ -4,6 +4,10 @@ from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
 from statefuse.integrations._async_service import AsyncProjectionService
 from statefuse.integrations._following import BackgroundProjection
+from statefuse.integrations._graphiti import AsyncGraphitiAdapter
+from statefuse.integrations._langmem import AsyncLangMemAdapter, LangMemAdapter
+from statefuse.integrations._letta import LettaAdapter
+from statefuse.integrations._mem0 import AsyncMem0Adapter, Mem0Adapter
 from statefuse.integrations._references import InMemoryExternalReferenceStore, SQLiteExternalReferenceStore
 from statefuse.integrations._report import ProjectionFailure, ProjectionReport
 from statefuse.integrations._results import SearchContext, SearchRequest
@@ -13,10 +17,16 @@ __all__ = [
     "Adapter",
     "AdapterError",
     "AsyncAdapter",
+    "AsyncGraphitiAdapter",
+    "AsyncLangMemAdapter",
+    "AsyncMem0Adapter",
     "AsyncProjectionService",
     "BackgroundProjection",
     "InMemoryExternalReferenceStore",
     "Item",
+    "LangMemAdapter",
+    "LettaAdapter",
+    "Mem0Adapter",
     "ProjectionFailure",
     "ProjectionReport",
     "ProjectionService",
