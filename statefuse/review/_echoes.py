@@ -35,7 +35,8 @@ def find_echoes(polls: Sequence[Poll], chances: Sequence[Sequence[float]]) -> Ec
     for side in mistaken:
         shared.update(combinations(sorted(map(rank.__getitem__, side))[:_MAX_PAIRED], 2))
 
-    wrong_values = max(sum(len(poll.voters) - 1 for poll in polls) / max(len(polls), 1), 1)
+    # There are more ways to be wrong than are seen, so it counts all sides.
+    wrong_values = max(sum(len(poll.voters) for poll in polls) / max(len(polls), 1), 2)
     echoes: Echoes = {}
     for (first, second), same in shared.items():
         if same > 1:  # Once is a coincidence.

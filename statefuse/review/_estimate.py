@@ -8,14 +8,14 @@ from statefuse.review._origins import SourceKey
 from statefuse.review._polls import Poll
 from statefuse.review._tallies import Records
 
-_ROUNDS = 3
+_ROUNDS = 4
 # An average source's vote, and the least that any is worth, in log odds.
-_VOTE, _LEAST_VOTE = 1.75, 0.05
+_VOTE, _LEAST_VOTE = 1.5, 0.05
 # A vote is divided by one, plus this for each earlier vote on its side, plus this for each that it echoes.
-_CROWD, _ECHO = 0.3, 4.0
+_CROWD, _ECHO = 0.5, 3.0
 _UNREADABLE = 2.0
 # Scores overstate how sure they are. They are divided by a temperature, which reviews correct.
-_TEMPERATURE = 2.5
+_TEMPERATURE = 1.75
 _TEMPERATURE_SPREAD = 0.5
 _CALIBRATING_REVIEWS = 500
 _CEILING_PRIOR = 0.97, 30

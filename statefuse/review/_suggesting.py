@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize._results import Conflict, ConflictClass
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
 from statefuse.ops._records import Claim
 from statefuse.ops._values import canonical
-from statefuse.reads._query import check_page
+from statefuse.reads._query import build_query, check_page
 from statefuse.review._cases import Case, cases_of
 from statefuse.review._heuristics import Confidence, Latest, Majority, Priority
 from statefuse.review._ledger import estimate_for
@@ -47,7 +47,8 @@ def suggest(
     check_page(0, limit)
     asked = resolver_for(memory, resolver, namespace, options, progress)
     listed = memory.conflicts(namespace=namespace, limit=limit) if conflicts is None else _checked(conflicts)
-    due = [each for each in listed if each.status is not ConflictStatus.RESOLVED][:limit]
+    wanted = build_query(namespace, None, None, None, None)
+    due = [c for c in listed if c.status in wanted.statuses and wanted.allows_key(*c.key[:2])][:limit]
     suggestions = []
     for done, case in enumerate(cases_of(memory, due), 1):
         if suggestion := suggestion_for(memory, asked, case):

@@ -11,10 +11,10 @@ from statefuse.review._polls import Poll
 # These count in reviewed conflicts. A source starts as if it had this many of an average one's,
 # and for each predicate as if it had this many at its own overall rate.
 _SOURCE_PRIOR = 4
-_PREDICATE_PRIOR = 6
+_PREDICATE_PRIOR = 12
 # Sources can be wrong together, so agreeing with the likely answer counts for little, and all of it for this.
-_AGREEMENT_WORTH = 0.05
-_AGREEMENT_CAP = 4
+_AGREEMENT_WORTH = 0.2
+_AGREEMENT_CAP = 8
 
 
 class Tally(msgspec.Struct, gc=False):
