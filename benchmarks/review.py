@@ -17,7 +17,7 @@ from statefuse.formats import import_file
 from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._rules import Rule
 from statefuse.ops._bodies import Comparison
-from statefuse.review import queue, suggest
+from statefuse.review import Case, Choice, Resolver, queue, suggest
 
 SETS: dict[str, Comparison] = {"flights": "time", "books": "word_set"}
 REVIEWS = 20
@@ -30,6 +30,16 @@ def rows_of(path: Path) -> list[dict[str, str]]:
     """Read a CSV file."""
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+class Vote(Resolver):
+    """The usual baseline. Unlike `majority` it never abstains: a tie goes to the first in the file."""
+
+    name = "vote"
+
+    def choose(self, case: Case) -> Choice:
+        side = max(case.sides, key=lambda side: (side.readable, len(side.sources)))
+        return Choice(side.claims[0].claim_id, 0.5, "")
 
 
 class GoldSet:
@@ -51,7 +61,7 @@ class GoldSet:
         for predicate in sorted({key.predicate for key in self.gold}):
             memory.declare_predicate("n", predicate, compare=self._compare)
 
-    def score(self, resolver: str, reviewed: list[Conflict]) -> tuple[float, Trials]:
+    def score(self, resolver: str | Resolver, reviewed: list[Conflict]) -> tuple[float, Trials]:
         """Return the share of unreviewed gold keys that come out right, and each suggestion's outcome."""
         memory = Memory()
         memory.sync_from(self.memory)
@@ -78,8 +88,8 @@ class GoldSet:
 def accuracy_tables(sets: dict[str, GoldSet], seeds: int) -> str:
     """Return accuracy by resolver, and accuracy against confidence."""
     accuracy = [
-        f"| Set | `majority` | `reliability` | After {REVIEWS} random reviews | The queue's first {REVIEWS} |",
-        "|---|---|---|---|---|",
+        f"| Set | Vote | `majority` | `reliability` | {REVIEWS} random reviews | The queue's {REVIEWS} |",
+        "|---" * 6 + "|",
     ]
     bands = list(zip(BANDS, [*BANDS[1:], 1.01], strict=True))
     calibration = ["| Confidence | " + " | ".join(f"From {low}" for low in BANDS) + " |", "|---" * 5 + "|"]
@@ -90,7 +100,7 @@ def accuracy_tables(sets: dict[str, GoldSet], seeds: int) -> str:
         warm = [share for share, _ in runs]
         led = data.score("reliability", data.with_gold(queue(data.memory))[:REVIEWS])[0]
         accuracy.append(
-            f"| {name} | {data.score('majority', [])[0]:.1%} | {cold:.1%} "
+            f"| {name} | {data.score(Vote(), [])[0]:.1%} | {data.score('majority', [])[0]:.1%} | {cold:.1%} "
             f"| {mean(warm):.1%} ({min(warm):.1%} to {max(warm):.1%}) | {led:.1%} |"
         )
         for label, trials in (
