@@ -2,8 +2,10 @@
 
 from statefuse._version import __version__
 from statefuse.async_memory import AsyncMemory, AsyncState
+from statefuse.documents._editing import DocumentInfo
 from statefuse.errors import (
     AccessError,
+    CompactedError,
     ConflictError,
     CorruptionError,
     DataError,
@@ -21,6 +23,10 @@ from statefuse.errors import (
     UsageError,
     ValidationError,
 )
+from statefuse.history._branching import BranchInfo
+from statefuse.history._diff import AnswerChange, Diff, DocumentChange
+from statefuse.history._log import LogEntry
+from statefuse.history._points import Tag
 from statefuse.live._background import BackgroundSync
 from statefuse.live._subscription import Subscription
 from statefuse.materialize._detectors import make_conflict
@@ -33,6 +39,7 @@ from statefuse.ops._op import Op
 from statefuse.ops._records import (
     Claim,
     Derivation,
+    DocumentUpdate,
     Erasure,
     Evidence,
     PredicateRule,
@@ -59,13 +66,16 @@ from statefuse.writes._syncing import SyncReport
 __all__ = [
     "AccessError",
     "Answer",
+    "AnswerChange",
     "AnswerStatus",
     "AsyncMemory",
     "AsyncState",
     "BackgroundSync",
+    "BranchInfo",
     "Change",
     "Claim",
     "ClaimKey",
+    "CompactedError",
     "CompactionReport",
     "Conflict",
     "ConflictClass",
@@ -75,6 +85,10 @@ __all__ = [
     "DataError",
     "Derivation",
     "DetectorError",
+    "Diff",
+    "DocumentChange",
+    "DocumentInfo",
+    "DocumentUpdate",
     "EncryptionError",
     "Erasure",
     "ErasureReport",
@@ -83,6 +97,7 @@ __all__ = [
     "FormatError",
     "InMemoryStore",
     "JsonlStore",
+    "LogEntry",
     "Memory",
     "Op",
     "OpCollisionError",
@@ -110,6 +125,7 @@ __all__ = [
     "Subscription",
     "SyncError",
     "SyncReport",
+    "Tag",
     "TooLargeError",
     "UndoReport",
     "UsageError",

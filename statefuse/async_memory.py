@@ -14,6 +14,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import UsageError, ValidationError
+from statefuse.history._points import Point
+from statefuse.history._step import Step
 from statefuse.live._background import BackgroundSync
 from statefuse.live._subscription import Subscription
 from statefuse.materialize._results import Answer, Conflict
@@ -29,6 +31,8 @@ from statefuse.writes._draft import Batch, Draft
 
 if TYPE_CHECKING:
     import asyncio
+
+    from pycrdt import Doc
 
 logger = logging.getLogger("statefuse")
 
@@ -201,6 +205,34 @@ class AsyncMemory:
     compact = _awaitable(Memory.compact)
     verify = _awaitable(Memory.verify)
     backup = _awaitable(Memory.backup)
+    tag = _awaitable(Memory.tag)
+    tags = _awaitable(Memory.tags)
+    drop_tag = _awaitable(Memory.drop_tag)
+    log = _awaitable(Memory.log)
+    diff = _awaitable(Memory.diff)
+    branches = _awaitable(Memory.branches)
+    drop_branch = _awaitable(Memory.drop_branch)
+    rollback = _awaitable(Memory.rollback)
+    documents = _awaitable(Memory.documents)
+    cite_document = _awaitable(Memory.cite_document)
+
+    async def branch(self, name: str, **options: Any) -> "AsyncMemory":
+        """As `Memory.branch`."""
+        return AsyncMemory(await _in_thread(self.memory.branch, name, **options))
+
+    def step(self, name: str | None = None, **options: Any) -> Step:
+        """As `Memory.step`, for `async with` or as a decorator."""
+        return self.memory.step(name, **options)
+
+    @asynccontextmanager
+    async def document(
+        self, namespace: str, name: str, *, as_of: Point | None = None, version: str | None = None
+    ) -> AsyncIterator["Doc[Any]"]:
+        """As `Memory.document`, for `async with`."""
+        session = await _awaitable(Memory._session)(self, namespace, name, as_of, version)
+        with session.recording() as doc:
+            yield doc
+        await _awaitable(lambda _: session.save())(self)
 
     async def materialize(self, **options: Any) -> AsyncState:
         """As `Memory.materialize`."""

@@ -37,6 +37,10 @@ class DetectorError(UsageError):
     """A conflict detector raised, or returned something other than conflicts."""
 
 
+class CompactedError(UsageError):
+    """A read of the past needs claims whose content a compaction has dropped."""
+
+
 class AccessError(UsageError):
     """A server refused the token, or the token lacks a right."""
 

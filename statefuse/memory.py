@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from copy import copy
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from statefuse.errors import StateFuseError, ValidationError
+from statefuse.history._facade import HistoryCalls
+from statefuse.history._points import Point, position_of
 from statefuse.live._background import BackgroundSync
 from statefuse.live._subscription import Subscription
 from statefuse.materialize._fold import fold_keys
@@ -30,7 +33,7 @@ from statefuse.reads._reader import Detector
 from statefuse.reads._state import State
 from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
 from statefuse.stores import InMemoryStore, OpStore
-from statefuse.stores._admission import commit_ops, settle
+from statefuse.stores._admission import commit_ops, finish_erasures, settle
 from statefuse.stores._files import StorePath
 from statefuse.stores._opening import open_store
 from statefuse.stores._snapshot import Snapshot
@@ -54,10 +57,13 @@ from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
 from statefuse.writes._syncing import Options, Syncer, SyncReport
 from statefuse.writes._writer import Writer
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 Json = Mapping[str, Any]
 
 
-class Memory:
+class Memory(HistoryCalls):
     """One replica of a shared memory. It is safe to use from several threads.
 
     Every write returns the id of its op, and is durable by then unless it is in a batch. Every
@@ -90,17 +96,28 @@ class Memory:
     ) -> None:
         if not isinstance(store, OpStore | None):
             raise ValidationError("store", "must be a store; for a path, use Memory.open")
-        self._store = InMemoryStore() if store is None else store
-        self._clock = Clock(clock)
-        self._config = Configuration(
-            self._store, predicate_registry, conflict_detectors, materialization_config_token
+        store = InMemoryStore() if store is None else store
+        own_clock = Clock(clock)
+        config = Configuration(store, predicate_registry, conflict_detectors, materialization_config_token)
+        self._assemble(
+            store,
+            own_clock,
+            config,
+            Writer(store, replica_id, own_clock, config, signing_key_of(signing_key)),
         )
-        self._writer = Writer(self._store, replica_id, self._clock, self._config, signing_key_of(signing_key))
-        self._syncer = Syncer(self._store, self._clock, self._config, self._writer)
-        self._workers: list[Subscription | BackgroundSync] = []
         if trust is not None:
             self.set_trust(trust)
-        self._store.scrub()  # In case a crash came between an erasure and the rewriting of the files.
+        finish_erasures(store)  # In case a crash came between an erasure and the rewriting of the files.
+
+    def _assemble(self, store: OpStore, clock: Clock, config: Configuration, writer: Writer) -> None:
+        self._store, self._clock, self._config, self._writer = store, clock, config, writer
+        self._syncer = Syncer(store, clock, config, writer)
+        self._workers: list[Subscription | BackgroundSync] = []
+
+    def _on(self, store: OpStore) -> "Self":
+        writer, twin = self._writer.on(store), copy(self)
+        twin._assemble(store, self._clock, writer.configuration, writer)
+        return twin
 
     @classmethod
     def open(
@@ -360,21 +377,36 @@ class Memory:
         *,
         valid_at: Time | None = None,
         context: Json | None = None,
+        as_of: Point | None = None,
     ) -> Answer:
-        """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
+        """Read a key from the claims that apply at `valid_at` (by default now) and in `context`.
+
+        `as_of` reads what this replica knew at a position of its log, a time of arrival or a tag.
+
+        Raises:
+            CompactedError: That needs a claim whose content a compaction has dropped.
+        """
         topic = clean_topic(namespace, subject, predicate)
         time = self._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
         where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
+        if as_of is not None:
+            return self._config.reader().past.get(
+                position_of(self._store, as_of, "as_of"), topic, time, where
+            )
         if draft := self._writer.draft():
             rules = draft.rules(log := draft.log())
             (fold,) = fold_keys(log, rules, [topic])
             return answer_of(log, rules, fold, time, where)
         return self._config.reader().answers.get(topic, time, where)
 
-    def materialize(self, *, valid_at: Time | None = None, context: Json | None = None) -> State:
+    def materialize(
+        self, *, valid_at: Time | None = None, context: Json | None = None, as_of: Point | None = None
+    ) -> State:
         """Return a read-only view of what is committed, at `valid_at` (default: all times) and `context`."""
         where = context_of(clean_mapping(context, "context"))
-        return State(self._config.reader().view(to_optional_micros(valid_at, "valid_at"), where))
+        return State(
+            self._config.reader().view(to_optional_micros(valid_at, "valid_at"), where, self._past(as_of))
+        )
 
     def conflicts(
         self,
@@ -386,6 +418,7 @@ class Memory:
         source: str | None = None,
         limit: int | None = None,
         offset: int = 0,
+        as_of: Point | None = None,
     ) -> list[Conflict]:
         """List conflicts by key, then those of detectors.
 
@@ -395,15 +428,23 @@ class Memory:
         """
         query = build_query(namespace, subject, status, conflict_class, source)
         check_page(offset, limit)
-        return list(self._config.reader().view().conflicts(query, offset, limit))
+        position = self._past(as_of, *filter(None, [query.namespace, query.namespace and query.subject]))
+        return list(self._config.reader().view(position=position).conflicts(query, offset, limit))
 
     def conflict(self, conflict_id: str) -> Conflict:
         """Return the conflict with an id, or with a unique start or end of one."""
         return self._config.reader().find_conflict(conflict_id)
 
-    def history(self, namespace: str, subject: str, predicate: str) -> list[Op]:
+    def history(
+        self, namespace: str, subject: str, predicate: str, *, as_of: Point | None = None
+    ) -> list[Op]:
         """List a key's claims and every op about them, oldest first. An op follows those that it links to."""
-        return list(map(op_of, history_of(self._writer.log(), clean_topic(namespace, subject, predicate))))
+        log = (
+            self._writer.log()
+            if as_of is None
+            else Snapshot(self._store, position_of(self._store, as_of, "as_of"))
+        )
+        return list(map(op_of, history_of(log, clean_topic(namespace, subject, predicate))))
 
     def evidence(self, claim: Claim | str) -> list[Evidence]:
         """List the evidence that a claim cites, less any that is erased or has not arrived."""
@@ -424,9 +465,9 @@ class Memory:
         """Iterate over the log, in the order in which ops arrived here."""
         return map(op_of, Snapshot(self._store, self._store.head().position).scan())
 
-    def status(self) -> Status:
+    def status(self, *, as_of: Point | None = None) -> Status:
         """Count the ops, claims and conflicts."""
-        return status_of(self._config.reader().view())
+        return status_of(self._config.reader().view(position=self._past(as_of)))
 
     def quarantine(self) -> list[QuarantinedOp]:
         """List the ops that arrived and were not admitted, each with the reason."""
@@ -558,7 +599,7 @@ class Memory:
     ) -> ErasureReport:
         """Remove claims, the ops that quote them and the evidence that only they cite, here and on peers.
 
-        Name a namespace (and perhaps one subject of it), or claims, or a source by its id or
+        Name a namespace (and perhaps one subject or document of it), or claims, or a source by its id or
         `actor_id`. It cannot be undone, and it reaches only the claims that this replica holds.
         The reason is stored and sent to peers, so keep what is being erased out of it.
         """

@@ -55,5 +55,5 @@ def test_the_readme_lists_every_page():
 
 def test_the_api_page_names_all_that_is_public():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    names = [*statefuse.__all__, *(name for name in vars(statefuse.Memory) if not name.startswith("_"))]
+    names = [*statefuse.__all__, *(name for name in dir(statefuse.Memory) if not name.startswith("_"))]
     assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", page)] == []

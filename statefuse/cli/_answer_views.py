@@ -7,9 +7,9 @@ from statefuse import Answer, AnswerStatus, Claim, Memory
 from statefuse.cli._conflict_views import source_of
 from statefuse.cli._terminal import show_table
 from statefuse.cli._wording import brief, first_few
-from statefuse.formats._phrases import counted, scope_of, short, spelled
 from statefuse.materialize._spans import grouped
 from statefuse.ops._values import canonical
+from statefuse.wording._phrases import counted, scope_of, short, spelled
 
 # For each word that can be said of a claim, the ids of those that it is true of.
 Marks = dict[str, set[str]]

@@ -8,7 +8,7 @@ from statefuse import Claim, Conflict, ConflictClass, Evidence, Memory, Source, 
 from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
 from statefuse.cli._wording import brief, decision_of, recorded
-from statefuse.formats._phrases import scope_of, short, spelled
+from statefuse.wording._phrases import scope_of, short, spelled
 
 _VALUES_LISTED = 4
 

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from statefuse import Change, CompactionReport, Conflict, Evidence, Resolution, Source
-from statefuse.formats._invisible import escaped_json
 from statefuse.formats._plain_json import OpEntry, plain
+from statefuse.wording._invisible import escaped_json
 
 
 class ResolutionEntry(OpEntry, frozen=True):
@@ -38,6 +38,13 @@ class ExportReport(msgspec.Struct, frozen=True):
 
     file: str
     claims: int
+
+
+class ReviewFile(msgspec.Struct, frozen=True):
+    """What `review export` or `report` wrote."""
+
+    file: str
+    conflicts: int
 
 
 class BackupReport(msgspec.Struct, frozen=True):

@@ -11,7 +11,6 @@ from statefuse import Memory, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._loading import load_named, their_code
 from statefuse.cli._terminal import complain, progress_bar, say
-from statefuse.formats._phrases import counted
 from statefuse.integrations import (
     Adapter,
     AsyncAdapter,
@@ -20,6 +19,7 @@ from statefuse.integrations import (
     SearchRequest,
     SQLiteExternalReferenceStore,
 )
+from statefuse.wording._phrases import counted
 
 _FAILURES_SHOWN = 5
 

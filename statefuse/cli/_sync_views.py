@@ -7,7 +7,7 @@ from statefuse.cli._conflict_views import show_conflicts
 from statefuse.cli._paging import PAGE
 from statefuse.cli._terminal import say, show_table
 from statefuse.cli._wording import recorded
-from statefuse.formats._phrases import counted
+from statefuse.wording._phrases import counted
 
 
 def show_consequences(report: SyncReport) -> None:

@@ -12,8 +12,8 @@ from statefuse.cli._answer_views import verdict_of
 from statefuse.cli._json import WatchEvent, show_json
 from statefuse.cli._paging import PAGE
 from statefuse.cli._terminal import say
-from statefuse.formats._phrases import counted, short
 from statefuse.reads._peers import peer_statuses
+from statefuse.wording._phrases import counted, short
 
 _POLL_SECONDS = 0.2
 

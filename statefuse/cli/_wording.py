@@ -11,7 +11,7 @@ from statefuse import (
     Resolution,
     Retraction,
 )
-from statefuse.formats._phrases import clipped, counted, scope_of, short, spelled
+from statefuse.wording._phrases import clipped, counted, scope_of, short, spelled
 
 _BRIEF = 80
 _LISTED = 5

@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from statefuse.ops._keys import ClaimKey
 from statefuse.ops._op import Op
 
 
@@ -33,4 +32,4 @@ def plain(item: object) -> object:
         return {name: plain(getattr(item, name)) for name in item.__struct_fields__}
     if isinstance(item, list):
         return list(map(plain, item))
-    return item._asdict() if isinstance(item, ClaimKey) else item
+    return item._asdict() if hasattr(item, "_asdict") else item

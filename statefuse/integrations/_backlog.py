@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from statefuse.ops._header import CLAIM, ERASURE, RETRACTION, Role
 from statefuse.ops._keys import topic_key, topic_prefix
-from statefuse.reads._changes import touched
+from statefuse.reads._changes import topics_between
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
 
 
@@ -20,12 +20,7 @@ def backlog_of(log: Snapshot, namespace: str, after: int) -> Backlog:
     """Return what the ops past a position can have changed."""
     store, prefix = log.store, topic_prefix(namespace)
     erased, whole = _keys_lost(log, namespace, after)
-    if whole:
-        topics = set(topics_under(store, prefix))
-    else:
-        topics = set(touched(store, after, log.position).topics(store))
-        for start, end in windows(after, log.position):
-            topics.update(outline.topic or "" for outline in store.outline(start, end))
+    topics = topics_under(store, prefix) if whole else topics_between(store, after, log.position)
     keys = sorted(topic for topic in topics if topic.startswith(prefix) and topic_key(topic).subject)
     return Backlog(keys, whole, erased)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import CancelledError
 from inspect import isawaitable
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
 
@@ -57,7 +57,7 @@ class Bridge(Adapter):
         return dict(self.call(self._adapter.stored, namespace, item_ids))
 
     def purge(self, namespace: str) -> list[str]:
-        return list(self.call(self._adapter.purge, namespace))
+        return cast(list[str], self.call(self._adapter.purge, namespace))
 
 
 async def _awaited(result: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -104,10 +105,20 @@ class Delivery:
             if change := self._last_in_line.pop(item_id, None):
                 self._send(change.action() or "put", [change])
 
+    def delete_what_was_not_rewritten(self) -> None:
+        """Delete the old text of the items that could not be put, as it may be what was erased."""
+        undone = set(self._left_undone)
+        old = grouped(self._references.starting_with(undone), lambda copy: copy.item_id)
+        with suppress(AdapterError):  # They are reported as failed already.
+            if stale := undone & old.keys():
+                self._references.doubt(stale)
+                self._delete([copy.external_id for item_id in stale for copy in old[item_id]])
+
     def purge(self) -> None:
         """Have the system remove what is left of deleted text."""
         try:
-            self._warnings += ask(self._adapter, lambda: list(self._adapter.purge(self._namespace)))
+            left = ask(self._adapter, partial(self._adapter.purge, self._namespace))
+            self._warnings += [left] if isinstance(left, str) else left or ()
         except AdapterError as error:
             self.failed.append(ProjectionFailure("purge", None, str(error)))
 
@@ -170,9 +181,13 @@ class Delivery:
         old = [
             copy.external_id for each in changes for copy in each.copies if copy.external_id not in staying
         ]
-        for start in range(0, len(old), adapter.batch_size):
-            ask(adapter, partial(adapter.delete, self._namespace, old[start : start + adapter.batch_size]))
+        self._delete(old)
         self._references.settle(item_ids, kept)
+
+    def _delete(self, external_ids: list[str]) -> None:
+        adapter, size = self._adapter, self._adapter.batch_size
+        for start in range(0, len(external_ids), size):
+            ask(adapter, partial(adapter.delete, self._namespace, external_ids[start : start + size]))
 
     def _put(self, items: list[Item]) -> list[Copy]:
         external_ids = list(map(str, self._adapter.put(self._namespace, items)))

@@ -11,14 +11,14 @@ from hashlib import sha256
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.formats._invisible import escaped
-from statefuse.formats._phrases import clipped, scope_of, spelled
 from statefuse.integrations._adapter import Item
 from statefuse.materialize._fold import KeyFold, Play
 from statefuse.materialize._rules import Rules
 from statefuse.materialize._spans import EVERYWHERE, Span, grouped
 from statefuse.ops._keys import clean_topic, topic_key
 from statefuse.ops._records import claim_of
+from statefuse.wording._invisible import escaped
+from statefuse.wording._phrases import clipped, scope_of, spelled
 
 # Raise it when the same ops give other items, so that every index is brought up to date.
 VERSION = 1

@@ -58,8 +58,13 @@ class Projector:
         delivery = Delivery(adapter, namespace, references)
         with references.turn():
             reader, log = self._now()
+            settings = self._settings(reader)
             try:
-                cursor = self._resume(references, delivery, self._settings(reader), trust)
+                cursor = self._resumed(references, delivery, settings) if trust is Trust.REFERENCES else None
+                backlog = backlog_of(log, namespace, cursor.position if cursor else 0)
+                # After an erasure no copy may be missed, not even one that another service put there.
+                if cursor is None or backlog.erased:
+                    cursor = _listed_afresh(references, delivery, settings, trust, log)
             except AdapterError as error:
                 return _not_listed(error)
             delivery.refused = dict.fromkeys(cursor.refused)
@@ -69,11 +74,11 @@ class Projector:
                 delivery.flush()
                 if delivery.failed:
                     return delivery.report()
-            backlog = backlog_of(log, namespace, cursor.position)
             for change in _changes(log, Rules(log, reader.registered), backlog, references, progress):
                 delivery.add(change)
             delivery.flush()
             if backlog.erased:
+                delivery.delete_what_was_not_rewritten()
                 delivery.purge()
             if delivery.failed:  # The cursor stays, so the next run looks at the same keys again.
                 moved = Cursor(cursor.position, cursor.digest, cursor.settings, list(delivery.refused))
@@ -89,7 +94,7 @@ class Projector:
             references = References(scratch, "")
             reader, log = self._now()
             try:
-                self._resume(references, Delivery(adapter, namespace, references), "", Trust.LISTING)
+                _listed_afresh(references, Delivery(adapter, namespace, references), "", Trust.LISTING, log)
             except AdapterError as error:
                 return _not_listed(error)
             counts: Counter[str] = Counter()
@@ -114,21 +119,34 @@ class Projector:
         index = self._own_name if self._target is None else ""
         return hashed(f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index}")
 
-    def _resume(self, references: References, delivery: Delivery, settings: str, trust: Trust) -> Cursor:
-        """Make the references true to the index, and return the cursor to go on from."""
-        cursor = references.cursor() if trust is Trust.REFERENCES else None
-        if cursor and (cursor.settings, cursor.digest) == (
+    def _resumed(self, references: References, delivery: Delivery, settings: str) -> Cursor | None:
+        """Return the cursor if it still holds, with all doubts settled."""
+        cursor = references.cursor()
+        if not cursor or (cursor.settings, cursor.digest) != (
             settings,
             digest_at(self._memory.store, cursor.position),
         ):
-            if doubts := references.doubts():
-                delivery.settle_doubts(set(doubts))
-            return cursor
-        copies = delivery.listed()
-        if trust is Trust.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
-            copies = [copy._replace(fingerprint="") for copy in copies]
-        references.restart(cursor := Cursor(0, EMPTY_DIGEST, settings), copies)
+            return None
+        if doubts := references.doubts():
+            delivery.settle_doubts(set(doubts))
         return cursor
+
+
+def _listed_afresh(
+    references: References, delivery: Delivery, settings: str, trust: Trust, log: Snapshot
+) -> Cursor:
+    """Make the references say what the index holds, and return a cursor at the start of the log."""
+    copies, earlier = delivery.listed(), references.cursor()
+    if copies and not log.position and trust is Trust.REFERENCES:
+        raise AdapterError(
+            "the memory is empty and the index is not; check its path, or verify to empty the index"
+        )
+    if trust is Trust.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
+        copies = [copy._replace(fingerprint="") for copy in copies]
+    references.restart(
+        cursor := Cursor(0, EMPTY_DIGEST, settings, earlier.refused if earlier else []), copies
+    )
+    return cursor
 
 
 def _changes(

@@ -5,14 +5,14 @@ from typing import Any
 
 import msgspec
 
-from statefuse.formats._invisible import escaped_json
-from statefuse.formats._phrases import clipped, counted, scope_of, short, spelled
 from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass
 from statefuse.materialize._spans import grouped
 from statefuse.ops._keys import ClaimKey
 from statefuse.ops._records import Claim
 from statefuse.ops._times import Time
 from statefuse.ops._values import canonical
+from statefuse.wording._invisible import escaped_json
+from statefuse.wording._phrases import clipped, counted, scope_of, short, spelled
 
 _MAX_VALUES = 20
 _MAX_IDS = 3
@@ -60,7 +60,9 @@ class SearchContext(msgspec.Struct, frozen=True):
 def _answer_lines(answer: Answer, claims: list[Claim]) -> Iterator[str]:
     statements = _statements(claims, answer.unsupported)
     if answer.status is not AnswerStatus.CONFLICTED:
-        yield from (f"- {_named(answer.key)}: {each}" for each in statements)
+        kept = answer.status is AnswerStatus.MULTIPLE and answer.conflicts
+        note = ", one of several that a review let stand" if kept else ""
+        yield from (f"- {_named(answer.key)}: {each}{note}" for each in statements)
         return
     yield f"- {_named(answer.key)}: DISPUTED, so do not rely on any one value"
     yield from _listed(statements, "value") or [

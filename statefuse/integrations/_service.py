@@ -113,6 +113,8 @@ class ProjectionService:
         self.close()
 
     def _run(self, namespace: str, trust: Trust, progress: Progress | None) -> ProjectionReport:
+        if progress is not None and not callable(progress):
+            raise ValidationError("progress", "must be a function of (done, total)")
         return self._projector.run(self._adapter, clean_name(namespace, "namespace"), trust, progress)
 
     def _following(self, namespaces: object, on_report: OnReport | None) -> Callable[[Event], None]:

@@ -66,7 +66,7 @@ class Subscription:
                 after = min(self._position, head)
                 change = change_between(self._store, self._configuration.reader(), after, head)
                 self._position = head
-                if change.keys or change.new_conflicts or change.erased:
+                if change.keys or change.new_conflicts or change.erased or change.documents:
                     self._call(change)
         except StateFuseError as error:
             logger.warning("a subscription could not read the store, and will try again: %s", error)

@@ -110,7 +110,8 @@ def fold_keys(log: Log, rules: Rules, topics: Collection[str]) -> list[KeyFold]:
 def active_claims(live: Sequence[Entry]) -> list[Entry]:
     """Return the claims among a key's live ops that no value retraction covers, oldest first."""
     claims = [entry for entry in live if entry.header.kind == CLAIM]
-    claims.sort(key=by_id)
+    if len(claims) > 1:  # One that restores another takes its place in the order.
+        claims.sort(key=lambda claim: (min(identities(claim)), claim.id))
     if len(claims) == len(live):
         return claims
     retractions = (entry for entry in live if entry.header.kind == RETRACTION)

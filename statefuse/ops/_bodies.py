@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from statefuse.errors import ValidationError
 from statefuse.ops import _header
-from statefuse.ops._keys import check_name, key_topic, rule_topic
+from statefuse.ops._keys import check_name, document_topic, key_topic, rule_topic
 from statefuse.ops._limits import MAX_NAME_BYTES
 from statefuse.ops._times import EARLIEST, LATEST, check_interval
 from statefuse.ops._values import clean_value
@@ -166,6 +166,26 @@ class ErasureBody(Body, frozen=True):
     reason: str = field(name="r", default="")
 
 
+class DocumentBody(Body, frozen=True):
+    """Edits to a document, as a Yjs update, and the type of each root, which an update does not say.
+
+    It replaces the latest updates that its author had, which only records their order.
+    """
+
+    name: str = field(name="n")
+    update: bytes = field(name="u")
+    roots: dict[str, str] = field(name="r", default={})
+
+    def check(self) -> None:
+        check_name(self.name, "name")
+
+    def topic(self, namespace: str) -> str:
+        return document_topic(namespace, self.name)
+
+
+# Format 1 first relayed these kinds unread, so one with a body that does not decode is held, and inert.
+LENIENT = frozenset({_header.DOCUMENT_UPDATE})
+
 DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.SOURCE: msgspec.msgpack.Decoder(SourceBody),
     _header.EVIDENCE: msgspec.msgpack.Decoder(EvidenceBody),
@@ -175,4 +195,5 @@ DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.RESOLUTION: msgspec.msgpack.Decoder(ResolutionBody),
     _header.PREDICATE_RULE: msgspec.msgpack.Decoder(PredicateRuleBody),
     _header.ERASURE: msgspec.msgpack.Decoder(ErasureBody),
+    _header.DOCUMENT_UPDATE: msgspec.msgpack.Decoder(DocumentBody),
 }

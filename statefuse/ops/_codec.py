@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.ops._bodies import DECODERS, Body
+from statefuse.ops._bodies import DECODERS, LENIENT, Body
 from statefuse.ops._header import (
     BATCH_BYTES,
     CLAIM,
@@ -192,10 +192,14 @@ def verify(
         if kind in DECODERS:
             try:
                 content = DECODERS[kind].decode(body[SALT_BYTES:])
+                content.check()
+                topic = namespace and content.topic(namespace)
+            except ValidationError:
+                if kind not in LENIENT:
+                    raise
             except DECODE_ERRORS as error:
-                raise ValidationError(kind, f"has a malformed body: {error}") from None
-            content.check()
-            topic = namespace and content.topic(namespace)
+                if kind not in LENIENT:
+                    raise ValidationError(kind, f"has a malformed body: {error}") from None
     return Entry(op_id, header, header_bytes, body, batch_size, signature, topic)
 
 

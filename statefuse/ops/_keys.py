@@ -12,6 +12,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 # No key part holds a control character, so a topic splits one way only, and sorts as its key does.
 SEPARATOR = "\x1f"
+_DOCUMENT = "\x1e"
 
 
 class ClaimKey(NamedTuple):
@@ -60,6 +61,17 @@ def key_topic(namespace: str, subject: str, predicate: str) -> str:
 def rule_topic(namespace: str, predicate: str) -> str:
     """Return the topic of a predicate's rules: that of a key with no subject."""
     return key_topic(namespace, "", predicate)
+
+
+def document_topic(namespace: str, name: str) -> str:
+    """Return the topic of a document's updates. Like a rule's it has no subject, so it is no key's."""
+    return key_topic(namespace, "", _DOCUMENT + name)
+
+
+def document_of(topic: str) -> tuple[str, str] | None:
+    """Return the namespace and name of the document that a topic is of, if it is of one."""
+    namespace, found, name = topic.partition(SEPARATOR * 2 + _DOCUMENT)
+    return (namespace, name) if found else None
 
 
 def topic_prefix(*parts: str) -> str:

@@ -130,7 +130,29 @@ class Erasure(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-Record = Source | Evidence | Claim | Retraction | Derivation | Resolution | PredicateRule | Erasure
+class DocumentUpdate(msgspec.Struct, frozen=True):
+    """Edits to a document, as a Yjs `update`. `follows` are the latest updates that its author had."""
+
+    update_id: str
+    namespace: str
+    name: str
+    update: bytes
+    follows: list[str]
+    replica_id: str
+    recorded_at: datetime
+
+
+Record = (
+    Source
+    | Evidence
+    | Claim
+    | Retraction
+    | Derivation
+    | Resolution
+    | PredicateRule
+    | Erasure
+    | DocumentUpdate
+)
 
 
 def record_of(entry: Entry) -> Record | None:
@@ -141,6 +163,8 @@ def record_of(entry: Entry) -> Record | None:
         return None
     if entry.header.kind == _header.CLAIM:
         return claim_of(entry)
+    if entry.header.kind in _bodies.LENIENT and entry.topic is None:
+        return None
     op_id, body, namespace = entry.id.hex(), entry.content(), entry.header.namespace or ""
     origin = entry.header.replica_id, to_datetime(entry.header.time)
     match body:
@@ -163,6 +187,10 @@ def record_of(entry: Entry) -> Record | None:
             return Derivation(op_id, body.rule_id, inputs, outputs, body.explanation, *origin)
         case _bodies.PredicateRuleBody():
             return PredicateRule(op_id, namespace, body.predicate, body.multi_valued, body.compare, *origin)
+        case _bodies.DocumentBody():
+            return DocumentUpdate(
+                op_id, namespace, body.name, body.update, _linked(entry, Role.REPLACES), *origin
+            )
         case _:
             return Erasure(op_id, _linked(entry, Role.ERASES), body.reason, *origin)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from statefuse.materialize._fold import KeyFold, fold_keys
 from statefuse.materialize._rules import Registered, Rules
-from statefuse.ops._header import CLAIM, DERIVATION, RESOLUTION, Header, Role
+from statefuse.ops._header import CLAIM, DERIVATION, DOCUMENT_UPDATE, RESOLUTION, Header, Role
 from statefuse.ops._keys import SEPARATOR, topic_key, topic_prefix
 from statefuse.stores._backend import Backend
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
@@ -45,7 +45,8 @@ def touched(store: Backend, after: int, upto: int) -> Touched:
     for start, end in windows(after, upto, _POSITIONS_PER_READ):
         headers = []
         for outline in store.tangled(start, end):
-            header = header_of(store, outline)
+            if (header := header_of(store, outline)).kind == DOCUMENT_UPDATE:
+                continue
             if outline.topic is not None:
                 keys[outline.topic] += header.kind == CLAIM
             if after and header.links:  # From the start of the log, every target shows up by itself.
@@ -55,6 +56,18 @@ def touched(store: Backend, after: int, upto: int) -> Touched:
     for topic in rules:
         del keys[topic]
     return Touched(keys, rules if after else set())
+
+
+def topics_between(store: Backend, after: int, upto: int, *, with_rules: bool = True) -> list[str]:
+    """Return, in order, the topics of the ops in a range, and of all keys that they can have changed.
+
+    Without `with_rules`, a rule does not bring in the keys of its predicate.
+    """
+    changed = touched(store, after, upto)
+    topics = {*(changed.topics(store) if with_rules else changed.keys), *changed.rules}
+    for start, end in windows(after, upto):
+        topics.update(outline.topic for outline in store.outline(start, end) if outline.topic)
+    return sorted(topics)
 
 
 def _linked_topics(log: Snapshot, headers: list[Header]) -> set[str]:

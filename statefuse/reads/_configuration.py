@@ -42,6 +42,10 @@ class Configuration:
         self._seen_settings.clear()
         self._renew()
 
+    def on(self, store: Backend) -> "Configuration":
+        """Return the same rules and detectors for another store."""
+        return Configuration(store, self._registry, self._detectors, self._token)
+
     def reader(self) -> Reader:
         """Return the reader, a new one if the registry has changed."""
         if self._revision != self._registry._revision:

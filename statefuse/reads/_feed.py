@@ -4,7 +4,7 @@ import msgspec
 
 from statefuse.materialize._results import Conflict
 from statefuse.ops._header import ERASURE, Role
-from statefuse.ops._keys import ClaimKey, topic_key
+from statefuse.ops._keys import ClaimKey, document_of, topic_key
 from statefuse.reads._changes import touched
 from statefuse.reads._reader import Reader
 from statefuse.stores._backend import Backend
@@ -19,12 +19,14 @@ class Change(msgspec.Struct, frozen=True):
         keys: The keys whose answer or conflicts may differ now.
         new_conflicts: The conflicts that need review now and did not before.
         erased: The ids of erased ops, by namespace. Their keys are gone with them, so are not in `keys`.
+        documents: The names of the documents that were edited, by namespace.
     """
 
     position: int
     keys: list[ClaimKey]
     new_conflicts: list[Conflict]
     erased: dict[str, list[str]]
+    documents: dict[str, list[str]] = {}
 
 
 def change_between(store: Backend, reader: Reader, after: int, upto: int) -> Change:
@@ -38,4 +40,7 @@ def change_between(store: Backend, reader: Reader, after: int, upto: int) -> Cha
             elif (header := header_of(store, outline)).kind == ERASURE and header.namespace is not None:
                 erased.setdefault(header.namespace, []).extend(map(bytes.hex, header.targets(Role.ERASES)))
     keys = [key for key in map(topic_key, sorted(topics)) if key.subject]
-    return Change(upto, keys, reader.new_conflicts(after, upto), erased)
+    documents: dict[str, list[str]] = {}
+    for namespace, name in filter(None, map(document_of, sorted(topics))):
+        documents.setdefault(namespace, []).append(name)
+    return Change(upto, keys, reader.new_conflicts(after, upto), erased, documents)

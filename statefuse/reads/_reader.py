@@ -13,6 +13,7 @@ from statefuse.reads._changes import chunks, folds, touched
 from statefuse.reads._checkpoint import Checkpoint
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._lookup import clean_short_id
+from statefuse.reads._past import Past
 from statefuse.reads._query import UNRESOLVED, Query
 from statefuse.reads._state import State
 from statefuse.reads._view import View
@@ -35,15 +36,18 @@ class Reader:
         self.has_detectors = bool(detectors)
         self.checkpoint = None if config is None else Checkpoint(store, config)
         self.answers = AnswerCache(store, registered)
+        self.past = Past(store, registered)
         self._store = store
         self._index = ConflictIndex(store, registered, self.checkpoint)
         self._detectors = detectors
 
-    def view(self, time: int | None = None, context: Context = EVERYWHERE) -> View:
-        """Return a view pinned at the end of the log."""
-        return View(
-            self._index, self._index.advance(), time, context, self._detect if self._detectors else None
-        )
+    def view(
+        self, time: int | None = None, context: Context = EVERYWHERE, position: int | None = None
+    ) -> View:
+        """Return a view pinned at a position, by default the end of the log."""
+        end = self._index.advance()
+        detect = self._detect if self._detectors else None
+        return View(self._index, end if position is None else position, time, context, detect)
 
     def find_conflict(self, conflict_id: object) -> Conflict:
         """Return the conflict with an id, or with a unique start or end of one."""

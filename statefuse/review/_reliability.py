@@ -5,7 +5,6 @@ from itertools import islice
 
 import msgspec
 
-from statefuse.formats._phrases import counted
 from statefuse.materialize._results import Conflict, ConflictClass
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
@@ -20,6 +19,7 @@ from statefuse.review._queueing import most_informative
 from statefuse.review._resolver import Choice, Resolver
 from statefuse.review._tallies import Tally
 from statefuse.sync._receiver import Progress
+from statefuse.wording._phrases import counted
 
 _CLEAR_ECHO = 0.3
 

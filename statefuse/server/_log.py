@@ -12,9 +12,10 @@ from statefuse.memory import Memory
 from statefuse.server._changes import Changes
 from statefuse.server._tenants import Tenant
 from statefuse.server._watcher import Watcher
+from statefuse.stores._notes import REPLICA_NAME
 from statefuse.stores._rows import Head
 from statefuse.trust._signing import SigningKey
-from statefuse.writes._writer import _NAME, remember_replica_id
+from statefuse.writes._writer import remember_replica_id
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,7 +66,7 @@ class Log:
     def _new_author(self, identity: str) -> Memory:
         """Return a memory on the same store that only writes, and so builds no index."""
         memory = self.memory
-        if memory.store.note(*_NAME) is None:  # Or the store would take its first client's name.
+        if memory.store.note(*REPLICA_NAME) is None:  # Or the store would take its first client's name.
             remember_replica_id(memory.store, memory.replica_id)
         return Memory(
             memory.store,

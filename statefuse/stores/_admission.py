@@ -10,7 +10,7 @@ from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op, entry_of
 from statefuse.stores import _quarantine
 from statefuse.stores._backend import Backend
-from statefuse.stores._notes import QUARANTINE, REFUSED_UNDER, Notes
+from statefuse.stores._notes import BRANCHES, QUARANTINE, REFUSED_UNDER, Notes
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._screening import Unit, screen, verified
@@ -69,8 +69,17 @@ def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: boo
         if not any(applied or moved for applied, moved in results):
             break
         by_id = {}
-    store.scrub()
+    finish_erasures(store)
     return total
+
+
+def finish_erasures(store: Backend) -> None:
+    """Pass erasures on to the store's branches, and rid its files of what they erased."""
+    if store.notes(BRANCHES, b"", 1):
+        from statefuse.stores._branches import pass_erasures_on  # A branch is a store, which imports this.
+
+        pass_erasures_on(store)
+    store.scrub()
 
 
 def _chunks(store: Backend, *, refused: bool) -> Iterator[list[bytes]]:

@@ -128,6 +128,10 @@ class Backend(ABC):
         """Return those of `ids` that are held, unchecked. A store may have a quicker way than by rows."""
         return [Op(row.id, row.header, row.body, row.batch_size, row.signature) for row in self.rows(ids)]
 
+    def _sort_key(self, topic: str) -> str:
+        """Return what `topics` orders a topic by."""
+        return topic
+
     def inspect(self) -> list[str]:
         """Check the store's own files, and describe what is wrong with them."""
         return []

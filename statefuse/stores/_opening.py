@@ -1,11 +1,13 @@
 """Choosing a store by its path."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from statefuse.errors import ValidationError
+from statefuse.stores._branch_store import BranchStore
 from statefuse.stores._contract import OpStore
 from statefuse.stores._files import StorePath, beside, remove_store
 from statefuse.stores._jsonl import JsonlStore
@@ -14,6 +16,8 @@ from statefuse.stores._sqlite import SQLiteStore
 from statefuse.trust._cipher import Secret, options_of
 
 FileStore = SQLiteStore | JsonlStore
+
+_BRANCH = re.compile(r"(.+\.(?i:db|sqlite3?|jsonl)(?:#[^#/]+)*|postgres(?:ql)?://.+)#([^#/@]+)")
 
 
 def store_class(path: StorePath) -> type[FileStore]:
@@ -35,7 +39,14 @@ def store_class(path: StorePath) -> type[FileStore]:
 def open_store(
     path: StorePath, *, create: bool, key: bytes | None = None, passphrase: str | None = None
 ) -> OpStore:
-    """Open the store at a path or a PostgreSQL URL."""
+    """Open the store at a path or a PostgreSQL URL, or with `#NAME` after that one of its branches."""
+    if isinstance(path, str) and (named := _BRANCH.fullmatch(path)) and not os.path.isfile(path):
+        parent = open_store(named[1], create=False, key=key, passphrase=passphrase)
+        try:
+            return BranchStore(parent, named[2], owns_parent=True)
+        except BaseException:
+            parent.close()
+            raise
     if isinstance(path, str) and path.startswith(("postgresql://", "postgres://")):
         return PostgresStore(path, create=create, key=key, passphrase=passphrase)
     return store_class(path)(path, create=create, key=key, passphrase=passphrase)

@@ -27,7 +27,7 @@ class Sidecar:
         self._cipher = cipher
         self._path = path
         self._tag = ""
-        self._rows_in_file: int | None = None  # None until this process has written the file whole
+        self._bytes_in_file: int | None = None  # None until this process has written the file whole
 
     def load(self, tag: str) -> Checkpoints:
         """Return what the file holds, up to the first damage."""
@@ -46,17 +46,17 @@ class Sidecar:
         self, tag: str, checkpoints: Checkpoints, slot: str, rows: Mapping[str, bytes | None], replace: bool
     ) -> None:
         """Append a change that `checkpoints` already holds, or start afresh if most lines are stale."""
-        needed = sum(map(len, checkpoints.values()))
-        written, self._rows_in_file = self._rows_in_file, None
+        needed = sum(map(_size, checkpoints.values()))
+        written, self._bytes_in_file = self._bytes_in_file, None
         with suppress(OSError):
-            if written is None or tag != self._tag or written > 2 * needed + 1000:
+            if written is None or tag != self._tag or written > 2 * needed + 100_000:
                 changes = [(tag, name, True, saved) for name, saved in checkpoints.items()]
                 self._path.write_bytes(b"".join(map(self._line, changes)))
-                self._rows_in_file, self._tag = needed, tag
+                self._bytes_in_file, self._tag = needed, tag
             else:
                 with self._path.open("ab") as file:
                     file.write(self._line((tag, slot, replace, dict(rows))))
-                self._rows_in_file = written + len(rows)
+                self._bytes_in_file = written + _size(rows)
 
     def _line(self, change: object) -> bytes:
         text = msgspec.json.encode(change)
@@ -65,4 +65,8 @@ class Sidecar:
     def remove(self) -> None:
         """Delete the file."""
         self._path.unlink(missing_ok=True)
-        self._rows_in_file = None
+        self._bytes_in_file = None
+
+
+def _size(rows: Mapping[str, bytes | None]) -> int:
+    return 100 * len(rows) + len(rows.get("") or b"")  # Only a head can be large.

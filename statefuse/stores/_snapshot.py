@@ -1,5 +1,6 @@
 """Reading a store as it was at one position, with each op checked against its id."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
@@ -93,6 +94,12 @@ def digest_at(store: Backend, position: int) -> bytes | None:
         return EMPTY_DIGEST
     row = store.row_at(position)
     return row.digest if row else None
+
+
+def position_before(store: Backend, time: int) -> int:
+    """Return how many ops had arrived before a time."""
+    positions = range(1, store.head().position + 1)
+    return bisect_left(positions, time, key=lambda at: row.arrived if (row := store.row_at(at)) else time)
 
 
 def windows(after: int, upto: int, size: int = WINDOW) -> Iterator[tuple[int, int]]:

@@ -191,8 +191,11 @@ class SqlStore(OpStore):
         rows = self._rows(self._query_list("on_topics", topics, ended_after))
         return rows if kind is None else [row for row in rows if row.kind == kind]
 
+    def _sort_key(self, topic: str) -> str:
+        return self._vault.topic(topic) if self._vault else topic
+
     def topics(self, after: str, limit: int, kind: str | None = None) -> list[str]:
-        after = self._vault.topic(after) if self._vault else after
+        after = self._sort_key(after)
         query = ("topics_of_kind", after, kind, limit) if kind else ("topics", after, limit)
         topics = [topic for (topic,) in self._query(*query)]
         if not self._vault:

@@ -75,6 +75,11 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
         return Bookmark(self.cursor, self.runs[:_MAX_RUNS] + rest)
 
 
+def bookmark_key(log_id: bytes, peer: str, namespaces: str | None = None) -> bytes:
+    """Return what a bookmark is kept under. Copies of a file share a log id, so the place is part of it."""
+    return digest(encode([log_id, peer, namespaces]))
+
+
 class Transfer:
     """One pass over a sender's log. Its attributes count what happened."""
 
@@ -109,8 +114,7 @@ class Transfer:
 
     def _walk(self, max_ops: int | None, max_bytes: int | None, *, trust_bookmark: bool) -> None:
         end = self._channel.ask(Hello(), Cursor)
-        # Copies of a file share a log id, so the place is part of the key too.
-        key = digest(encode([end.log_id, self._channel.peer, self._filter]))
+        key = bookmark_key(end.log_id, self._channel.peer, self._filter)
         note, size = self._sink.recall(key)
         saved = None
         with suppress(*DECODE_ERRORS):  # A bookmark only saves work, so a damaged one is as good as none.

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence, Set
 from statefuse.ops._codec import digest
 from statefuse.ops._op import Op
 from statefuse.stores import _quarantine
-from statefuse.stores._admission import receive, settle
+from statefuse.stores._admission import finish_erasures, receive, settle
 from statefuse.stores._backend import Backend
 from statefuse.stores._notes import CURSORS, Notes
+from statefuse.stores._rows import Commit
 from statefuse.stores._screening import verified
 from statefuse.stores._trusting import trust_of
 from statefuse.sync._reconciliation import fingerprint
@@ -29,6 +30,11 @@ class StoreSink:
     def _key(self, key: bytes) -> bytes:
         # Under another trust file, ops that were refused and dropped must be offered again.
         return digest(key + trust.fingerprint) if (trust := trust_of(self._store)) else key
+
+    def forget(self, key: bytes) -> None:
+        """Drop a bookmark."""
+        with self._store.transaction():
+            self._store.write(Commit(notes={(CURSORS, self._key(key)): None}))
 
     def held(self, ids: Sequence[bytes]) -> Set[bytes]:
         return self._store.positions(ids).keys()
@@ -56,7 +62,7 @@ class StoreSink:
 
     def finish(self, *, complete: bool) -> tuple[int, int]:
         if not complete:
-            self._store.scrub()
+            finish_erasures(self._store)
         if not self._quarantined:
             return self._applied, 0
         # Until the last page, an op that only waits may yet be joined by what it waits for.

@@ -1,14 +1,14 @@
 """Dropping the bodies of dead claims."""
 
-from bisect import bisect_left
-
 import msgspec
 
+from statefuse.errors import UsageError
 from statefuse.ops._codec import Entry
 from statefuse.ops._header import CLAIM, DERIVATION, RESOLUTION, Role
 from statefuse.stores._backend import Backend
+from statefuse.stores._branch_store import BranchStore, branch_records
 from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot, row_chunks
+from statefuse.stores._snapshot import Snapshot, position_before, row_chunks
 from statefuse.sync._receiver import Progress
 
 _IDS_PER_COMMIT = 100_000
@@ -19,7 +19,7 @@ class CompactionReport(msgspec.Struct, frozen=True):
 
     Attributes:
         claims: Dead claims that lost their body, and `bytes_dropped` the size of those bodies.
-        kept: Dead claims that a live claim's derivation or resolution still shows.
+        kept: Dead claims that a live claim's derivation or resolution still shows, or that a branch has live.
         scrubbed: The space has been given back. If False, that is done at the next open or sync.
     """
 
@@ -31,7 +31,10 @@ class CompactionReport(msgspec.Struct, frozen=True):
 
 def compact(store: Backend, before: int | None, dry_run: bool, progress: Progress | None) -> CompactionReport:
     """Drop the bodies of the claims that were dead here before a time."""
+    if isinstance(store, BranchStore):
+        raise UsageError("a branch shares its parent's ops; compact the parent")
     log = Snapshot(store, store.head().position)
+    bases = [record.base for record in branch_records(store)]
     horizon = log.position if before is None else position_before(store, before)
     ids: list[bytes] = []
     size = kept = 0
@@ -42,6 +45,10 @@ def compact(store: Backend, before: int | None, dry_run: bool, progress: Progres
             for row in rows
             if row.kind == CLAIM and row.ended_at <= horizon and row.body
         }
+        for row in rows if bases else ():
+            if row.id in dead and any(row.position <= base < row.ended_at for base in bases):
+                kept += 1
+                del dead[row.id]
         for entry in log.linking(dead, (DERIVATION, RESOLUTION)):
             if entry.id not in shown:
                 shown[entry.id] = _concerns_a_live_claim(log, entry)
@@ -55,12 +62,6 @@ def compact(store: Backend, before: int | None, dry_run: bool, progress: Progres
         with store.transaction():
             store.write(Commit(stripped=ids[start : start + _IDS_PER_COMMIT], scrub=True))
     return CompactionReport(len(ids), size, kept, not dry_run and store.scrub())
-
-
-def position_before(store: Backend, time: int) -> int:
-    """Return how many ops had arrived before a time."""
-    positions = range(1, store.head().position + 1)
-    return bisect_left(positions, time, key=lambda at: row.arrived if (row := store.row_at(at)) else time)
 
 
 def _concerns_a_live_claim(log: Snapshot, entry: Entry) -> bool:

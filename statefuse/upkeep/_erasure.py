@@ -1,6 +1,7 @@
 """Choosing what an erasure lists, and writing it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -10,10 +11,14 @@ from statefuse.materialize._spans import grouped
 from statefuse.ops._bodies import ErasureBody, RetractionBody
 from statefuse.ops._codec import Entry, hash_idempotency_key
 from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, PREDICATE_RULE, RETRACTION, SOURCE, Header, Role
-from statefuse.ops._keys import clean_name, topic_key, topic_prefix
+from statefuse.ops._keys import clean_name, document_topic, topic_key, topic_prefix
 from statefuse.ops._values import canonical, clean_text
 from statefuse.reads._changes import chunks
 from statefuse.stores._admission import settle
+from statefuse.stores._branch_store import BranchStore
+from statefuse.stores._branches import all_branches
+from statefuse.stores._notes import DROPPED_BRANCH
+from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
 from statefuse.trust._grants import Scope
 from statefuse.writes._draft import Draft, key_collision, link
@@ -28,7 +33,7 @@ class ErasureReport(msgspec.Struct, frozen=True):
     """What an erasure removed, or with a dry run would.
 
     Attributes:
-        other_ops: Resolutions, retractions, derivations and other ops that held the claims' content.
+        other_ops: Resolutions, retractions, derivations, documents' updates and other ops that held content.
         erasure_ids: The ops that carry the erasure to peers. There are none if nothing matched.
         scrubbed: The bytes are gone from the store's files. If False, a long read in another
             process or a full disk prevented that, and it is done at the next open or sync.
@@ -74,15 +79,37 @@ def erase(
     now: int,
     within: Scope = None,
 ) -> ErasureReport:
-    """Write the erasure of a selection, and rid the store's files of it.
+    """Write the erasure of a selection, here and on each branch, and rid the store's files of it.
 
     Ops that quote it from a namespace outside `within` are left alone.
     """
     body = ErasureBody(clean_text(reason, "reason"))
+    store = writer.log().store
+    erased, ids = _erase_here(writer, select, body, dry_run, key, now, within)
+    # The bytes of a branch's shared past are its parent's, until the branch is merged.
+    shared = isinstance(store, BranchStore) and any(each.position <= store.base for each in erased.values())
+    for branch in all_branches(store):
+        with suppress(ValidationError):  # It does not hold the claims that were named by id.
+            erased |= _erase_here(writer.on(branch), select, body, dry_run, None, now, within)[0]
+    if not dry_run and store.note(*DROPPED_BRANCH):
+        with store.transaction():
+            store.write(Commit(scrub=True, notes={DROPPED_BRANCH: None}))
+    return _report(erased, ids, scrubbed=not dry_run and store.scrub() and not shared)
+
+
+def _erase_here(
+    writer: Writer,
+    select: Callable[[Draft], Ops],
+    body: ErasureBody,
+    dry_run: bool,
+    key: object,
+    now: int,
+    within: Scope,
+) -> tuple[Ops, list[str]]:
     key_hash = None if key is None else hash_idempotency_key(key)
     if dry_run:
         listed, quoting = _reach(writer.log(), select(writer.reading()), within)
-        return _report(listed | quoting, [], scrubbed=False)
+        return listed | quoting, []
     with writer.together() as draft:
         earlier = draft.written_with(key_hash) if key_hash else []
         if earlier and (
@@ -98,7 +125,7 @@ def erase(
                 links = link(Role.ERASES, entries[start : start + _IDS_PER_OP])
                 ids.append(draft.add(ERASURE, namespace, body, links, None if ids else key_hash))
     settle(log.store, now)
-    return _report(listed | quoting, ids, scrubbed=log.store.scrub())
+    return listed | quoting, ids
 
 
 def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
@@ -109,7 +136,7 @@ def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
 
 def _reach(log: Snapshot, selected: Ops, within: Scope) -> tuple[Ops, Ops]:
     """Return the ops that an erasure must list, and those that it covers by itself as they quote one."""
-    listed = _not_erased(log, selected)
+    listed = _not_erased(log, selected | _copies(log, selected))
     cited = [
         entry for entry in log.entries(_targets(listed.values(), Role.CITES)) if entry.header.kind == EVIDENCE
     ]
@@ -128,6 +155,18 @@ def _reach(log: Snapshot, selected: Ops, within: Scope) -> tuple[Ops, Ops]:
             # An erasure reaches only into its own namespace, so what quotes from another is listed there.
             (quoting if namespace in homes else abroad)[entry.id] = entry
     return listed | abroad, quoting
+
+
+def _copies(log: Snapshot, ops: Ops) -> Ops:
+    """Return the claims that some restore or are restored by, as a rollback copies content."""
+    claims = {op_id: entry for op_id, entry in ops.items() if entry.header.kind == CLAIM}
+    family = claims.keys() | _targets(claims.values(), Role.RESTORES)
+    restorers = [
+        e for e in log.linking(family, [CLAIM]) if not family.isdisjoint(e.header.targets(Role.RESTORES))
+    ]
+    namespaces = {entry.header.namespace for entry in claims.values()}
+    found = log.entries(family - claims.keys()) + restorers
+    return {e.id: e for e in found if e.header.kind == CLAIM and e.header.namespace in namespaces}
 
 
 def _not_erased(log: Snapshot, ops: Ops) -> Ops:
@@ -166,7 +205,7 @@ def _keep_retracted(draft: Draft, log: Snapshot, erased: Ops) -> None:
 
 
 def _of_subject(log: Snapshot, namespace: str, subject: str) -> Ops:
-    topics = topics_under(log.store, topic_prefix(namespace, subject))
+    topics = [*topics_under(log.store, topic_prefix(namespace, subject)), document_topic(namespace, subject)]
     frontier = [entry for some in chunks(topics) for entry in log.ever(some)]
     retractions = _scan(log, lambda header: header.namespace == namespace and header.kind == RETRACTION)
     frontier += (

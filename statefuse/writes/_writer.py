@@ -11,7 +11,7 @@ from statefuse.ops._clock import Clock
 from statefuse.ops._keys import clean_name
 from statefuse.reads._configuration import Configuration
 from statefuse.stores._backend import Backend
-from statefuse.stores._notes import REPLICA
+from statefuse.stores._notes import REPLICA_NAME
 from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot
@@ -22,13 +22,11 @@ logger = logging.getLogger("statefuse")
 
 P = ParamSpec("P")
 
-_NAME = REPLICA, b"name"
-
 
 def remember_replica_id(store: Backend, replica_id: str) -> None:
     """Make `replica_id` what a store writes under when none is given."""
     with store.transaction():
-        store.write(Commit(notes={_NAME: clean_name(replica_id, "replica_id").encode()}))
+        store.write(Commit(notes={REPLICA_NAME: clean_name(replica_id, "replica_id").encode()}))
 
 
 class Writer:
@@ -45,9 +43,9 @@ class Writer:
         self._store = store
         self._clock = clock
         self._key = key
-        self._configuration = configuration
+        self.configuration = configuration
         self._open: ContextVar[Draft | None] = ContextVar("statefuse_batch", default=None)
-        remembered = store.note(*_NAME)
+        remembered = store.note(*REPLICA_NAME)
         self._may_adopt = replica_id is None
         if replica_id is None:
             replica_id = (
@@ -58,9 +56,13 @@ class Writer:
         self.ops_written = 0
         self.listeners: list[Callable[[], object]] = []
 
+    def on(self, store: Backend) -> "Writer":
+        """Return a writer with the same name, clock, rules and key, for a branch."""
+        return Writer(store, self.replica_id, self._clock, self.configuration.on(store), self._key)
+
     def adopt(self, identity: str) -> None:
         """Write under a token's identity from now on, unless this replica has a name."""
-        if self._may_adopt and self._store.note(*_NAME) is None:
+        if self._may_adopt and self._store.note(*REPLICA_NAME) is None:
             remember_replica_id(self._store, identity)
             self.replica_id = identity
 
@@ -164,15 +166,15 @@ class Writer:
                 )
 
     def _new_draft(self, *, batched: bool) -> Draft:
-        registered = self._configuration.reader().registered
+        registered = self.configuration.reader().registered
         return Draft(self._store, self.replica_id, self._clock, registered, self._key, batched=batched)
 
     def _commit(self, draft: Draft) -> None:
         if not draft.entries:
             return
         commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True)
-        if not self._is_named and self._store.note(*_NAME) is None:
-            commit.notes[_NAME] = self.replica_id.encode()
+        if not self._is_named and self._store.note(*REPLICA_NAME) is None:
+            commit.notes[REPLICA_NAME] = self.replica_id.encode()
         else:
             self._is_named = True
         self._store.write(commit)

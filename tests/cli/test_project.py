@@ -60,10 +60,13 @@ def test_a_failure_is_named_and_exits_with_1(cli):
 
 def test_wrong_usage(cli):
     assert "just one of" in cli.fails(2, PROJECT, "--verify", "--watch")
+    assert "takes one" in cli.fails(2, PROJECT, "--namespace", "other")
     assert "goes with --verify" in cli.fails(2, PROJECT, "--dry-run")
     assert "must be an adapter" in cli.fails(2, PROJECT, "--adapter", "indexes:number")
     assert "--adapter: there is no module" in cli.fails(2, PROJECT, "--adapter", "nowhere:x")
-    assert "--namespace: must not be empty" in cli.fails(2, PROJECT, "--watch", "--json", "--namespace", "")
+    assert "--namespace: must not be empty" in cli.fails(
+        2, PROJECT.replace("--namespace trip", ""), "--watch", "--json", "--namespace", ""
+    )
 
 
 def test_watching_follows_until_a_signal(cli):

@@ -34,7 +34,7 @@ def test_it_has_every_public_name_of_memory():
 def test_every_call_is_awaited_but_those_for_async_with_and_async_for():
     calls = {name for name in public(Memory) if callable(getattr(Memory, name))}
     plain = {name for name in calls if not inspect.iscoroutinefunction(getattr(AsyncMemory, name))}
-    assert plain == {"batch", "subscribe", "background_sync", "ops"}
+    assert plain == {"batch", "subscribe", "background_sync", "ops", "step", "document"}
 
 
 @in_loop

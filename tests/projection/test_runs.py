@@ -98,6 +98,32 @@ def test_an_erasure_is_purged_once_with_its_warnings_and_again_if_that_failed(me
     assert ProjectionService(memory, index, InMemoryExternalReferenceStore()).synchronize("n").warnings
 
 
+def test_an_erasure_reaches_a_copy_that_the_references_never_saw(memory, service, index):
+    service.synchronize("n")
+    secret = memory.add_claim("n", "s", "p", "secret")
+    ProjectionService(memory, index, InMemoryExternalReferenceStore()).synchronize("n")
+    memory.erase(claim_ids=[secret])
+    assert (service.synchronize("n").deleted, index.texts()) == (1, [])
+
+
+def test_erased_text_goes_even_if_what_takes_its_place_cannot_be_put(memory, service, index):
+    secret, _ = (memory.add_claim("n", "s", "p", value) for value in ("secret", "public"))
+    service.synchronize("n")
+    memory.erase(claim_ids=[secret])
+    index.fault = failing("put")
+    assert (len(service.synchronize("n").failed), index.texts()) == (1, [])
+    index.fault = failing()
+    assert (service.synchronize("n").failed, index.texts()) == ([], ["s p: public"])
+
+
+def test_an_empty_memory_does_not_empty_the_index_unless_told_to(memory, service, index):
+    fill(memory, 2)
+    service.synchronize("n")
+    mistaken = ProjectionService(Memory(), index)
+    assert "check its path" in mistaken.synchronize("n").failed[0].error and len(index.texts()) == 2
+    assert mistaken.verify("n").deleted == 2
+
+
 def test_a_failure_is_reported_and_retried_and_memory_is_untouched(memory, service, index):
     fill(memory, 3)
     digest, index.fault = memory.materialize().digest, failing("put", text="001")

@@ -11,7 +11,7 @@ from statefuse.cli._options import App, AsJson, Namespaces, Store
 from statefuse.cli._secrets import BUNDLE_HINT, BUNDLE_PASSPHRASE, passphrase_in
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import progress_bar, say
-from statefuse.formats._phrases import counted
+from statefuse.wording._phrases import counted
 
 
 def bundle(

@@ -14,7 +14,7 @@ from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import complain, confirmed, progress_bar, say
-from statefuse.formats._phrases import ID_DIGITS, counted
+from statefuse.wording._phrases import ID_DIGITS, counted
 
 
 def erase(

@@ -15,9 +15,9 @@ from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.formats import ImportReport, export_claims, import_file
-from statefuse.formats._invisible import escaped, escaped_json
-from statefuse.formats._phrases import counted
 from statefuse.stores._files import beside
+from statefuse.wording._invisible import escaped, escaped_json
+from statefuse.wording._phrases import counted
 
 Format = Annotated[
     Literal["csv", "tsv", "json", "jsonl"] | None,

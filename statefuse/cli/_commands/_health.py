@@ -13,7 +13,7 @@ from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Store
 from statefuse.cli._secrets import STORE_HINT, store_secret
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.formats._phrases import counted
+from statefuse.wording._phrases import counted
 
 
 def verify(store: Store, app: App = None, as_json: AsJson = False) -> None:

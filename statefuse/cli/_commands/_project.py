@@ -15,7 +15,7 @@ def project(
     adapter: Annotated[
         str, Option(metavar="MODULE:NAME", help="An adapter, or a function that returns one.")
     ],
-    namespace: Annotated[str, Option(metavar="NAME", help="The namespace to project.")],
+    namespace: Annotated[list[str], Option(metavar="NAME", help="The namespace to project.")],
     references: Annotated[
         str | None, Option(metavar="FILE", help="Where to keep the cursor. By default beside the store.")
     ] = None,
@@ -43,11 +43,13 @@ def project(
 
     if verify + rebuild + watch + (query is not None) > 1:
         raise ValidationError("project", "takes just one of --verify, --rebuild, --watch and --search")
+    if len(namespace) > 1:
+        raise ValidationError("namespace", "takes one; run the command for each")
     if dry_run and not verify:
         raise ValidationError("dry_run", "goes with --verify")
     if limit is not None and query is None:
         raise ValidationError("limit", "goes with --search")
-    job = Job(namespace, verify, dry_run, rebuild, watch, query, 10 if limit is None else limit, as_json)
+    job = Job(namespace[0], verify, dry_run, rebuild, watch, query, 10 if limit is None else limit, as_json)
     with opened(store, app) as memory:
         if not asyncio.run(work(memory, adapter, references, job)):
             raise typer.Exit(1)

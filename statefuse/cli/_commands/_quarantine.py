@@ -9,7 +9,7 @@ from statefuse.cli._json import QuarantineReport, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Store
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.formats._phrases import counted, short
+from statefuse.wording._phrases import counted, short
 
 
 def quarantine(

@@ -21,7 +21,7 @@ from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
 from statefuse.cli._wording import description_of, recorded
-from statefuse.formats._phrases import counted, short
+from statefuse.wording._phrases import counted, short
 
 _FEW_CLAIMS = 10
 

@@ -15,9 +15,9 @@ from statefuse.cli._secrets import store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
-from statefuse.formats._phrases import counted
 from statefuse.sync._http import is_url
 from statefuse.trust._cipher import secret_of
+from statefuse.wording._phrases import counted
 from statefuse.writes._links import clean_namespaces, link_to
 from statefuse.writes._writer import remember_replica_id
 

@@ -1,0 +1,1 @@
+"""Working documents: Yjs documents whose updates are ops. pycrdt is imported only when one is opened."""

@@ -1,0 +1,142 @@
+"""Opening a document, storing its edits, citing it, and taking edits back."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import msgspec
+
+from statefuse.documents._loading import heads_of, load, load_version, sound_updates
+from statefuse.documents._nesting import MAX_DEPTH, is_shallow
+from statefuse.errors import UsageError, ValidationError
+from statefuse.materialize._fold import by_id
+from statefuse.ops._bodies import DocumentBody, EvidenceBody
+from statefuse.ops._codec import Entry, id_time
+from statefuse.ops._header import DOCUMENT_UPDATE, EVIDENCE, SOURCE, Role
+from statefuse.ops._keys import clean_name, document_of, document_topic, topic_prefix
+from statefuse.ops._times import to_datetime
+from statefuse.ops._values import clean_optional_text
+from statefuse.stores._snapshot import Snapshot, topics_under
+from statefuse.writes._draft import Draft, link
+from statefuse.writes._writer import Writer
+
+if TYPE_CHECKING:
+    from pycrdt import Doc
+
+
+class DocumentInfo(msgspec.Struct, frozen=True):
+    """A document. `version` names its content on any replica. `edited_at` is by its author's clock."""
+
+    namespace: str
+    name: str
+    version: str
+    edited_at: datetime
+
+
+class Session:
+    """One opening of a document. With a position or a version, it is of the past and cannot be edited."""
+
+    def __init__(
+        self, writer: Writer, namespace: object, name: object, position: int | None, version: object
+    ) -> None:
+        self._writer = writer
+        self._namespace, self._name = clean_name(namespace, "namespace"), clean_name(name, "name")
+        self._is_past = position is not None or version is not None
+        self._edits: list[bytes] = []
+        draft, topic = writer.reading(), document_topic(self._namespace, self._name)
+        log = Snapshot(draft.store, draft.store.head().position if position is None else position)
+        if version is not None:
+            self.loaded = load_version(draft.log() if position is None else log, topic, version)
+        else:
+            self.loaded = load(
+                log, topic, [e for e in draft.entries if e.topic == topic and position is None]
+            )
+
+    @contextmanager
+    def recording(self) -> Iterator["Doc[Any]"]:
+        """Yield the document, and collect what the block does to it."""
+        doc = self.loaded.doc
+        # The difference between two states would repeat every deletion that there has ever been.
+        subscription = doc.observe(lambda event: self._edits.append(event.update))
+        try:
+            yield doc
+        finally:
+            doc.unobserve(subscription)
+
+    def save(self) -> None:
+        """Write the edits, if there are any, as one op."""
+        from statefuse.documents import _yjs
+
+        if not self._edits:
+            return
+        if self._is_past:
+            raise UsageError(
+                "an earlier version of a document cannot be edited; open it as it is now, or branch"
+            )
+        if not all(map(is_shallow, self._edits)) or not _yjs.is_sound(update := _yjs.merged(self._edits)):
+            raise ValidationError("document", f"is nested deeper than {MAX_DEPTH} levels")
+        roots = {
+            name: kind
+            for name, kind in _yjs.roots_of(self.loaded.doc).items()
+            if name not in self.loaded.roots
+        }
+        self._writer.run(
+            _add_update, self._namespace, DocumentBody(self._name, update, roots), self.loaded.heads
+        )
+
+
+def _add_update(draft: Draft, namespace: str, body: DocumentBody, heads: list[bytes]) -> str:
+    return draft.add(DOCUMENT_UPDATE, namespace, body, tuple((Role.REPLACES.value, head) for head in heads))
+
+
+def documents_in(log: Snapshot, namespace: str | None) -> Iterator[DocumentInfo]:
+    """List documents, by namespace and name."""
+    prefix = "" if namespace is None else topic_prefix(clean_name(namespace, "namespace"))
+    for topic in sorted(topics_under(log.store, prefix, DOCUMENT_UPDATE)):
+        if (heads := sorted(map(by_id, log.live([topic])))) and (named := document_of(topic)):
+            yield DocumentInfo(*named, _version(heads), to_datetime(id_time(heads[-1])))
+
+
+def cite(
+    draft: Draft, namespace: object, name: object, version: object, content: object, source_id: object
+) -> str:
+    """Write evidence that points to a version of a document, and is erased with it."""
+    parts = clean_name(namespace, "namespace"), clean_name(name, "name")
+    log, topic = draft.log(), document_topic(*parts)
+    heads = (
+        sorted(map(by_id, log.live([topic]))) if version is None else load_version(log, topic, version).heads
+    )
+    if not heads:
+        raise ValidationError("name", f"there is no document {parts[1]!r} in {parts[0]!r}")
+    pointer = f"document:{'/'.join(quote(part, safe='') for part in parts)}@{_version(heads)}"
+    sources = [] if source_id is None else draft.held([source_id], "source_id", SOURCE)
+    links = link(Role.CITES, sources) + tuple((Role.QUOTES.value, head) for head in heads)
+    return draft.add(EVIDENCE, None, EvidenceBody(pointer, clean_optional_text(content, "content")), links)
+
+
+def content_at(log: Snapshot, topic: str) -> dict[str, Any]:
+    """Return a document's content as JSON."""
+    from statefuse.documents import _yjs
+
+    return _yjs.content_of(load(log, topic).doc)
+
+
+def take_back(draft: Draft, log: Snapshot, topic: str, is_undone: Callable[[Entry], bool]) -> None:
+    """Write the update that undoes some of a document's, unless that would change nothing."""
+    from statefuse.documents import _yjs
+
+    entries = sorted(log.ever([topic]), key=by_id)
+    roots: dict[str, str] = {}
+    sound = sound_updates(entries, roots)
+    good = [sound[place] for place in _yjs.replay([update for _, update in sound], {})[1]]
+    # In the order of arrival, so that the undoing returns to what this replica had.
+    good.sort(key=lambda each: each[0].position)
+    update = _yjs.undoing([(update, is_undone(entry)) for entry, update in good], roots)
+    if update and (named := document_of(topic)):
+        _add_update(draft, named[0], DocumentBody(named[1], update), heads_of(entries))
+
+
+def _version(heads: list[bytes]) -> str:
+    return ",".join(map(bytes.hex, heads))

@@ -1,0 +1,1 @@
+"""The past of a log: tags, diffs, branches and rollback."""

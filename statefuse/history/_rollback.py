@@ -1,0 +1,133 @@
+"""Writing the ops that bring memory back to an earlier point. See docs/history.md for the rules.
+
+Ending an op is for good, so what has to return is written again. Whatever an earlier rollback wrote
+again is recognised and kept, so a second one writes nothing.
+"""
+
+from statefuse.documents._editing import take_back
+from statefuse.history._undoing import Undoing
+from statefuse.materialize._fold import active_claims
+from statefuse.materialize._groups import identities
+from statefuse.materialize._rules import disagree
+from statefuse.materialize._spans import grouped
+from statefuse.ops._bodies import PredicateRuleBody, ResolutionBody, RetractionBody
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import CLAIM, PREDICATE_RULE, RESOLUTION, RETRACTION, Link, Outcome, Role
+from statefuse.ops._keys import document_of, topic_key
+from statefuse.ops._values import canonical
+from statefuse.reads._changes import chunks, topics_between
+from statefuse.sync._receiver import Progress
+from statefuse.writes._draft import Draft, link
+
+
+def roll_back(draft: Draft, undoing: Undoing, reason: str, progress: Progress | None) -> None:
+    """Add to `draft` all that takes back the ops of `undoing`."""
+    log = undoing.log
+    touched = topics_between(log.store, undoing.position, log.position, with_rules=False)
+    topics, done = [each for each in touched if undoing.namespace in (None, topic_key(each).namespace)], 0
+    for some in chunks(topics):
+        rows = log.store.on_topics([each for each in some if not document_of(each)], undoing.position)
+        on_topic = grouped(undoing.live_since(rows), lambda entry: entry.topic)
+        for topic in some:
+            if document_of(topic):
+                take_back(draft, log, topic, undoing.undoes)
+            elif entries := on_topic.get(topic):
+                wanted = list(filter(undoing.is_wanted, entries))
+                live = [entry for entry in entries if entry.live]
+                (_restore_key if topic_key(topic).subject else _restore_rule)(
+                    draft, topic, live, wanted, reason
+                )
+        if progress:
+            progress(done := done + len(some), len(topics))
+    _restore_resolutions(draft, undoing, reason)
+
+
+def _restore_rule(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry], _: str) -> None:
+    namespace, _, predicate = topic_key(topic)
+
+    def in_force(rules: list[Entry]) -> PredicateRuleBody:
+        return rules[0].content() if rules and not disagree(rules) else PredicateRuleBody(predicate)
+
+    if in_force(live) != in_force(wanted) or (disagree(live) and not disagree(wanted)):
+        draft.add(PREDICATE_RULE, namespace, in_force(wanted), link(Role.REPLACES, live))
+
+
+def _restore_key(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry], reason: str) -> None:
+    namespace, subject, _ = topic_key(topic)
+    staying, withdrawn = _restore_value_retractions(draft, namespace, live, wanted)
+    claims = [entry for entry in live if entry.header.kind == CLAIM]
+    active = active_claims(claims + staying)
+    stand_ins = {claim_id: claim for claim in active for claim_id in identities(claim)}
+    stand_ins |= {claim.id: claim for claim in active}
+    due = active_claims(wanted)
+    missing = [claim for claim in due if claim.id not in stand_ins]
+    # One that a value retraction covers stays as it is, as it returns if that is withdrawn.
+    covered = {each.id for each in wanted} - {each.id for each in active + due}
+    kept = covered | {stand_ins[claim.id].id for claim in due if claim.id in stand_ins}
+    ending = withdrawn + [claim for claim in claims if claim.id not in kept]
+    # Only a retraction has a place for the reason, so with nothing to end it names the dead claims.
+    if named := ending or missing:
+        links = link(Role.RETRACTS, named) + link(Role.QUOTES, named)
+        draft.add(RETRACTION, namespace, RetractionBody(reason, about=subject), links)
+    for claim in missing:
+        body = claim.content()
+        saw = (each for each in staying if canonical(each.content().value) == canonical(body.value))
+        origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
+        draft.add(CLAIM, namespace, body, (*_links(claim, Role.CITES), *link(Role.SAW, saw), *origins))
+
+
+def _restore_value_retractions(
+    draft: Draft, namespace: str, live: list[Entry], wanted: list[Entry]
+) -> tuple[list[Entry], list[Entry]]:
+    """Return the value retractions that will be live, and those to withdraw."""
+    held, due = ([each for each in entries if each.header.kind == RETRACTION] for entries in (live, wanted))
+    staying = [each for each in due if each.live]
+    spare = [each for each in held if each not in staying]
+    for gone in (each for each in due if not each.live):
+        value = canonical(gone.content().value)
+        if same := next((each for each in spare if canonical(each.content().value) == value), None):
+            spare.remove(same)
+            staying.append(same)
+        else:
+            draft.add(
+                RETRACTION, namespace, gone.content(), link(Role.QUOTES, [gone]) + _links(gone, Role.QUOTES)
+            )
+            staying.append(draft.entries[-1])
+    return staying, spare
+
+
+def _restore_resolutions(draft: Draft, undoing: Undoing, reason: str) -> None:
+    late = list(undoing.resolutions())
+    spare = grouped((each for each in late if each.live and _says(each)[1]), _says)
+    replaced = undoing.log.store.rows(
+        {target for each in late for target in each.header.targets(Role.REPLACES)}
+    )
+    for gone in undoing.live_since(row for row in replaced if row.kind == RESOLUTION):
+        outcome, links = says = _says(gone)
+        if gone.live or not links or not undoing.is_wanted(gone):
+            continue
+        if spare.get(says):
+            spare[says].pop()
+        else:
+            body = ResolutionBody("") if gone.body is None else gone.content()
+            draft.add(RESOLUTION, gone.header.namespace, body, links, None, outcome)
+    for each in (resolution for alike in spare.values() for resolution in alike):
+        # It names no candidate, so unlike an ordinary `reopen` it leaves nothing to review.
+        cited = tuple((Role.CITES.value, target) for target in each.header.targets(Role.QUOTES))
+        body = ResolutionBody("" if each.body is None else each.content().conflict_id, reason)
+        draft.add(
+            RESOLUTION,
+            each.header.namespace,
+            body,
+            link(Role.REPLACES, [each]) + cited,
+            None,
+            Outcome.REOPEN.value,
+        )
+
+
+def _says(resolution: Entry) -> tuple[str | None, tuple[Link, ...]]:
+    return resolution.header.outcome, _links(resolution, Role.QUOTES, Role.SAW, Role.KEEPS, Role.REJECTS)
+
+
+def _links(entry: Entry, *roles: Role) -> tuple[Link, ...]:
+    return tuple(each for each in entry.header.links if each[0] in roles)

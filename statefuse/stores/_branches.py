@@ -1,0 +1,94 @@
+"""Making and dropping branches, and letting erasures reach them."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from statefuse.errors import StoreLockedError
+from statefuse.ops._codec import digest
+from statefuse.stores._admission import settle
+from statefuse.stores._backend import Backend
+from statefuse.stores._branch_store import FORMAT, BranchRecord, BranchStore, branch_record, branch_records
+from statefuse.stores._losses import losses_of
+from statefuse.stores._memory import InMemoryStore
+from statefuse.stores._notes import (
+    BRANCH_NOTES,
+    BRANCH_OPS,
+    BRANCHES,
+    CURSORS,
+    DROPPED_BRANCH,
+    REPLICA_NAME,
+    TRUST_FILE,
+    Notes,
+    notes_in,
+)
+from statefuse.stores._planning import plan
+from statefuse.stores._rows import Commit
+from statefuse.stores._screening import held_members
+from statefuse.stores._snapshot import Snapshot, digest_at
+
+
+def create_branch(parent: Backend, name: str, base: int, now: int) -> BranchStore:
+    """Make a branch at a position, unless another process has just made one of that name."""
+    with parent.transaction():
+        if branch_record(parent, name) is None:
+            parent.write(Commit(notes=_first_notes(parent, name, base, now)))
+    pass_erasures_on(parent)
+    return BranchStore(parent, name)
+
+
+def scratch_branch(parent: Backend) -> BranchStore:
+    """Return a branch at the end of a log that is kept in memory, and knows the same of its peers."""
+    shelf = InMemoryStore()
+    shelf.write(Commit(notes=_first_notes(parent, "scratch", parent.head().position, 0, with_cursors=True)))
+    return BranchStore(parent, "scratch", shelf=shelf)
+
+
+def _first_notes(parent: Backend, name: str, base: int, now: int, *, with_cursors: bool = False) -> Notes:
+    record = BranchRecord(FORMAT, name, os.urandom(16), base, digest_at(parent, base) or b"", now, 0, 0, base)
+    inherited = {place: parent.note(*place) for place in (REPLICA_NAME, TRUST_FILE)}
+    inherited |= {(CURSORS, key): value for key, value in notes_in(parent, CURSORS)} if with_cursors else {}
+    return record.note() | {record.note_place(*place): value for place, value in inherited.items() if value}
+
+
+def drop_branch(parent: Backend, record: BranchRecord) -> None:
+    """Delete a branch, and those that it has."""
+    with parent.transaction():
+        notes: Notes = {(BRANCHES, digest(record.name.encode())): None, DROPPED_BRANCH: b"\1"}
+        for space in BRANCH_OPS, BRANCH_NOTES:
+            notes |= {(space, key): None for key, _ in notes_in(parent, space, record.log_id)}
+        parent.write(Commit(notes=notes))
+
+
+def all_branches(store: Backend) -> Iterator[BranchStore]:
+    """Yield a store's branches, each before its own."""
+    for record in branch_records(store):
+        yield (branch := BranchStore(store, record.name))
+        yield from all_branches(branch)
+
+
+def pass_erasures_on(parent: Backend) -> None:
+    """Give each branch the erasures that its parent has had since, each with the rest of its batch."""
+    erasures = losses_of(parent).erasures
+    for record in branch_records(parent):
+        if not (due := [position for position in erasures if position > record.erasures_seen]):
+            continue
+        log, branch = Snapshot(parent), BranchStore(parent, record.name)
+        found = log.decode(filter(None, map(parent.row_at, due)))
+        ids = {entry.id for entry in found}
+        for batch, namespace in {(each.header.batch, each.header.namespace) for each in found}:
+            ids |= held_members(parent, batch, namespace) if batch and namespace else set()
+        try:
+            with branch.transaction():
+                entries = sorted(log.entries(ids - branch.positions(ids).keys()), key=lambda e: e.position)
+                for entry in entries:
+                    entry.live = True
+                if entries:
+                    branch.write(plan(branch, entries, 0))
+        except StoreLockedError:  # This process only reads. The one that writes passes them on.
+            return
+        settle(branch, 0)
+        with parent.transaction():
+            if (latest := branch_record(parent, record.name)) and latest.log_id == record.log_id:
+                parent.write(Commit(notes=replace(latest, erasures_seen=due[-1]).note()))
