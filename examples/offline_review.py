@@ -1,32 +1,26 @@
 """Review a store's conflicts offline, in a copy, and sync the decisions back.
 
-The script selects what the most trusted source says, and puts off the rest for a person. A decision
-names only the claims that were read, so one that arrives during the review is not overruled.
+A resolver selects what the most trusted source says, and the rest goes to a person in a worksheet. A
+decision names only the claims that were read, so one that arrives during the review is not overruled.
 """
 
+import csv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from statefuse import Claim, Conflict, Memory, Source
+from statefuse import Memory, review
 
-TRUSTED = "airline", "airport"  # Most trusted first.
-
-
-def sources_of(memory: Memory, claim: Claim) -> set[str | None]:
-    records = (memory.op(each.source_id).record for each in memory.evidence(claim) if each.source_id)
-    return {record.actor_id for record in records if isinstance(record, Source)}
+TRUSTED = ["airline", "airport"]  # Most trusted first.
 
 
-def review(memory: Memory, conflict: Conflict) -> str:
-    """Decide one conflict, and say how."""
-    for source in TRUSTED:
-        backed = [claim for claim in conflict.candidates if source in sources_of(memory, claim)]
-        # A source that contradicts itself settles nothing.
-        if backed and all(claim.value == backed[0].value for claim in backed):
-            memory.resolve(conflict, select=backed[0], reason=f"{source} says so", actor_id="review-script")
-            return f"selected {backed[0].value}, as {source} says so"
-    memory.resolve(conflict, outcome="abstain", reason="no trusted source", actor_id="review-script")
-    return "put off, as no trusted source settles it"
+def fill_in(worksheet: Path) -> None:
+    """Do what a person would in a spreadsheet. This one puts everything off."""
+    with worksheet.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with worksheet.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"choice": "later", "reason": "asking the airline"} for row in rows)
 
 
 def report(memory: Memory, source: str, flight: str, gate: str) -> None:
@@ -53,8 +47,16 @@ def main() -> None:
 
         copy.sync_from(live)
         print("Reviewing offline")
-        for conflict in copy.conflicts(status=["open", "reopened"]):
-            print(f"  {conflict.key.subject} {conflict.values}: {review(copy, conflict)}")
+        suggestions = review.suggest(copy, "priority", order=TRUSTED)
+        for each in suggestions:
+            print(f"  {each.conflict.key.subject} {each.conflict.values}: {each.value}, {each.reason}")
+        review.apply_suggestions(copy, suggestions)
+
+        worksheet = Path(folder, "worksheet.csv")
+        exported = review.export_worksheet(copy, worksheet)
+        fill_in(worksheet)
+        applied = review.apply_worksheet(copy, worksheet, actor_id="lead").applied
+        print(f"  worksheet: {exported} exported, {applied} applied")
 
         report(live, "airline", "SF-300", "E7")  # The live store has not stood still.
         copy.sync(live)

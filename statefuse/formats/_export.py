@@ -52,7 +52,7 @@ def export_claims(
     output: AbstractContextManager[TextIO]
     if isinstance(destination, str | os.PathLike):
         path = clean_path(destination, "destination", memory)
-        chosen, output = choose_format(format, path), _replacing(path)
+        chosen, output = choose_format(format, path), replacing_text(path)
     elif hasattr(destination, "write") and not isinstance(destination, io.RawIOBase | io.BufferedIOBase):
         chosen, output = choose_format(format, None) or "csv", nullcontext(destination)
     else:
@@ -81,7 +81,8 @@ def export_claims(
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
+def replacing_text(path: Path) -> Iterator[TextIO]:
+    """Yield a UTF-8 stream whose text takes the place of a file once it is whole. A store is refused."""
     with os_errors(printable(path)):
         if path.exists() and not path.is_file():  # A pipe or a device must be written to, not replaced.
             with path.open("w", encoding="utf-8", newline="") as stream:

@@ -17,6 +17,7 @@ from statefuse.cli._json import (
     KeyReport,
     QuarantineReport,
     ResolutionEntry,
+    ReviewFile,
     TrustReport,
     WatchEvent,
     show_json,
@@ -24,6 +25,7 @@ from statefuse.cli._json import (
 from statefuse.formats import ImportReport
 from statefuse.formats._plain_json import OpEntry
 from statefuse.ops._records import Record
+from statefuse.review import ApplyReport, SourceKey, SourceReliability, Suggestion
 from statefuse.server import IssuedToken, TokenInfo
 
 
@@ -56,6 +58,7 @@ def _records() -> list[type]:
     own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     own += [ProjectionReport, SearchContext]
+    own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
     return [each for each in dict.fromkeys([*public, *own]) if each is not Op]
 
 
@@ -72,5 +75,13 @@ def _components(records: list[type]) -> tuple[list[dict[str, Any]], dict[str, An
             "type": "object",
             "properties": {part: {"type": "string"} for part in ClaimKey._fields},
             "required": list(ClaimKey._fields),
+        }
+    if "SourceKey" in definitions:
+        parts = dict(zip(SourceKey._fields, definitions["SourceKey"]["prefixItems"], strict=True))
+        definitions["SourceKey"] = {
+            "title": "SourceKey",
+            "type": "object",
+            "properties": parts,
+            "required": [*parts],
         }
     return list(references), definitions

@@ -1,0 +1,57 @@
+"""Reading what someone filled in on a worksheet, however their spreadsheet saved it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from statefuse.errors import FormatError, UsageError
+from statefuse.formats._arguments import printable
+from statefuse.formats._rows import Row, field_name
+from statefuse.formats._tables import read_table
+from statefuse.formats._text import open_text
+from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, is_newer
+
+# An unticked checkbox is saved as FALSE.
+_UNMARKED = {"", "no", "n", "false", "0", "-"}
+
+
+class Mark(NamedTuple):
+    """A row on which something is filled in. `row` counts as a spreadsheet does."""
+
+    row: int
+    id: str
+    value: str
+    choice: str
+    new_value: str
+    reason: str
+
+
+def read_marks(path: Path, encoding: str | None) -> list[Mark]:
+    """Return the rows that have a choice, a new value or a reason."""
+    file = printable(path)
+    try:
+        with open_text(path, file, encoding) as text:
+            marks = _marks(read_table(text, file, None, (ID, CHOICE)), file)
+            return [mark for mark in marks if mark.choice or mark.new_value or mark.reason]
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from error
+
+
+def _marks(rows: Iterator[Row], file: str) -> Iterator[Mark]:
+    places: list[int | None] = []
+    breaks_in_cells = 0
+    for row in rows:
+        places = places or [_place(row, name, file) for name in (ID, VALUE, CHOICE, NEW_VALUE, REASON)]
+        row_id, value, choice, *typed = ("" if at is None else row.cells[at].strip() for at in places)
+        if is_newer(row_id):
+            raise FormatError(f"{file} is a worksheet of a newer format; upgrade statefuse to apply it")
+        choice = " ".join(choice.casefold().split())
+        yield Mark(row.line - breaks_in_cells, row_id, value, "" if choice in _UNMARKED else choice, *typed)
+        breaks_in_cells += sum(cell.count("\n") for cell in row.cells)
+
+
+def _place(row: Row, name: str, file: str) -> int | None:
+    found = [at for at, column in enumerate(row.columns) if field_name(column) == field_name(name)]
+    if len(found) > 1:
+        raise FormatError(f"{file} has {len(found)} columns called {name!r}; rename those that were added")
+    return found[0] if found else None

@@ -1,0 +1,36 @@
+"""Where a worksheet or a report may be written."""
+
+import os
+from pathlib import Path
+
+from statefuse.errors import ValidationError
+from statefuse.formats._arguments import clean_path, printable
+from statefuse.memory import Memory
+from statefuse.stores._files import os_errors
+
+_OF_THE_STORE = "-wal", "-shm", ".lock", ".checkpoint", ".references"
+
+
+def check_memory(memory: object) -> None:
+    """Refuse what is not a `Memory`."""
+    if not isinstance(memory, Memory):
+        raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+
+
+def output_path(memory: Memory, destination: object, overwrite: bool, mark: str | None = None) -> Path:
+    """Check a path before the work starts. A file that starts with `mark` can always be replaced."""
+    check_memory(memory)
+    path = clean_path(destination, "destination", memory)
+    name = printable(path)
+    if os.path.realpath(path) in (memory.store.location + suffix for suffix in _OF_THE_STORE):
+        raise ValidationError("destination", f"{name} belongs to the store itself; name another file")
+    with os_errors(name):
+        if path.is_file() and not overwrite and not (mark and _starts_with(path, mark.encode())):
+            problem = f"is needed to replace {name}, which may hold someone's work; or name a new file"
+            raise ValidationError("overwrite", problem)
+    return path
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
