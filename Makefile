@@ -16,7 +16,7 @@ test-integrations:
 
 # The seeded tests at full length: 1,000 simulations, 200 kills and a long search for bad input.
 soak: $(VENV)/.installed
-	STATEFUSE_SOAK=1 $(BIN)/python -m pytest -n auto -rP --hypothesis-profile=soak tests/durability tests/model
+	STATEFUSE_SOAK=1 $(BIN)/python -m pytest -n auto -rP --hypothesis-profile=soak tests/durability tests/model tests/history
 
 bench: .venv-bench/.installed
 	.venv-bench/bin/python -m benchmarks $(BENCH)
@@ -40,6 +40,7 @@ lock:
 	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
 	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
 	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
+	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
 
 $(VENV)/.installed: requirements.lock
 .venv-bench/.installed: benchmarks/requirements.lock

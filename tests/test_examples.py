@@ -86,3 +86,14 @@ def test_the_budget_detector_works_from_the_command_line(tmp_path):
     app = "examples.budget_detector:over_budget"
     (conflict,) = json.loads(python("-m", "statefuse", "conflicts", store, "--app", app, "--json", cwd=ROOT))
     assert conflict["reason"] == "costs of 1150 exceed the limit of 1000"
+
+
+def test_an_agent_derails_is_rewound_fixed_on_a_branch_and_merged(tmp_path):
+    lines = example("rewind.py", tmp_path).splitlines()
+    assert lines[0].startswith("derailed: budget 900000, venue the castle")
+    assert lines[1] == "before step 15: budget 9000, venue None, plan ''"
+    assert lines[-3:] == [
+        "rolled back: budget 9000, venue None, plan ''",
+        "the colleague: budget 9000, venue the boathouse, plan 'Book the boathouse.\\n'",
+        "guests: 12 conflicts: 0",
+    ]

@@ -2,7 +2,8 @@
 
 import codecs
 import sys
-from typing import Literal
+from datetime import datetime
+from typing import Any, Literal
 
 import msgspec
 
@@ -84,6 +85,23 @@ class WatchEvent(msgspec.Struct, frozen=True):
     peer: str | None = None
     error: str | None = None
     change: Change | None = None
+
+
+class LogRow(msgspec.Struct, frozen=True):
+    """A line of `log`."""
+
+    position: int
+    arrived_at: datetime
+    tags: list[str]
+    op: OpEntry
+
+
+class DocumentContent(msgspec.Struct, frozen=True):
+    """What `doc` shows of a document: each root that is not empty."""
+
+    namespace: str
+    name: str
+    content: dict[str, Any]
 
 
 class QuarantineReport(msgspec.Struct, frozen=True):

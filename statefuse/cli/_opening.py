@@ -27,6 +27,13 @@ def opened(
 
 
 @contextmanager
+def opened_as_of(store: str, app: str | None, as_of: str | None, *key: str) -> Iterator[Memory]:
+    """Open a store to read, as it was at a point or as it is. `key` is the start of all that will be read."""
+    with opened(store, app) as memory:
+        yield memory if as_of is None else memory._rewound(as_of, *key)
+
+
+@contextmanager
 def opened_or_created(
     store: str, app: str | None, replica_id: str | None, signing_key: str | None = None
 ) -> Iterator[Memory]:
@@ -35,7 +42,7 @@ def opened_or_created(
     A new log in a database stays, as there is no telling who else has it open by then.
     """
     path = real_path(store)
-    places = () if is_database(store) else (path, *path.parents)
+    places = () if is_database(store) or "#" in store else (path, *path.parents)
     missing = [each for each in places if not os.path.lexists(each)]
     try:
         with opened(store, app, replica_id, signing_key, create=True) as memory:

@@ -37,6 +37,9 @@ Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for whoeve
 Namespaces = Annotated[
     list[str] | None, Option("--namespace", metavar="NAME", help="Only this namespace. Repeatable.")
 ]
+AsOf = Annotated[
+    str | None, Option("--as-of", metavar="POINT", help="As it was at a log position, a time or a tag.")
+]
 Limit = Annotated[int | None, Option(metavar="N", min=0, help=f"List at most N rows. By default {PAGE}.")]
 Offset = Annotated[int, Option(metavar="N", min=0, help="Skip the first N.")]
 

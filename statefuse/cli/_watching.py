@@ -123,5 +123,8 @@ def _change_lines(memory: Memory, change: Change) -> Iterator[str]:
         yield f"{counted(len(change.new_conflicts), 'new conflict')}; `statefuse conflicts` lists them."
     else:
         yield from (f"New conflict {short(each.conflict_id)} on {each.key}." for each in change.new_conflicts)
+    yield from (
+        f"{namespace}/{name} was edited." for namespace, names in change.documents.items() for name in names
+    )
     for namespace, op_ids in change.erased.items():
         yield f"Erased {counted(len(op_ids), 'op')} in {namespace}."

@@ -5,11 +5,14 @@ from datetime import datetime
 from statefuse import (
     Claim,
     Derivation,
+    DocumentUpdate,
     Erasure,
+    Evidence,
     Op,
     PredicateRule,
     Resolution,
     Retraction,
+    Source,
 )
 from statefuse.wording._phrases import clipped, counted, scope_of, short, spelled
 
@@ -78,8 +81,27 @@ def description_of(op: Op) -> list[str]:
             ]
         case Erasure():
             return ["erasure", *_linked("erases", record.erases), *_because(record.reason)]
+        case PredicateRule():
+            return [f"rule: {rule_text(record)}"]
+        case Evidence():
+            return [f"evidence: {brief(record.pointer)}"]
+        case Source():
+            return [f"source: {brief(record.actor_id or record.source_type)}"]
+        case DocumentUpdate():
+            return [f"edit ({size_text(len(record.update))})"]
         case _:
             return [f"{op.kind} (content dropped)" if op.body is None else op.kind]
+
+
+def subject_of(op: Op) -> str:
+    """Say what an op is about, as far as it tells."""
+    match record := op.record:
+        case Claim() | Retraction() if record.key:
+            return str(record.key)
+        case DocumentUpdate():
+            return f"{record.namespace}/{record.name}"
+        case _:
+            return op.namespace or ""
 
 
 def _linked(verb: str, ids: list[str]) -> list[str]:

@@ -39,7 +39,7 @@ def patch_document(doc: Doc[Any], old: Node, new: Node) -> None:
     with doc.transaction():
         for name, root in doc.items():
             if (kind := kind_of(root)) and (before := had.get(name, Node(kind))) != has.get(name, Node(kind)):
-                _patch(root, before, has.get(name, Node(kind)))
+                patch(root, before, has.get(name, Node(kind)))
 
 
 def _read(value: Any, depth: int) -> Tree:
@@ -61,7 +61,8 @@ def _sequence(shared: Any) -> Any:
     return shared.children if isinstance(shared, XmlFragment | XmlElement) else shared
 
 
-def _patch(shared: Any, old: Tree, new: Tree) -> None:
+def patch(shared: Any, old: Tree, new: Tree) -> None:
+    """Edit one shared type from one content to another."""
     if old == new or not (isinstance(old, Node) and isinstance(new, Node)):
         return
     had, has = dict(old.fields), dict(new.fields)
@@ -70,7 +71,7 @@ def _patch(shared: Any, old: Tree, new: Tree) -> None:
         if key not in has:
             del fields[key]
         elif is_alike(had.get(key), has[key]):
-            _patch(fields[key], had[key], has[key])
+            patch(fields[key], had[key], has[key])
         elif had.get(key) != has[key]:
             fields[key] = _blank(has[key])
             _fill(fields[key], has[key])
@@ -81,7 +82,7 @@ def _patch(shared: Any, old: Tree, new: Tree) -> None:
     sequence = _sequence(shared)
     for at in range(len(old.items), -1, -1):  # From the end, so that places stay as they were.
         if at in staying and staying[at] != old.items[at]:
-            _patch(sequence[at], old.items[at], staying[at])
+            patch(sequence[at], old.items[at], staying[at])
         elif at not in staying and at < len(old.items):
             del sequence[at]
         for place, item in enumerate(inserted.get(at, ()), at):
@@ -155,4 +156,4 @@ def _insertable(value: Any) -> Any:
 
 def _fill(shared: Any, tree: Tree) -> None:
     if isinstance(tree, Node):
-        _patch(shared, tree.emptied(), tree)
+        patch(shared, tree.emptied(), tree)

@@ -8,8 +8,9 @@ from typing import Any
 from pycrdt import Doc, merge_updates
 
 from statefuse.documents._nesting import is_shallow
-from statefuse.documents._patching import TYPES, kind_of, patch_document, tree_of
-from statefuse.documents._tree import Node, merge_documents, plain
+from statefuse.documents._patching import TYPES, kind_of, patch, patch_document, tree_of
+from statefuse.documents._tree import Node, leaf, merge_documents, pieces, plain
+from statefuse.errors import ValidationError
 
 EMPTY = b"\0\0"
 
@@ -48,6 +49,15 @@ def roots_of(doc: Doc[Any]) -> dict[str, str]:
 def content_of(doc: Doc[Any]) -> dict[str, Any]:
     """Return the roots that are not empty, as JSON."""
     return dict(plain(tree_of(doc)))
+
+
+def set_text(doc: Doc[Any], root: str, change: Callable[[str], str]) -> None:
+    """Change a root of plain text, editing only the words that differ, so that other edits still merge."""
+    if not isinstance(old := content_of(doc).get(root, ""), str):
+        raise ValidationError("root", f"{root!r} is not plain text; edit it from Python")
+    before, after = (Node("text", items=tuple(pieces(each, leaf({})))) for each in (old, change(old)))
+    with doc.transaction():
+        patch(doc.get(root, type=TYPES["text"]), before, after)
 
 
 def undoing(updates: Sequence[tuple[bytes, bool]], roots: Mapping[str, str]) -> bytes | None:

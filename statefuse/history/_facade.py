@@ -211,6 +211,10 @@ class HistoryCalls(ABC):
         position = None if as_of is None else position_of(self._store, as_of, "as_of")
         return Session(self._writer, namespace, name, position, version)
 
+    def _rewound(self, as_of: Point, *key: str) -> "Self":
+        """Return a memory that is this one as it was at a point. What is written to it is lost."""
+        return self._on(scratch_branch(self._store, self._past(as_of, *key)))
+
     def _past(self, as_of: Point | None, *key: str) -> int | None:
         """Return the position of a point, once all under the start of a key is known to be readable there."""
         if as_of is None:

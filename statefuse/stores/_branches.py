@@ -38,10 +38,10 @@ def create_branch(parent: Backend, name: str, base: int, now: int) -> BranchStor
     return BranchStore(parent, name)
 
 
-def scratch_branch(parent: Backend) -> BranchStore:
-    """Return a branch at the end of a log that is kept in memory, and knows the same of its peers."""
-    shelf = InMemoryStore()
-    shelf.write(Commit(notes=_first_notes(parent, "scratch", parent.head().position, 0, with_cursors=True)))
+def scratch_branch(parent: Backend, base: int | None = None) -> BranchStore:
+    """Return a branch that is kept in memory. At the end of the log, it has the parent's cursors too."""
+    shelf, position = InMemoryStore(), parent.head().position if base is None else base
+    shelf.write(Commit(notes=_first_notes(parent, "scratch", position, 0, with_cursors=base is None)))
     return BranchStore(parent, "scratch", shelf=shelf)
 
 

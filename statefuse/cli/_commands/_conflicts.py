@@ -15,10 +15,11 @@ from statefuse import (
 )
 from statefuse.cli._conflict_views import detail_of, show_conflicts, show_detail
 from statefuse.cli._json import ResolutionEntry, show_json
-from statefuse.cli._opening import opened
+from statefuse.cli._opening import opened, opened_as_of
 from statefuse.cli._options import (
     App,
     AsJson,
+    AsOf,
     Context,
     IdempotencyKey,
     JsonValue,
@@ -56,6 +57,7 @@ def conflicts(
         int | None, Option(metavar="N", help=f"List at most N. By default {PAGE}, and all with --json.")
     ] = None,
     offset: Annotated[int, Option(metavar="N", help="Skip the first N.")] = 0,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -75,7 +77,7 @@ def conflicts(
     filters = {name: wanted for name, wanted in filters.items() if wanted is not None}
     if conflict is not None and (filters or limit is not None or offset):
         raise ValidationError("conflict", "names one conflict, so leave out the options that filter a list")
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of, *filter(None, [namespace])) as memory:
         if conflict is not None:
             (show_json if as_json else show_detail)(detail_of(memory, memory.conflict(conflict)))
         elif as_json:

@@ -23,7 +23,9 @@ def erase(
         str, Option(metavar="TEXT", help="Why. It is stored and synced, so keep the content out of it.")
     ],
     namespace: Annotated[str | None, Option(metavar="NAME", help="All that is in this namespace.")] = None,
-    subject: Annotated[str | None, Option(metavar="NAME", help="Only this subject of the namespace.")] = None,
+    subject: Annotated[
+        str | None, Option(metavar="NAME", help="Only this subject or document of it.")
+    ] = None,
     claim_ids: Annotated[
         list[str] | None, Option("--claim", metavar="ID", help="This claim. Repeatable.")
     ] = None,
@@ -72,7 +74,7 @@ def erase(
         say("Nothing matched, so nothing was erased.")
     if not dry_run and not report.scrubbed:
         complain(
-            "warning: erased content is still in the store's files; "
+            "warning: erased content is still in the store's files; merge the branch if this is one, or "
             "close other users of the store or free some disk space, and run this again"
         )
         raise Exit(1)

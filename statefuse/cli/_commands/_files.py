@@ -11,8 +11,8 @@ from typer import Argument, Option
 from statefuse import ValidationError
 from statefuse.cli._json import ExportReport, show_json
 from statefuse.cli._locations import real_path
-from statefuse.cli._opening import opened, opened_or_created
-from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
+from statefuse.cli._opening import opened_as_of, opened_or_created
+from statefuse.cli._options import App, AsJson, AsOf, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.formats import ImportReport, export_claims, import_file
 from statefuse.stores._files import beside
@@ -87,6 +87,7 @@ def export(
     format: Format = None,
     namespace: Annotated[str | None, Option(metavar="NAME", help="Only this namespace.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -98,7 +99,7 @@ def export(
       statefuse export a.db claims.csv
       statefuse export a.db --format jsonl --namespace project
     """
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of, *filter(None, [namespace])) as memory:
         if file == "-":
             format = format or ("json" if as_json else "csv")
             with _standard_output(is_json=format.startswith("json")) as stream:
@@ -131,7 +132,10 @@ def _show_import(report: ImportReport) -> None:
 
 
 def _refuse_own_files(store: str, file: str) -> None:
-    own = [beside(real_path(store), suffix) for suffix in ("", "-wal", "-shm", ".lock", ".checkpoint")]
+    own = [
+        beside(real_path(store), suffix)
+        for suffix in ("", "-wal", "-shm", ".lock", ".checkpoint", ".references")
+    ]
     if real_path(file) in own:
         raise ValidationError("file", f"{file} belongs to the store itself; export to another file")
 

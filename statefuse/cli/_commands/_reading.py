@@ -15,8 +15,19 @@ from statefuse.cli._answer_views import (
     why_disputed_alone,
 )
 from statefuse.cli._json import show_json
-from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Context, Limit, Namespace, Offset, Predicate, Store, Subject
+from statefuse.cli._opening import opened_as_of
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    AsOf,
+    Context,
+    Limit,
+    Namespace,
+    Offset,
+    Predicate,
+    Store,
+    Subject,
+)
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
@@ -38,6 +49,7 @@ def get(
     each_claim: Annotated[bool, Option("--claims", help="List each claim, even if there are many.")] = False,
     limit: Limit = None,
     offset: Offset = 0,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -51,7 +63,7 @@ def get(
       statefuse get a.db shop hours open --context region=eu --json
     """
     where = read_context(context)
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of, namespace, subject, predicate) as memory:
         answer = memory.get(namespace, subject, predicate, valid_at=valid_at, context=where)
         if as_json:
             show_json(answer)
@@ -78,6 +90,7 @@ def history(
     namespace: Namespace,
     subject: Subject,
     predicate: Predicate,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,7 +99,7 @@ def history(
     Example:
       statefuse history a.db project launch deadline
     """
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of, namespace, subject, predicate) as memory:
         ops = memory.history(namespace, subject, predicate)
     if as_json:
         show_json(ops)

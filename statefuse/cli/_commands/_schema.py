@@ -12,9 +12,11 @@ from statefuse.cli._json import (
     BundleReport,
     CompactionDetail,
     ConflictDetail,
+    DocumentContent,
     ExportReport,
     InitReport,
     KeyReport,
+    LogRow,
     QuarantineReport,
     ResolutionEntry,
     ReviewFile,
@@ -57,9 +59,9 @@ def _records() -> list[type]:
     own: list[type] = [OpEntry, ConflictDetail, InitReport, ImportReport, ExportReport]
     own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
-    own += [ProjectionReport, SearchContext]
+    own += [ProjectionReport, SearchContext, LogRow, DocumentContent]
     own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
-    return [each for each in dict.fromkeys([*public, *own]) if each is not Op]
+    return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]
 
 
 def _components(records: list[type]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -7,8 +7,8 @@ from typer import Option
 
 from statefuse.cli._json import InitReport, show_json
 from statefuse.cli._locations import exists, named
-from statefuse.cli._opening import opened, opened_or_created
-from statefuse.cli._options import App, AsJson, Store
+from statefuse.cli._opening import opened_as_of, opened_or_created
+from statefuse.cli._options import App, AsJson, AsOf, Store
 from statefuse.cli._sync_views import show_peers
 from statefuse.cli._terminal import say, show_fields
 from statefuse.cli._wording import rule_text
@@ -42,7 +42,7 @@ def init(
         say(f"{outcome}." + (f" It writes as {report.replica_id}." if replica_id else ""))
 
 
-def status(store: Store, app: App = None, as_json: AsJson = False) -> None:
+def status(store: Store, as_of: AsOf = None, app: App = None, as_json: AsJson = False) -> None:
     """Count the ops, claims and conflicts, and show the digest and the peers.
 
     Stores that hold the same ops have the same digest.
@@ -50,7 +50,7 @@ def status(store: Store, app: App = None, as_json: AsJson = False) -> None:
     Example:
       statefuse status a.db
     """
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of) as memory:
         figures, replica_id = memory.status(), memory.replica_id
     if as_json:
         show_json(figures)
