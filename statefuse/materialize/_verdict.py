@@ -36,6 +36,7 @@ class Verdict:
 
     def __init__(self, spans: Sequence[Span], decisions: Sequence[Decision], multi_valued: bool) -> None:
         self._spans = {span.claim.id: span for span in spans}
+        self._places = {claim_id: place for place, claim_id in enumerate(self._spans)}
         self._decisions = decisions
         self._multi_valued = multi_valued
         # Where no kept claim applies, a resolution says nothing.
@@ -112,7 +113,7 @@ class Verdict:
             *(here.keys() & each.kept.keys() for each in self.deciders)
         )
         kept: list[Span] = []
-        loose = [here[claim_id] for claim_id in sorted(here.keys() - decided)]
+        loose = [here[claim_id] for claim_id in sorted(here.keys() - decided, key=self._places.__getitem__)]
         for decider in self.deciders:
             cover = Cover()
             ranked = here.keys() & decider.kept.keys()
