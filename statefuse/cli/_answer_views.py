@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from statefuse import Answer, AnswerStatus, Claim, Memory
 from statefuse.cli._conflict_views import source_of
 from statefuse.cli._terminal import show_table
-from statefuse.cli._wording import brief, first_few
 from statefuse.materialize._spans import grouped
 from statefuse.ops._values import canonical
+from statefuse.wording._descriptions import brief, first_few
 from statefuse.wording._phrases import counted, scope_of, short, spelled
 
 # For each word that can be said of a claim, the ids of those that it is true of.

@@ -7,7 +7,7 @@ import msgspec
 from statefuse import Claim, Conflict, ConflictClass, Evidence, Memory, Source, ValidationError
 from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
-from statefuse.cli._wording import brief, decision_of, recorded
+from statefuse.wording._descriptions import brief, decision_of, recorded
 from statefuse.wording._phrases import scope_of, short, spelled
 
 _VALUES_LISTED = 4

@@ -8,10 +8,10 @@ from statefuse import Claim, Conflict, Memory, Outcome, ValidationError
 from statefuse.cli._conflict_views import detail_of, show_detail
 from statefuse.cli._keyboard import Keyboard
 from statefuse.cli._review_views import SIDES_PER_PAGE, say_wrapped, show_brief
-from statefuse.cli._wording import brief as shortened
 from statefuse.review._briefs import Brief
 from statefuse.review._sitting import Sitting
 from statefuse.review._typed import typed_value
+from statefuse.wording._descriptions import brief as shortened
 from statefuse.wording._phrases import spelled
 
 _KEYS = {

@@ -6,7 +6,7 @@ from statefuse import PeerStatus, SyncReport
 from statefuse.cli._conflict_views import show_conflicts
 from statefuse.cli._paging import PAGE
 from statefuse.cli._terminal import say, show_table
-from statefuse.cli._wording import recorded
+from statefuse.wording._descriptions import recorded
 from statefuse.wording._phrases import counted
 
 

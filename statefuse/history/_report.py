@@ -38,7 +38,7 @@ def report_of(diff: "Diff", limit: int | None) -> str:
         *section("Claims added", diff.added, _claim),
         *section("Claims replaced", diff.replaced, _claim),
         *section("Claims retracted", diff.retracted, _claim),
-        *section("Documents changed", diff.documents, lambda each: _document(each, limit)),
+        *section("Documents changed", diff.documents, lambda each: document_lines(each, limit)),
     ]
     return "\n".join(map(escaped, lines))
 
@@ -66,7 +66,8 @@ def _claim(claim: Claim) -> list[str]:
     return [f"{short(claim.claim_id)} {claim.key} = {_values([claim.value])} ({notes})"]
 
 
-def _document(change: "DocumentChange", limit: int | None) -> list[str]:
+def document_lines(change: "DocumentChange", limit: int | None) -> list[str]:
+    """Return a heading for each root that changed, and the lines that went and came."""
     lines = []
     for root in sorted(change.before | change.after):
         before, after = (_lines(each.get(root, "")) for each in (change.before, change.after))

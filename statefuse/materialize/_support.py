@@ -12,9 +12,11 @@ from statefuse.ops._header import CLAIM, Role
 Inputs = frozenset[bytes]
 
 
-def unsupported_claims(log: Log, fold: Callable[[str], KeyFold], key: KeyFold) -> set[bytes]:
-    """Return the key's claims whose every derivation rests, at any depth, on a fallen claim."""
-    derived = {span.claim.id: found for span in key.spans if (found := _derivations(key, [span]))}
+def unsupported_claims(log: Log, fold: Callable[[str], KeyFold], *keys: KeyFold) -> set[bytes]:
+    """Return the keys' claims whose every derivation rests, at any depth, on a fallen claim."""
+    derived = {
+        span.claim.id: found for key in keys for span in key.spans if (found := _derivations(key, [span]))
+    }
     graph: dict[bytes, list[Inputs]] = {}
     fallen: set[bytes] = set()
     frontier = _all_inputs(derived.values())

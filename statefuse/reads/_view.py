@@ -52,7 +52,7 @@ class View:
 
     def conflicts(self, query: Query, offset: int = 0, limit: int | None = None) -> Iterator[Conflict]:
         """Yield the matching conflicts by key, then those of detectors."""
-        found = self._indexed(query)
+        found = self.indexed(query)
         if query.source is None and not self.is_narrowed:
             # The index alone tells what matches, so only the page itself is folded.
             offset -= sum(1 for _ in islice(found, offset))
@@ -76,7 +76,8 @@ class View:
         if query.conflict_class in (None, ConflictClass.EXECUTION):
             yield from map(deepcopy, self.detected)
 
-    def _indexed(self, query: Query) -> Iterator[tuple[str, str]]:
+    def indexed(self, query: Query) -> Iterator[tuple[str, str]]:
+        """Yield (topic, conflict id) for the conflicts that the index says can match."""
         parts = [] if query.namespace is None else [query.namespace, *filter(None, [query.subject])]
         after = prefix = topic_prefix(*parts)
         unresolved = ConflictStatus.RESOLVED not in query.statuses

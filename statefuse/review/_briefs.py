@@ -85,7 +85,7 @@ class Briefer:
             suggestion = suggestion_for(self._memory, self.resolver, case) if is_waiting else None
             sides = sorted(case.sides, key=lambda side: -len(side.sources))
             options = [_option(case, side, suggestion, self._records) for side in sides]
-            yield Brief(conflict, options, suggestion, list(map(_decision_text, conflict.resolutions)))
+            yield Brief(conflict, options, suggestion, list(map(decision_text, conflict.resolutions)))
             if self._progress:
                 self._progress(done, len(conflicts))
 
@@ -142,7 +142,8 @@ def _scope_text(claims: Iterable[Claim]) -> str:
     return "" if "" in scopes else f"only {some_of(scopes, 5, ' or ')}"
 
 
-def _decision_text(resolution: Resolution) -> str:
+def decision_text(resolution: Resolution) -> str:
+    """Say what was decided, by whom, when and why."""
     who, why = resolution.actor_id or resolution.replica_id, clipped(resolution.reason or "", _LONGEST_QUOTE)
     text = f"{_DECIDED[resolution.outcome]} by {who} on {resolution.recorded_at:%Y-%m-%d}"
     return f"{text}: {why}" if why else text

@@ -14,24 +14,26 @@ class Poll(NamedTuple):
 
     Attributes:
         right: What a person decided, if one has.
-        waiting: The conflict's id, if it needs review.
+        waiting: The conflict needs review.
     """
 
+    conflict_id: str
     predicate: str
     voters: tuple[tuple[SourceKey, ...], ...]
     readable: tuple[bool, ...]
     right: tuple[bool, ...] | None = None
-    waiting: str | None = None
+    waiting: bool = False
 
 
 def open_poll(case: Case) -> Poll:
     """Return a case's poll, whatever has been decided."""
     conflict = case.conflict
     return Poll(
+        conflict.conflict_id,
         conflict.key.predicate,
         tuple(tuple(side.sources) for side in case.sides),
         tuple(side.readable for side in case.sides),
-        waiting=None if conflict.status is ConflictStatus.RESOLVED else conflict.conflict_id,
+        waiting=conflict.status is not ConflictStatus.RESOLVED,
     )
 
 

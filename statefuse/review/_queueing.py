@@ -41,7 +41,7 @@ def most_informative(estimate: Estimate) -> Iterator[str]:
             heapq.heappush(heap, fresh)
             continue
         poll = waiting[fresh[2].pop()]
-        yield poll.waiting or ""
+        yield poll.conflict_id
         reviews.update(_votes(poll))
         if fresh[2]:
             heapq.heappush(heap, entry(fresh[2]))

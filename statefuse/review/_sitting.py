@@ -1,6 +1,6 @@
 """One person's way through the queue: what comes next, deciding it, and taking that back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from statefuse.errors import ValidationError
 from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops._header import Outcome
+from statefuse.ops._records import Claim, Resolution
 from statefuse.ops._values import clean_optional_text
 from statefuse.review._applying import version_of
 from statefuse.review._ledger import estimate_for
@@ -66,16 +67,11 @@ class Sitting:
         if not self._made:
             raise ValidationError("undo", "there is no decision to take back")
         shown, resolution_id = self._made.pop()
-        for conflict in self._on_the_key(shown, list(ConflictStatus)):
-            for own in (each for each in conflict.resolutions if each.resolution_id == resolution_id):
-                with self._memory.batch():
-                    only_own = replace(conflict, resolutions=[own])
-                    self._memory.resolve(only_own, outcome="reopen", reason=_UNDONE, actor_id=self._actor_id)
-                    if own.outcome is Outcome.MERGE:
-                        self._memory.retract_claim(own.kept[0], reason=_UNDONE)
-                self._passed.discard(shown.conflict_id)
-                return self.successor(shown)
-        raise ValidationError("undo", f"{shown.key} has changed since, and that decision no longer stands")
+        resolution = self._memory.op(resolution_id).record
+        assert isinstance(resolution, Resolution)
+        take_back(self._memory, resolution, self._actor_id)
+        self._passed.discard(shown.conflict_id)
+        return self.successor(shown)
 
     def successor(self, conflict: Conflict) -> Conflict | None:
         """Return what has become of a conflict, if that needs review."""
@@ -92,7 +88,9 @@ class Sitting:
     def _in_order(self, *, informative: bool) -> Iterator[str]:
         estimate = estimate_for(self._memory, scope_of(self._namespace))
         yield from (
-            most_informative(estimate) if informative else (p.waiting for p in estimate.polls if p.waiting)
+            most_informative(estimate)
+            if informative
+            else (p.conflict_id for p in estimate.polls if p.waiting)
         )
         if self._memory._config.reader().has_detectors:
             detected = self._memory.conflicts(
@@ -102,6 +100,27 @@ class Sitting:
 
     def _read(self, conflict_id: str) -> Conflict | None:
         return self._memory._config.reader().conflicts_by_id({conflict_id}).get(conflict_id)
+
+
+def take_back(
+    memory: Memory, resolution: Resolution, actor_id: str | None, sees: Callable[[Conflict], bool] = bool
+) -> str | None:
+    """Reopen one decision, and retract any value typed for it. Return the id that its conflict has then."""
+    claims = (memory.op(each).record for each in resolution.candidate_ids)
+    key = next((claim.key for claim in claims if isinstance(claim, Claim)), None)
+    where: dict[str, Any] = {"namespace": key.namespace, "subject": key.subject} if key else {}
+    for conflict in filter(sees, memory.conflicts(**where, status=list(ConflictStatus)) if key else ()):
+        if any(each.resolution_id == resolution.resolution_id for each in conflict.resolutions):
+            with memory.batch():
+                only_this = replace(conflict, resolutions=[resolution])
+                reopening = memory.resolve(only_this, outcome="reopen", reason=_UNDONE, actor_id=actor_id)
+                if resolution.outcome is Outcome.MERGE:
+                    memory.retract_claim(resolution.kept[0], reason=_UNDONE)
+            waiting = memory.conflicts(**where)
+            return next(
+                (c.conflict_id for c in waiting for r in c.resolutions if r.resolution_id == reopening), None
+            )
+    raise ValidationError("undo", f"{key or 'its key'} has changed since, and that decision no longer stands")
 
 
 def _is_detected(conflict: Conflict) -> bool:

@@ -14,7 +14,7 @@ from statefuse.formats._plain_json import plain
 from statefuse.server._bodies import read_body
 from statefuse.server._caller import Caller
 from statefuse.server._events import EventStream, Tail
-from statefuse.server._guard import CALLER, Guard
+from statefuse.server._guard import CALLER, OPEN_PATHS, Guard
 from statefuse.server._hub import Hub
 from statefuse.server._log import Log
 from statefuse.server._openapi import openapi
@@ -22,9 +22,12 @@ from statefuse.server._parsing import parse_body, parse_query
 from statefuse.server._problems import Refusal, report, unavailable
 from statefuse.server._routes import ROUTES, Route
 from statefuse.server._shapes import NoQuery, TailQuery
+from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
 from statefuse.sync._serving import serve_frame
 
 _READY_SECONDS = 3
+_ENTRANCES = "/", "/console"
+_UNKEPT = {"Cache-Control": "no-store"}  # An erasure could not reach a browser's cache.
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -40,12 +43,16 @@ def build_app(hub: Hub) -> FastAPI:
     )
     app.state.hub = hub
     app.openapi = cache(openapi)  # type: ignore[method-assign]
-    app.add_middleware(Guard, hub=hub)
+    app.add_middleware(Guard, hub=hub, open_paths={*OPEN_PATHS, *_ENTRANCES, *assets()})
     app.add_route("/v1/sync", partial(_sync, hub), ["POST"], "sync")
     app.add_route("/v1/events", _events, ["GET"])
     app.add_route("/healthz", _health, ["GET"])
     app.add_route("/readyz", partial(_readiness, hub), ["GET"], "readyz")
-    for route in ROUTES:
+    for path in assets():
+        app.add_route(path, serve_asset, ["GET"])
+    for path in _ENTRANCES:
+        app.add_route(path, lead_to_console, ["GET"])
+    for route in (*ROUTES, *CALLS):
         app.add_route(route.path, _endpoint(hub, route), [route.method], route.handler.__name__)
     return app
 
@@ -60,7 +67,15 @@ async def _lifespan(hub: Hub, _: FastAPI) -> AsyncIterator[None]:
 
 
 def _json(result: object) -> Response:
-    return Response(msgspec.json.encode(plain(result)), media_type="application/json")
+    body = msgspec.json.encode(_plain(result))
+    return Response(body, media_type="application/json", headers=_UNKEPT)
+
+
+def _plain(result: object) -> object:
+    # Inside records a dict is a stored value, and needs no walk. The console's replies are dicts of records.
+    if isinstance(result, dict):
+        return {name: _plain(each) for name, each in result.items()}
+    return list(map(_plain, result)) if isinstance(result, list) else plain(result)
 
 
 def _endpoint(hub: Hub, route: Route) -> Endpoint:

@@ -1,6 +1,7 @@
 """The bearer of a token, at work on its log."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 
 import msgspec
@@ -33,6 +34,13 @@ class Caller:
     def author(self) -> Memory:
         """The memory that writes under the token's identity."""
         return self.log.author(self.access.identity)
+
+    @property
+    def reviewer(self) -> Memory:
+        """The memory that reads through the shared index, and writes under the token's identity."""
+        both = copy(self.memory)
+        both._writer = self.author._writer
+        return both
 
     def is_revoked(self) -> bool:
         """Look the token up again."""

@@ -1,6 +1,7 @@
-"""What every request passes through: no route is reached without a token, and every error is JSON."""
+"""What every request passes through: no data is reached without a token, and every error is JSON."""
 
 from asyncio import CancelledError
+from collections.abc import Collection
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
@@ -17,9 +18,10 @@ CALLER = "statefuse.caller"
 class Guard:
     """ASGI middleware. It reads no body, and leaves the `Caller` in the scope."""
 
-    def __init__(self, app: ASGIApp, hub: Hub) -> None:
+    def __init__(self, app: ASGIApp, hub: Hub, open_paths: Collection[str]) -> None:
         self._app = app
         self._hub = hub
+        self._open_paths = open_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -33,7 +35,7 @@ class Guard:
             await send(message)
 
         try:
-            if scope["path"].removeprefix(scope.get("root_path", "")) not in OPEN_PATHS:
+            if scope["path"].removeprefix(scope.get("root_path", "")) not in self._open_paths:
                 headers = Headers(scope=scope)
                 scheme, _, token = headers.get("authorization", "").partition(" ")
                 address = (scope.get("client") or [""])[0]

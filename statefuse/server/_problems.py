@@ -80,6 +80,8 @@ def refusal_of(error: Exception) -> Refusal:
             return Refusal(409, "key_reused", message, "use a new idempotency key for new content")
         case errors.ConflictError():
             return Refusal(409, "in_dispute", message, "resolve the conflict, or pass `replaces`")
+        case errors.CompactedError():
+            return Refusal(410, "compacted", message, "choose a later point")
         case errors.TooLargeError():
             return Refusal(413, "too_large", message, "send less at a time")
         case errors.SyncError():

@@ -1,7 +1,7 @@
 """The reads of the JSON API. A docstring here is also the route's description."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import msgspec
@@ -12,7 +12,7 @@ from statefuse.materialize._fold import fold_keys
 from statefuse.materialize._results import Answer, Conflict, ConflictStatus
 from statefuse.materialize._rules import Rules
 from statefuse.materialize._spans import EVERYWHERE
-from statefuse.ops._codec import DECODE_ERRORS, Entry
+from statefuse.ops._codec import DECODE_ERRORS
 from statefuse.ops._keys import key_topic, topic_key, topic_prefix
 from statefuse.ops._records import Source, record_of
 from statefuse.reads._answers import answer_of
@@ -22,8 +22,7 @@ from statefuse.reads._status import Status
 from statefuse.reads._view import View
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Row
+from statefuse.server._within import Within
 from statefuse.stores._snapshot import Snapshot, topics_under
 
 
@@ -39,22 +38,11 @@ def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
     if caller.access.namespaces is None or not answer.unsupported:
         return answer
     # A derivation can rest on another namespace, and must not tell what became of the claims there.
-    log = _Within(memory.store, caller.access.namespaces)
+    log = Within(memory.store, caller.access.namespaces)
     rules = Rules(log, memory._config.reader().registered)
     (fold,) = fold_keys(log, rules, [key_topic(*answer.key)])
     seen = answer_of(log, rules, fold, None, EVERYWHERE).unsupported
     return msgspec.structs.replace(answer, unsupported=[each for each in answer.unsupported if each in seen])
-
-
-class _Within(Snapshot):
-    """A log as it would be with only some namespaces."""
-
-    def __init__(self, store: Backend, namespaces: Collection[str]) -> None:
-        super().__init__(store, store.head().position)
-        self._namespaces = namespaces
-
-    def decode(self, rows: Iterable[Row]) -> list[Entry]:
-        return [entry for entry in super().decode(rows) if entry.header.namespace in self._namespaces]
 
 
 def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:

@@ -33,7 +33,7 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import PAGE, place_in_list
 from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.cli._wording import decision_of
+from statefuse.wording._descriptions import decision_of
 from statefuse.wording._phrases import short
 
 

@@ -12,8 +12,8 @@ from statefuse.cli._locations import real_path
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, AsOf, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import say, show_table
-from statefuse.cli._wording import recorded
 from statefuse.ops._values import clean_text
+from statefuse.wording._descriptions import recorded
 
 
 def doc(

@@ -14,8 +14,8 @@ from statefuse.cli._options import App, AsJson, AsOf, Limit, Reason, Replica, Si
 from statefuse.cli._paging import PAGE
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.cli._wording import description_of, recorded, subject_of
 from statefuse.formats._plain_json import op_entry
+from statefuse.wording._descriptions import description_of, recorded, subject_of
 from statefuse.wording._phrases import counted, short
 
 OnlyNamespace = Annotated[str | None, Option("--namespace", metavar="NAME", help="Only in this namespace.")]

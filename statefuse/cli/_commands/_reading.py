@@ -31,7 +31,7 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
-from statefuse.cli._wording import description_of, recorded
+from statefuse.wording._descriptions import description_of, recorded
 from statefuse.wording._phrases import counted, short
 
 _FEW_CLAIMS = 10

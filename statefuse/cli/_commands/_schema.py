@@ -27,7 +27,14 @@ from statefuse.cli._json import (
 from statefuse.formats import ImportReport
 from statefuse.formats._plain_json import OpEntry
 from statefuse.ops._records import Record
-from statefuse.review import ApplyReport, SourceKey, SourceReliability, Suggestion
+from statefuse.review import (
+    ApplyReport,
+    Provenance,
+    SourceKey,
+    SourceReliability,
+    SourceRetraction,
+    Suggestion,
+)
 from statefuse.server import IssuedToken, TokenInfo
 
 
@@ -59,7 +66,7 @@ def _records() -> list[type]:
     own: list[type] = [OpEntry, ConflictDetail, InitReport, ImportReport, ExportReport]
     own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
-    own += [ProjectionReport, SearchContext, LogRow, DocumentContent]
+    own += [ProjectionReport, SearchContext, LogRow, DocumentContent, Provenance, SourceRetraction]
     own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
     return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]
 

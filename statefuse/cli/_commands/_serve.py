@@ -1,10 +1,11 @@
-"""`serve` and `token`: a store over HTTP, and who may use it."""
+"""`serve`, `ui` and `token`: a store over HTTP, and who may use it."""
 
 import os
 import secrets
 import sys
 from contextlib import ExitStack
 from functools import partial
+from threading import Thread
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -13,7 +14,7 @@ from statefuse import ValidationError
 from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, say, show_table
 from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
 from statefuse.server._limits import MIB
@@ -45,7 +46,7 @@ def serve(
     ] = Limits.max_json_bytes // MIB,
     app: App = None,
 ) -> None:
-    """Serve a store over HTTP, for sync and as a JSON API.
+    """Serve a store over HTTP, for sync, as a JSON API and as a console.
 
     Every request needs a token. The root token has all rights: it is STATEFUSE_TOKEN, or one
     that is made and printed. Ctrl-C stops the server.
@@ -80,6 +81,38 @@ def serve(
         if tenants and not application.state.hub.logs:
             complain("warning: every tenant is of another region, and will be refused; check --region")
         server.run()
+
+
+def ui(
+    store: Store,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default a free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
+    app: App = None,
+) -> None:
+    """Review conflicts and look through history in a browser.
+
+    It is `serve` on loopback, with a root token for this run. Ctrl-C stops it.
+
+    Example:
+      statefuse ui a.db --replica lead
+    """
+    import webbrowser
+
+    root = f"sf_{secrets.token_hex(32)}"
+    with opened(store, app, replica_id) as memory:
+        application = create_app(memory, token=root, signing_key=signing_key)
+        from statefuse.server._running import Server  # `create_app` has checked for the extra.
+
+        server = Server(application, _LOOPBACK[0], port, None, None)
+        address = f"{server.url}/console/#token={root}"  # A browser does not send what follows the #.
+        with server.stopping_on_signals():
+            say(f"The console is at {address}")
+            sys.stdout.flush()
+            if not no_browser:  # A browser that runs in the terminal would not return.
+                Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            server.run()
 
 
 def token(

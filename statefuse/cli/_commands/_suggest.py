@@ -23,9 +23,9 @@ from statefuse.cli._resolvers import (
 )
 from statefuse.cli._review_views import command_line, show_skipped
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.cli._wording import brief
 from statefuse.review import ApplyReport, SourceReliability, Suggestion, TrackRecord
 from statefuse.review._briefs import percent, some_of
+from statefuse.wording._descriptions import brief
 from statefuse.wording._phrases import clipped, counted, short, spelled
 
 

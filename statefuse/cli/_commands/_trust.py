@@ -13,8 +13,8 @@ from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Limit, Offset, Replica, SigningKeyFile, Store
 from statefuse.cli._paging import show_page
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.cli._wording import description_of, first_few, recorded
 from statefuse.stores._trusting import trust_path
+from statefuse.wording._descriptions import description_of, first_few, recorded
 from statefuse.wording._phrases import counted, short, spelled
 
 PublicKey = Annotated[str, Argument(metavar="KEY", help="A public key, as keygen prints it.")]

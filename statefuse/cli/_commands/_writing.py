@@ -27,8 +27,8 @@ from statefuse.cli._options import (
 )
 from statefuse.cli._parsing import full_id, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.cli._wording import rule_text
 from statefuse.ops._bodies import ClaimKind, Comparison
+from statefuse.wording._descriptions import rule_text
 from statefuse.wording._phrases import counted, short
 
 Value = Annotated[str, Argument(metavar="VALUE", help="Kept as text, just as it is typed.")]

@@ -1,14 +1,14 @@
-"""How sizes, lists and records are put into words for a terminal."""
+"""How sizes, lists and records are put into words."""
 
 from datetime import datetime
 
-from statefuse import (
+from statefuse.ops._op import Op
+from statefuse.ops._records import (
     Claim,
     Derivation,
     DocumentUpdate,
     Erasure,
     Evidence,
-    Op,
     PredicateRule,
     Resolution,
     Retraction,

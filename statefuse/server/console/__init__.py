@@ -1,0 +1,1 @@
+"""The browser console: static files, and the calls that they make. Those calls are not a public API."""

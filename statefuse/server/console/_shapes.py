@@ -1,0 +1,134 @@
+"""What the console asks and is told. Values come as text, as JavaScript would round large integers."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from statefuse.materialize._results import Answer, Conflict, ConflictStatus
+from statefuse.ops._keys import ClaimKey
+from statefuse.ops._op import Op
+from statefuse.server._shapes import Shape
+from statefuse.wording._descriptions import description_of, subject_of
+from statefuse.wording._phrases import clipped, spelled
+
+PAGE = 50
+_BRIEF, _VALUES = 120, 6
+
+Offset = Annotated[int, Meta(ge=0, le=2**53)]
+# A page must not be able to make the server call a model, or any URL.
+ResolverName = Literal["reliability", "majority", "latest", "confidence"]
+
+
+class Scoped(Shape, frozen=True, kw_only=True):
+    """A request about one namespace, or all that the token has."""
+
+    namespace: str | None = None
+
+
+class InboxQuery(Scoped, frozen=True):
+    """A page of the inbox. `search` is part of a key, and `source` a source's name."""
+
+    status: list[ConflictStatus] | None = None
+    search: str = ""
+    source: str | None = None
+    order: Literal["key", "informative"] = "key"
+    offset: Offset = 0
+
+
+class CaseQuery(Scoped, frozen=True):
+    """One conflict."""
+
+    conflict_id: str
+    resolver: ResolverName = "reliability"
+
+
+class Verdict(Shape, frozen=True):
+    """A decision on a conflict as it was shown. `typed` is a new value."""
+
+    conflict_id: str
+    version: str
+    select: str | None = None
+    typed: str | None = None
+    outcome: Literal["preserve", "abstain", "reopen"] | None = None
+    reason: str = ""
+
+
+class Undo(Shape, frozen=True):
+    """One resolution, or a run of suggestions, to take back."""
+
+    resolution_id: str | None = None
+    run_id: str | None = None
+
+
+class Bulk(Scoped, frozen=True):
+    """Suggestions to preview, or with the `preview` that was shown to accept."""
+
+    resolver: ResolverName
+    min_confidence: float
+    preview: str | None = None
+
+
+class SourcesQuery(Scoped, frozen=True):
+    """A page of sources."""
+
+    offset: Offset = 0
+
+
+class GraphQuery(Shape, frozen=True):
+    """What a claim rests on, or what rests on it."""
+
+    claim_id: str
+    direction: Literal["why", "impact"] = "why"
+
+
+class PastQuery(Scoped, frozen=True):
+    """Memory at a point. `search` is part of a key."""
+
+    as_of: str
+    search: str = ""
+
+
+class DiffQuery(Scoped, frozen=True):
+    """Two points."""
+
+    before: str
+    after: str
+
+
+class Row(Struct, frozen=True):
+    """A conflict or an answer in a list. `more` counts the values that are left out."""
+
+    key: ClaimKey
+    status: str
+    values: list[str]
+    more: int
+    conflict_id: str | None
+
+
+class OpRow(Struct, frozen=True):
+    """An op in words."""
+
+    op_id: str
+    kind: str
+    replica_id: str
+    recorded_at: datetime
+    about: str
+    lines: list[str]
+
+
+def brief(value: Any) -> str:
+    """Return the start of a value as JSON."""
+    return clipped(spelled(value), _BRIEF)
+
+
+def row_of(item: Conflict | Answer) -> Row:
+    """Return what a list shows of a conflict or an answer."""
+    values = item.values[:_VALUES]
+    conflict_id = item.conflict_id if isinstance(item, Conflict) else None
+    return Row(item.key, item.status, list(map(brief, values)), len(item.values) - len(values), conflict_id)
+
+
+def op_row(op: Op) -> OpRow:
+    """Put an op into words."""
+    return OpRow(op.op_id, op.kind, op.replica_id, op.recorded_at, subject_of(op), description_of(op))

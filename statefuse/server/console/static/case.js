@@ -1,0 +1,51 @@
+// One conflict, with its candidates side by side.
+
+import { badge, counted, h, kbd, keyName, link, meter, moment, percent } from "./dom.js";
+
+const FEW = 5;
+
+function sourceLine([id, name], records) {
+  const [accuracy, right, reviewed] = records?.[id] ?? [];
+  const title = accuracy != null && `Estimated right in ${percent(accuracy)} of conflicts on this predicate`;
+  return h("li", { title }, h("bdi", name), reviewed > 0 && h("span.dim", `${right} of ${reviewed}`), accuracy != null && meter(accuracy));
+}
+
+function claimLines(claim) {
+  const notes = [claim.by.join(", "), moment(claim.recorded_at), claim.confidence != null && `confidence ${claim.confidence}`].filter(Boolean);
+  return h("li", claim.evidence.map(([pointer, content]) => [content && h("blockquote", content), h("div.pointer", pointer)]),
+    h("div.dim", notes.join(" · "), " · ", h("a", { href: link("graph", { claim_id: claim.claim_id }) }, "Why?")));
+}
+
+function firstFew(kind, items, total, few, noun) {
+  const rest = total > few && h("details", h("summary", counted(total - few, `more ${noun}`)), h(`ul.${kind}`, items.slice(few)));
+  return [h(`ul.${kind}`, items.slice(0, few)), rest];
+}
+
+function sideCard(side, place, advice, choose) {
+  const isSuggested = advice?.suggestion?.side === side.side;
+  const accuracy = ([id]) => advice?.records[id]?.[0] ?? 0;
+  const sources = side.sources.toSorted((one, other) => accuracy(other) - accuracy(one)).map((each) => sourceLine(each, advice?.records));
+  return h(`article.side${isSuggested ? ".suggested" : ""}`,
+    h("div.marks", h("span.dim", counted(side.source_count, "source")), side.verdicts.map(badge), isSuggested && h("span.badge.pick", `suggested, ${percent(advice.suggestion.confidence)}`)),
+    side.key && h("div", keyName(side.key)), h("div.value", side.value), side.scope.length > 0 && h("div.dim", `only ${side.scope.join(", ")}`),
+    choose && h(`button${isSuggested ? ".primary" : ""}`, { onclick: () => choose(side) }, "Choose", place < 9 && kbd(place + 1)),
+    h("h3", "Sources"), firstFew("sources", sources, side.source_count, FEW, "source"),
+    h("h3", "Evidence"), firstFew("claims", side.claims.map(claimLines), side.claim_count, 2, "claim"));
+}
+
+export function caseHead(shown) {
+  return h("div.head", h("h1", keyName(shown.key)), badge(shown.status), h("span.dim", shown.kind), h("a", { href: link("key", shown.key) }, "History ", kbd("h")));
+}
+
+export function caseBody(shown, advice, choose) {
+  const pick = advice?.suggestion;
+  const value = shown.sides.find((side) => side.side === pick?.side)?.value;
+  return [
+    shown.reason && h("p.note", shown.reason),
+    shown.decisions.map((line) => h("p.note", line)),
+    shown.status !== "resolved" && h(`p.advice${pick && value ? ".given" : ""}`,
+      !advice ? "Weighing the sources…" : pick && value ? [h("strong", "Suggested: ", h("code", value)), " ", pick.reason, "."] : "No suggestion: this resolver abstains here."),
+    h("div.sides", shown.sides.map((side, place) => sideCard(side, place, advice, choose))),
+    shown.more > 0 && h("p.dim", `${counted(shown.more, "more value")} can be seen with statefuse conflicts.`),
+  ];
+}
