@@ -30,7 +30,7 @@ lint: $(VENV)/.installed
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 PIN := uv pip compile --quiet --universal --no-header --no-annotate
 LOCK := $(PIN) pyproject.toml
-EXTRAS := --python-version 3.10 --extra postgres --extra server --extra testing
+EXTRAS := --python-version 3.10 --extra llm --extra postgres --extra server --extra testing
 SYSTEM := --python-version 3.11 --group integrations
 lock:
 	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock
@@ -39,6 +39,7 @@ lock:
 	$(LOCK) $(SYSTEM) --extra langmem --group integrations-langmem -o integrations/langmem/requirements.lock
 	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
 	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
+	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock
 	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
 	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
 

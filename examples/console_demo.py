@@ -1,4 +1,4 @@
-"""Fill a store with made-up conflicts to review: python examples/console_demo.py demo.db; statefuse ui demo.db"""
+"""Fill a store with made-up conflicts: python examples/console_demo.py demo.db; statefuse ui demo.db"""
 
 import sys
 from random import Random

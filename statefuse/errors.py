@@ -85,5 +85,9 @@ class AdapterError(StateFuseError):
     """An external index could not be searched. Its own error is the cause."""
 
 
+class ModelError(StateFuseError):
+    """A language model could not be reached, or its answer cannot be used. Nothing was written."""
+
+
 class EncryptionError(StateFuseError):
     """The key or passphrase is wrong, missing, or given for something that is not encrypted."""

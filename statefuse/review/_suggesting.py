@@ -14,12 +14,13 @@ from statefuse.reads._query import build_query, check_page
 from statefuse.review._cases import Case, cases_of
 from statefuse.review._heuristics import Confidence, Latest, Majority, Priority
 from statefuse.review._ledger import estimate_for
+from statefuse.review._llm import Llm
 from statefuse.review._reliability import Reliability, scope_of
 from statefuse.review._resolver import Choice, Resolver, Suggestion, is_by_hand
 from statefuse.sync._receiver import Progress
 
 BUILT_IN: dict[str, Callable[..., Resolver]] = {
-    each.name: each for each in (Latest, Confidence, Majority, Priority, Reliability)
+    each.name: each for each in (Latest, Confidence, Majority, Priority, Reliability, Llm)
 }
 
 

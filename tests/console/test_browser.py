@@ -41,7 +41,7 @@ def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page
     expect(page.locator(".count")).to_have_text("1")
     assert [memory.get("n", s, "p").values for s in "abce"] == [
         ["green"],
-        ["red"],
+        ["green"],  # The suggestion has learnt from the first decision.
         ["red", "green"],
         ["blue"],
     ]
@@ -79,7 +79,7 @@ def test_filters_pages_bulk_acceptance_and_its_undo(page, visit):
     page.get_by_label("Source", exact=True).fill("nobody")
     expect(page.locator(".case")).to_contain_text("Nothing matches")
     page.get_by_label("Source", exact=True).fill("carrier-api")
-    page.get_by_label("Search keys").fill(memory.conflicts(status="resolved")[0].key.subject + " port")
+    page.get_by_label("Search keys").fill(" ".join(memory.conflicts(status="resolved")[0].key[1:]))
     expect(page.locator(".rows li")).to_have_count(1)
     page.get_by_text("Accept in bulk").click()
     page.get_by_label("Least confidence").fill("70")
@@ -172,7 +172,8 @@ def test_another_site_can_neither_act_nor_frame_it(page, visit, memory):
         other = page.context.new_page()
         other.goto(f"http://127.0.0.1:{site.server_port}/")
         attempt = """async ([url, body]) => {
-            await fetch(`${url}/console/api/decide`, { method: "POST", body: JSON.stringify(body), mode: "no-cors", credentials: "include" });
+            await fetch(`${url}/console/api/decide`, {
+                method: "POST", body: JSON.stringify(body), mode: "no-cors", credentials: "include" });
             const frame = document.body.appendChild(document.createElement("iframe"));
             await new Promise((loaded) => Object.assign(frame, { onload: loaded, src: `${url}/console/` }));
         }"""

@@ -93,7 +93,9 @@ def world():
 
 
 def routes_of(app):
-    return {f"{method} {route.path}" for route in app.routes for method in route.methods - {"HEAD"}}
+    """All but the console's, which tests/console covers."""
+    api = (route for route in app.routes if route.path != "/" and not route.path.startswith("/console"))
+    return {f"{method} {route.path}" for route in api for method in route.methods - {"HEAD"}}
 
 
 def test_the_tables_and_the_openapi_document_miss_no_route_or_message():
@@ -144,6 +146,6 @@ def test_a_sync_message_answers_each_token_by_its_rights(world, message):
 
 
 def test_paths_that_do_not_exist_need_a_token_too(world):
-    for path in "/", "/docs", "/redoc", "/healthz/", "/v1/nothing":
+    for path in "/console/nothing.js", "/docs", "/redoc", "/healthz/", "/v1/nothing":
         assert problem(world.hub.get(path, None)) == (401, "unauthorized")
         assert problem(world.hub.get(path, world.tokens["root"])) == (404, "no_route")

@@ -22,10 +22,15 @@ function place({ roots, edges }) {
   return spots;
 }
 
-function arrow({ role }, from, to) {
+function arrow(from, to) {
   const [x1, y1, x2, y2] = [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
-  return [svg("path.edge", { d: `M${x1},${y1} C${x1 + 40},${y1} ${x2 - 90},${y2} ${x2},${y2}` }),
-    svg("text.role", { x: x2 - 6, y: y2 - 6 - (to.column > from.column + 1 || to.column <= from.column) * 14, "text-anchor": "end" }, role)];
+  return svg("path.edge", { d: `M${x1},${y1} C${x1 + 40},${y1} ${x2 - 90},${y2} ${x2},${y2}` });
+}
+
+// The roles of all edges that meet at a node, one above the other.
+function roles(edges, id, { x, y }) {
+  const distinct = new Set(edges.filter((edge) => edge.end === id).map((edge) => edge.role));
+  return [...distinct].map((role, line) => svg("text.role", { x: x - 6, y: y + HEIGHT / 2 - 6 - line * 14, "text-anchor": "end" }, role));
 }
 
 function box(node, { x, y }, direction) {
@@ -43,7 +48,8 @@ export function graph(root, { claim_id, direction = "why" }) {
     const { key } = provenance.nodes[0];
     fill(root, h("div.toolbar", h("h1", "Provenance"), tab("why", "What it rests on"), tab("impact", "What rests on it"), key && h("a", { href: link("key", key) }, "The key's history")),
       h("section.card.scroll", svg("svg", { width: extent("x", WIDTH), height: extent("y", HEIGHT) },
-        provenance.edges.map((edge) => arrow(edge, spots.get(edge.start), spots.get(edge.end))),
+        provenance.edges.map((edge) => arrow(spots.get(edge.start), spots.get(edge.end))),
+        [...spots].map(([id, spot]) => roles(provenance.edges, id, spot)),
         provenance.nodes.map((node) => box(node, spots.get(node.op_id), direction)))),
       provenance.truncated && h("p.dim", `Only the nearest ${provenance.nodes.length} ops are drawn; statefuse ${direction} lists all.`));
   }

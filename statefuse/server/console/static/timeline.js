@@ -29,8 +29,8 @@ export function timeline(root, params) {
       past.position < end && h("a.button", { href: link("diff", { before: past.position }) }, "What changed since"));
     const first = (rows) => (rows.length === 50 ? " (the first 50; search for others)" : "");
     fill(body, section(`Answers${first(past.answers)}`, rowsTable(past.answers, "None of the first keys that match was known yet.")),
-      h("div.stack", section("The last ops", past.ops.length ? table(["Position", "By", "About", "What"], past.ops.map(([position, op]) => [number(position), op.replica_id, op.about, op.lines[0]])) : h("p.dim", "The log was empty.")),
-        section(`Conflicts${first(past.conflicts)}`, rowsTable(past.conflicts, "None needed review."))));
+      h("div.stack", section(`Conflicts${first(past.conflicts)}`, rowsTable(past.conflicts, "None needed review.")),
+        section("The last ops", past.ops.length ? table(["Position", "By", "About", "What"], past.ops.map(([position, op]) => [number(position), op.replica_id, op.about, op.lines[0]])) : h("p.dim", "The log was empty."))));
   });
 
   async function refresh() {

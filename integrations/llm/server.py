@@ -1,0 +1,65 @@
+"""A llama.cpp server on loopback, from what `setup` installed."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.request import urlopen
+
+INSTALLED = Path(__file__).resolve().parents[2] / ".venv-integrations" / "llm-servers"
+MODEL = "llamacpp:smollm2-135m"
+# The tokens that can begin "abstain". Left alone, this model always would, and no pick could be tested.
+_BANNED = 81, 369, 7366
+
+
+@contextmanager
+def llama() -> Iterator[str]:
+    """Run the server, and yield its base URL. It always takes the likeliest token."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    command = [
+        INSTALLED / "llama" / "bin" / "llama-server",
+        "--model",
+        INSTALLED / "model.gguf",
+        "--port",
+        port,
+    ]
+    command += [
+        "--host",
+        "127.0.0.1",
+        "-c",
+        "4096",
+        "-t",
+        "1",
+        "-np",
+        "1",
+        "--temp",
+        "0",
+        "--offline",
+        "--no-webui",
+    ]
+    command += [
+        "--repeat-penalty",
+        "1.3",
+        *(part for each in _BANNED for part in ("--logit-bias", f"{each}-inf")),
+    ]
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not _answers(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"llama.cpp did not start:\n{log.read()}")
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def _answers(port: str) -> bool:
+    with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
+        return True
+    return False
