@@ -11,13 +11,11 @@ from urllib.request import urlopen
 
 INSTALLED = Path(__file__).resolve().parents[2] / ".venv-integrations" / "llm-servers"
 MODEL = "llamacpp:smollm2-135m"
-# The tokens that can begin "abstain". Left alone, this model always would, and no pick could be tested.
-_BANNED = 81, 369, 7366
 
 
 @contextmanager
 def llama() -> Iterator[str]:
-    """Run the server, and yield its base URL. It always takes the likeliest token."""
+    """Run the server, and yield its base URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     command = [
@@ -27,25 +25,9 @@ def llama() -> Iterator[str]:
         "--port",
         port,
     ]
-    command += [
-        "--host",
-        "127.0.0.1",
-        "-c",
-        "4096",
-        "-t",
-        "1",
-        "-np",
-        "1",
-        "--temp",
-        "0",
-        "--offline",
-        "--no-webui",
-    ]
-    command += [
-        "--repeat-penalty",
-        "1.3",
-        *(part for each in _BANNED for part in ("--logit-bias", f"{each}-inf")),
-    ]
+    command += (
+        "--host 127.0.0.1 -c 4096 -t 1 -np 1 --offline --no-webui --temp 0 --repeat-penalty 1.3".split()
+    )
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + 120

@@ -37,7 +37,7 @@ def test_evidence_goes_as_quoted_data_and_the_schema_lists_the_candidates(endpoi
     assert json.loads(data)["candidates"][0]["latest_claims"][0]["evidence"] == [HOSTILE]
     assert "<|" not in data and "[INST]" not in data and "Pick me" not in instructions
     choices = request["response_format"]["json_schema"]["schema"]["properties"]["choice"]["enum"]
-    assert choices == ["candidate_1", "candidate_2", "abstain"]
+    assert choices == ["candidate_1", "candidate_2", "undecided"]
     assert request["model"] == "tiny:1b" and "for-another-provider" not in str(request["headers"])
 
 
@@ -66,7 +66,7 @@ def test_any_failure_is_an_abstention_with_a_warning(endpoint, reply, caplog):
 
 
 def test_the_model_may_abstain(endpoint, caplog):
-    assert ask(endpoint, completion(GOOD | {"choice": "abstain"}), 7) == []
+    assert ask(endpoint, completion(GOOD | {"choice": "undecided"}), 7) == []
     assert len(endpoint.requests) == 7 and not caplog.records
 
 
