@@ -36,12 +36,12 @@ show("derailed", agent)
 show("before step 15", agent, as_of="step-15")
 print(f"\n{agent.diff('step-15').render()}\n")
 
-fix = agent.branch("fix", at="step-15")
+fix = agent.branch("fix")
+fix.rollback(to="step-15", reason="took cents for euros")
+show("rolled back on a branch", fix)
 choose_venue(fix)
-show("on the branch", fix)
+show("fixed on the branch", fix)
 
-agent.rollback(to="step-15", reason="took cents for euros")
-show("rolled back", agent)
 agent.sync_from(fix)
 agent.drop_branch("fix")
 

@@ -92,8 +92,9 @@ def test_an_agent_derails_is_rewound_fixed_on_a_branch_and_merged(tmp_path):
     lines = example("rewind.py", tmp_path).splitlines()
     assert lines[0].startswith("derailed: budget 900000, venue the castle")
     assert lines[1] == "before step 15: budget 9000, venue None, plan ''"
-    assert lines[-3:] == [
-        "rolled back: budget 9000, venue None, plan ''",
+    assert lines[-4:] == [
+        "rolled back on a branch: budget 9000, venue None, plan ''",
+        "fixed on the branch: budget 9000, venue the boathouse, plan 'Book the boathouse.\\n'",
         "the colleague: budget 9000, venue the boathouse, plan 'Book the boathouse.\\n'",
         "guests: 12 conflicts: 0",
     ]

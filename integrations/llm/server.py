@@ -11,6 +11,7 @@ from urllib.request import urlopen
 
 INSTALLED = Path(__file__).resolve().parents[2] / ".venv-integrations" / "llm-servers"
 MODEL = "llamacpp:smollm2-135m"
+_OPTIONS = "--host 127.0.0.1 -c 4096 -t 1 -np 1 --offline --no-webui --temp 0 --repeat-penalty 1.3"
 
 
 @contextmanager
@@ -18,16 +19,8 @@ def llama() -> Iterator[str]:
     """Run the server, and yield its base URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
-    command = [
-        INSTALLED / "llama" / "bin" / "llama-server",
-        "--model",
-        INSTALLED / "model.gguf",
-        "--port",
-        port,
-    ]
-    command += (
-        "--host 127.0.0.1 -c 4096 -t 1 -np 1 --offline --no-webui --temp 0 --repeat-penalty 1.3".split()
-    )
+    command = [INSTALLED / "llama" / "bin" / "llama-server", "--model", INSTALLED / "model.gguf"]
+    command += ["--port", port, *_OPTIONS.split()]
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + 120

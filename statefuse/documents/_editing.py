@@ -14,7 +14,7 @@ from statefuse.errors import UsageError, ValidationError
 from statefuse.materialize._fold import by_id
 from statefuse.ops._bodies import DocumentBody, EvidenceBody
 from statefuse.ops._codec import Entry, id_time
-from statefuse.ops._header import DOCUMENT_UPDATE, EVIDENCE, SOURCE, Role
+from statefuse.ops._header import DOCUMENT_UPDATE, EVIDENCE, SOURCE, Link, Role
 from statefuse.ops._keys import clean_name, document_of, document_topic, topic_prefix
 from statefuse.ops._times import to_datetime
 from statefuse.ops._values import clean_optional_text
@@ -77,6 +77,10 @@ class Session:
             )
         if not all(map(is_shallow, self._edits)) or not _yjs.is_sound(update := _yjs.merged(self._edits)):
             raise ValidationError("document", f"is nested deeper than {MAX_DEPTH} levels")
+        if not _yjs.survives(self.loaded.doc, [*self.loaded.updates, update]):
+            raise ValidationError(
+                "document", "was edited inside a character; places count bytes, as len(text.encode()) does"
+            )
         roots = {
             name: kind
             for name, kind in _yjs.roots_of(self.loaded.doc).items()
@@ -87,8 +91,11 @@ class Session:
         )
 
 
-def _add_update(draft: Draft, namespace: str, body: DocumentBody, heads: list[bytes]) -> str:
-    return draft.add(DOCUMENT_UPDATE, namespace, body, tuple((Role.REPLACES.value, head) for head in heads))
+def _add_update(
+    draft: Draft, namespace: str, body: DocumentBody, heads: list[bytes], more: tuple[Link, ...] = ()
+) -> str:
+    follows = tuple((Role.REPLACES.value, head) for head in heads)
+    return draft.add(DOCUMENT_UPDATE, namespace, body, follows + more)
 
 
 def documents_in(log: Snapshot, namespace: str | None) -> Iterator[DocumentInfo]:
@@ -133,9 +140,26 @@ def take_back(draft: Draft, log: Snapshot, topic: str, is_undone: Callable[[Entr
     good = [sound[place] for place in _yjs.replay([update for _, update in sound], {})[1]]
     # In the order of arrival, so that the undoing returns to what this replica had.
     good.sort(key=lambda each: each[0].position)
-    update = _yjs.undoing([(update, is_undone(entry)) for entry, update in good], roots)
+    undone = _in_effect([entry for entry, _ in good], is_undone)
+    update = _yjs.undoing([(update, entry.id in undone) for entry, update in good], roots)
     if update and (named := document_of(topic)):
-        _add_update(draft, named[0], DocumentBody(named[1], update), heads_of(entries))
+        # It may copy text, so an erasure that has not seen it must reach it through the first update.
+        links = link(Role.REJECTS, undone.values()) + link(Role.QUOTES, entries[:1])
+        _add_update(draft, named[0], DocumentBody(named[1], update), heads_of(entries), links)
+
+
+def _in_effect(entries: list[Entry], is_undone: Callable[[Entry], bool]) -> dict[bytes, Entry]:
+    """Return the updates to take back, less those that a rollback which stays has taken back already."""
+    found: dict[bytes, Entry] = {}
+    cancelled: set[bytes] = set()
+    for entry in reversed(entries):
+        if entry.id in cancelled:
+            continue
+        if is_undone(entry):
+            found[entry.id] = entry
+        else:
+            cancelled.update(entry.header.targets(Role.REJECTS))
+    return found
 
 
 def _version(heads: list[bytes]) -> str:

@@ -22,11 +22,12 @@ _SAVE_EVERY = 32
 
 
 class Loaded(NamedTuple):
-    """A document, the latest updates in it, and the types of its roots."""
+    """A document, the ids of the latest updates in it, the types of its roots, and all its updates."""
 
     doc: "Doc[Any]"
     heads: list[bytes]
     roots: dict[str, str]
+    updates: list[bytes]
 
 
 class _Merged(msgspec.Struct):
@@ -55,9 +56,9 @@ def load(log: Snapshot, topic: str, drafted: Sequence[Entry] = ()) -> Loaded:
     )
     if not is_newest or any(entry.id < start.last for entry in new):
         start, new = _Merged(), log.ever([topic])
-    loaded, updates = _built(start, [*sorted(new, key=by_id), *drafted])
+    loaded = _built(start, [*sorted(new, key=by_id), *drafted])
     if is_newest and len(new) >= _SAVE_EVERY and not drafted:
-        whole = _Merged(_yjs.merged(updates), loaded.heads, loaded.roots, max(map(by_id, new)))
+        whole = _Merged(_yjs.merged(loaded.updates), loaded.heads, loaded.roots, max(map(by_id, new)))
         save_derived(store, slot, log.position, generation, whole)
     return loaded
 
@@ -77,7 +78,7 @@ def load_version(log: Snapshot, topic: str, version: object) -> Loaded:
         if (entry := held.pop(frontier.pop(), None)) is not None:
             found[entry.id] = entry
             frontier += entry.header.targets(Role.REPLACES)
-    return _built(_Merged(), sorted(found.values(), key=by_id))[0]
+    return _built(_Merged(), sorted(found.values(), key=by_id))
 
 
 def sound_updates(entries: Iterable[Entry], roots: dict[str, str]) -> list[tuple[Entry, bytes]]:
@@ -97,10 +98,10 @@ def heads_of(entries: Sequence[Entry], earlier: Iterable[bytes] = ()) -> list[by
     return sorted({*earlier, *map(by_id, entries)} - followed)
 
 
-def _built(start: _Merged, entries: Sequence[Entry]) -> tuple[Loaded, list[bytes]]:
+def _built(start: _Merged, entries: Sequence[Entry]) -> Loaded:
     from statefuse.documents import _yjs
 
     roots = dict(start.roots)
     updates = [start.update, *(update for _, update in sound_updates(entries, roots))]
     doc, good = _yjs.replay(updates, roots)
-    return Loaded(doc, heads_of(entries, start.heads), roots), [updates[place] for place in good]
+    return Loaded(doc, heads_of(entries, start.heads), roots, [updates[place] for place in good])

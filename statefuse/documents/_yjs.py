@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from hashlib import sha256
 from itertools import groupby
 from typing import Any
 
 from pycrdt import Doc, merge_updates
 
+from statefuse._version import __version__
 from statefuse.documents._nesting import is_shallow
 from statefuse.documents._patching import TYPES, kind_of, patch, patch_document, tree_of
 from statefuse.documents._tree import Node, leaf, merge_documents, pieces, plain
@@ -73,11 +75,32 @@ def undoing(updates: Sequence[tuple[bytes, bool]], roots: Mapping[str, str]) -> 
     while trees:
         after, before = trees.pop(), trees.pop()
         wanted = merge_documents(after, before, wanted)
+    editing: Doc[Any] = Doc(client_id=_client_for(updates, wanted))
+    editing.apply_update(doc.get_update())
+    _declare(editing, roots)
     changes: list[bytes] = []
-    subscription = doc.observe(lambda event: changes.append(event.update))
-    patch_document(doc, current, wanted)
-    doc.unobserve(subscription)
+    subscription = editing.observe(lambda event: changes.append(event.update))
+    patch_document(editing, current, wanted)
+    editing.unobserve(subscription)
     return merged(changes) if changes else None
+
+
+def _client_for(updates: Sequence[tuple[bytes, bool]], wanted: Node) -> int:
+    """Return the client id of an undoing.
+
+    Replicas that make the same one get the same id, so its text returns once and not twice. The id is
+    low, so that a write to a map that the undoing has not seen wins over it.
+    """
+    hashes = sorted(sha256(update).digest() for update, _ in updates)
+    return int.from_bytes(sha256(repr((__version__, hashes, wanted)).encode()).digest()[:5], "big") >> 4
+
+
+def survives(doc: Doc[Any], updates: Sequence[bytes]) -> bool:
+    """Tell whether updates bring back what a document holds. Those that split a character do not."""
+    again, _ = replay(updates, roots_of(doc))
+    return all(str(root) == str(again[name]) for name, root in doc.items() if kind_of(root) == "text") and (
+        doc.get_update(again.get_state())[0] == 0  # It starts with the number of clients that have more.
+    )
 
 
 def _declare(doc: Doc[Any], roots: Mapping[str, str]) -> None:

@@ -85,7 +85,8 @@ def set_tag(store: Backend, name: object, at: object, replace: bool, now: int) -
             return held.tag()
         if held and not replace:
             raise ValidationError(
-                "name", f"{text!r} already tags position {held.position}; say replace to move it"
+                "name",
+                f"{text!r} already tags position {held.position}; to move it, add --replace or replace=True",
             )
         store.write(Commit(notes={(TAGS, digest(text.encode())): encode(saved)}))
     return saved.tag()

@@ -84,4 +84,4 @@ def document_lines(change: "DocumentChange", limit: int | None) -> list[str]:
 
 def _lines(content: Any) -> list[str]:
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False, indent=1)
-    return text.split("\n") if text else []
+    return text.removesuffix("\n").split("\n") if text else []

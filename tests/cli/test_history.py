@@ -47,7 +47,10 @@ def test_diff_and_rollback(cli):
     report = cli("diff a.db good")
     assert "Conflicts opened (1)" in report and "+\\x1b[2J" in report
     assert cli("rollback a.db --to good --dry-run").endswith("This was a dry run.\n")
-    assert cli("rollback a.db --to good --author nobody") == "There is nothing to take back.\n"
+    assert (
+        cli("rollback a.db --to good --author nobody")
+        == "There is nothing of the replica nobody to take back.\n"
+    )
     assert len(cli.json("rollback a.db --to good --author rogue --reason derailed")["conflicts_closed"]) == 1
     assert cli.json("diff a.db good")["answers"] == [] and cli("doc a.db n plan") == "Stay put.\n"
     assert "needs a point" in cli.fails(2, "diff a.db")

@@ -226,7 +226,7 @@ def rollback(
             to, reason=reason, namespace=namespace, author=author, dry_run=dry_run, progress=progress
         )
     if not as_json and changes.before == changes.after:
-        say("There is nothing to take back.")
+        say(f"There is nothing{f' of the replica {author}' if author else ''} to take back.")
         return
     _show_diff(changes, limit, as_json)
     if not as_json:

@@ -28,7 +28,7 @@ export function timeline(root, params) {
       h("span", counted(past.claims, "active claim")), h("span", `${counted(past.waiting, "conflict")} to review`),
       past.position < end && h("a.button", { href: link("diff", { before: past.position }) }, "What changed since"));
     const first = (rows) => (rows.length === 50 ? " (the first 50; search for others)" : "");
-    fill(body, section(`Answers${first(past.answers)}`, rowsTable(past.answers, "None of the first keys that match was known yet.")),
+    fill(body, section(`Answers${first(past.answers)}`, rowsTable(past.answers, search.value ? "None of the first keys that match was known yet." : "None of the first keys was known yet.")),
       h("div.stack", section(`Conflicts${first(past.conflicts)}`, rowsTable(past.conflicts, "None needed review.")),
         section("The last ops", past.ops.length ? table(["Position", "By", "About", "What"], past.ops.map(([position, op]) => [number(position), op.replica_id, op.about, op.lines[0]])) : h("p.dim", "The log was empty."))));
   });
@@ -37,7 +37,7 @@ export function timeline(root, params) {
     const log = await get("timeline");
     slider.max = end = log.position;
     slider.value = point ?? end;
-    fill(tags, log.tags.map((tag) => h("button.chip", { onclick: () => rewind(tag.position), title: `Position ${tag.position}` }, tag.name)));
+    fill(tags, log.tags.map((tag) => h("button.chip", { onclick: () => rewind(tag.position) }, tag.name, h("span.dim", ` ${number(tag.position)}`))));
     if (!slider.isConnected) fill(root, h("div.toolbar", h("h1", "Timeline"), search), h("section.card.rewind", caption, slider, tags), body);
     await load();
   }
