@@ -206,3 +206,16 @@ def test_the_ui_command_serves_a_store_and_keeps_its_token_out_of_the_address(pa
     expect(page.locator(".live")).to_have_text("Offline")
     with Memory.open(path) as stored:
         assert stored.log(limit=1)[0].op.record.actor_id == "lead"
+
+
+def test_the_banner_grows_with_its_text_and_accepts_the_suggestion(page, visit):
+    memory, long = Voting(), "word " * 3000
+    memory.vote("a", x=long, y=long, z="short")
+    page.set_viewport_size({"width": 800, "height": 500})
+    visit(memory)
+    expect(banner := page.locator(".advice")).to_contain_text(
+        re.compile(r'^Suggested: "[word ]{116}\.{3}, \d+%')
+    )
+    assert banner.evaluate("box => box.clientHeight > 58 && box.scrollHeight === box.clientHeight")
+    banner.get_by_role("button", name="Accept Enter").click()
+    eventually(lambda: memory.get("n", "a", "p").values == [long])

@@ -3,6 +3,7 @@
 import { badge, counted, h, kbd, keyName, link, meter, moment, percent } from "./dom.js";
 
 const FEW = 5;
+const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 3)}...` : text);
 
 function sourceLine([id, name], records) {
   const [accuracy, right, reviewed] = records?.[id] ?? [];
@@ -37,14 +38,19 @@ export function caseHead(shown) {
   return h("div.head", h("h1", keyName(shown.key)), badge(shown.status), h("span.dim", shown.kind), h("a", { href: link("key", shown.key) }, "History ", kbd("h")));
 }
 
-export function caseBody(shown, advice, choose) {
+function banner(shown, advice, choose) {
   const pick = advice?.suggestion;
-  const value = shown.sides.find((side) => side.side === pick?.side)?.value;
+  const side = shown.sides.find((each) => each.side === pick?.side);
+  if (!side) return h("p.advice", advice ? "No suggestion: this resolver abstains here." : "Weighing the sources…");
+  return h("p.advice.given", h("span", h("strong", "Suggested: ", h("code", clipped(side.value, 120)), `, ${percent(pick.confidence)}.`), " ", pick.reason, "."),
+    choose && h("button.primary", { onclick: () => choose(side) }, "Accept", kbd("Enter")));
+}
+
+export function caseBody(shown, advice, choose) {
   return [
     shown.reason && h("p.note", shown.reason),
     shown.decisions.map((line) => h("p.note", line)),
-    shown.status !== "resolved" && h(`p.advice${pick && value ? ".given" : ""}`,
-      !advice ? "Weighing the sources…" : pick && value ? [h("strong", "Suggested: ", h("code", value)), " ", pick.reason, "."] : "No suggestion: this resolver abstains here."),
+    shown.status !== "resolved" && banner(shown, advice, choose),
     h("div.sides", shown.sides.map((side, place) => sideCard(side, place, advice, choose))),
     shown.more > 0 && h("p.dim", `${counted(shown.more, "more value")} can be seen with statefuse conflicts.`),
   ];
