@@ -219,3 +219,19 @@ def test_the_banner_grows_with_its_text_and_accepts_the_suggestion(page, visit):
     assert banner.evaluate("box => box.clientHeight > 58 && box.scrollHeight === box.clientHeight")
     banner.get_by_role("button", name="Accept Enter").click()
     eventually(lambda: memory.get("n", "a", "p").values == [long])
+
+
+def test_a_detectors_conflict_is_fixed_by_retracting_and_not_by_choosing(page, visit):
+    memory = Voting(conflict_detectors=[double_booking("n", "p")])
+    for subject in "ab":
+        memory.vote(subject, x="Attic")
+    visit(memory, token=issue_token(memory, "lead", rights=ALL).token)
+    expect(page.locator(".advice")).to_contain_text("only records a decision, and changes no answer")
+    press(page, "a", "1", "e", "r", *"moved", "Enter")
+    assert page.get_by_text("Choose").count() == 0
+    page.locator(".side", has_text="n / b / p").get_by_text("Retract this claim").click()
+    page.get_by_role("button", name="Retract", exact=True).click()
+    expect(page.locator(".case")).to_contain_text("All clear")
+    assert [memory.get("n", s, "p").values for s in "ab"] == [["Attic"], []]
+    last, before = (each.op for each in memory.log(limit=2))
+    assert (last.replica_id, last.record.reason, before.kind) == ("lead", "moved", "claim")

@@ -76,3 +76,16 @@ def test_only_what_was_shown_is_decided(serve, memory):
     assert problem(hub.post(API + "accept", **bulk, preview=preview)) == (409, "changed")
     assert problem(hub.get(API + "preview", resolver="llm", min_confidence=0))[0] == 400
     assert memory.conflicts()[0].status == "deferred"
+
+
+def test_only_a_candidate_of_what_was_shown_is_retracted(serve, memory):
+    hub, (conflict,) = serve(memory), memory.conflicts()
+    shown = hub.get(API + "case", conflict_id=conflict.conflict_id).json()
+    about, other = {name: shown[name] for name in ("conflict_id", "version")}, memory.vote("t", x=1)["x"]
+    assert problem(hub.post(API + "retract", **about, claim_id=other))[0] == 404
+    about["claim_id"] = conflict.candidates[0].claim_id
+    outsider = issue_token(memory, "a", rights=ALL, namespaces=["theirs"]).token
+    assert problem(hub.post(API + "retract", outsider, **about)) == (409, "changed")
+    memory.resolve(conflict, outcome="abstain")
+    assert problem(hub.post(API + "retract", **about)) == (409, "changed")
+    assert memory.status().claims == 4

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from statefuse.errors import ValidationError
+from statefuse.materialize._results import Conflict
 from statefuse.ops._header import Outcome
 from statefuse.ops._records import Resolution
 from statefuse.review import Suggestion, apply_suggestions, suggest, undo
@@ -22,9 +23,7 @@ _SAMPLE = 12
 
 def decide(caller: Caller, request: shapes.Verdict) -> Json:
     """Resolve a conflict, if it is as it was shown. A new value is a claim, and needs the write right."""
-    caller.access.require("read")
-    if version_of(conflict := current(caller, request.conflict_id)) != request.version:
-        raise changed()
+    conflict = _as_shown(caller, request)
     keywords: dict[str, Any] = {"select": request.select, "outcome": request.outcome}
     if request.typed is not None:
         caller.access.require("write")
@@ -33,6 +32,13 @@ def decide(caller: Caller, request: shapes.Verdict) -> Json:
     return {
         "resolution_id": resolve(conflict, reason=request.reason, actor_id=caller.access.identity, **keywords)
     }
+
+
+def retract(caller: Caller, request: shapes.Retract) -> Json:
+    """Retract one of a conflict's claims, if the conflict is as it was shown."""
+    if all(claim.claim_id != request.claim_id for claim in _as_shown(caller, request).candidates):
+        raise not_found("claim_id", "such candidate")
+    return {"retraction_id": caller.author.retract_claim(request.claim_id, reason=request.reason)}
 
 
 def take_back_decision(caller: Caller, request: shapes.Undo) -> Json:
@@ -77,6 +83,13 @@ def accept(caller: Caller, request: shapes.Bulk) -> Json:
         raise changed()
     report = apply_suggestions(caller.reviewer, picks, actor_id=caller.access.identity)
     return {"applied": report.applied, "skipped": len(report.skipped), "run_id": report.run_id}
+
+
+def _as_shown(caller: Caller, request: shapes.Verdict | shapes.Retract) -> Conflict:
+    caller.access.require("read")
+    if version_of(conflict := current(caller, request.conflict_id)) != request.version:
+        raise changed()
+    return conflict
 
 
 def _picks(caller: Caller, request: shapes.Bulk) -> tuple[int, list[Suggestion]]:

@@ -77,6 +77,7 @@ def case(caller: Caller, query: shapes.CaseQuery) -> Json:
         "status": conflict.status,
         "kind": f"{conflict.conflict_class}, {conflict.conflict_subclass}",
         "reason": conflict.reason,
+        "detected": conflict.conflict_class is ConflictClass.EXECUTION,
         "decisions": list(map(decision_text, conflict.resolutions)),
         "sides": [_side(laid_out, side) for side in sides[:_SIDES]],
         "more": len(sides[_SIDES:]),

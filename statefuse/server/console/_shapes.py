@@ -54,6 +54,15 @@ class Verdict(Shape, frozen=True):
     reason: str = ""
 
 
+class Retract(Shape, frozen=True):
+    """A claim to retract from a conflict as it was shown."""
+
+    conflict_id: str
+    version: str
+    claim_id: str
+    reason: str = ""
+
+
 class Undo(Shape, frozen=True):
     """One resolution, or a run of suggestions, to take back."""
 

@@ -21,6 +21,7 @@ CALLS = (
     Route("GET", "/console/api/past", "read", _tracing.past),
     Route("GET", "/console/api/diff", "read", _tracing.diff),
     Route("POST", "/console/api/decide", "resolve", _deciding.decide),
+    Route("POST", "/console/api/retract", "write", _deciding.retract),
     Route("POST", "/console/api/undo", "resolve", _deciding.take_back_decision),
     Route("POST", "/console/api/accept", "resolve", _deciding.accept),
 )

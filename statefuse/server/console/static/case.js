@@ -3,6 +3,7 @@
 import { badge, counted, h, kbd, keyName, link, meter, moment, percent } from "./dom.js";
 
 const FEW = 5;
+const DETECTED = "A detector found this. Keeping all or putting it off only records a decision, and changes no answer. To fix it, retract or update a claim.";
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 3)}...` : text);
 
 function sourceLine([id, name], records) {
@@ -22,7 +23,7 @@ function firstFew(kind, items, total, few, noun) {
   return [h(`ul.${kind}`, items.slice(0, few)), rest];
 }
 
-function sideCard(side, place, advice, choose) {
+function sideCard(side, place, advice, { choose, retract }) {
   const isSuggested = advice?.suggestion?.side === side.side;
   const accuracy = ([id]) => advice?.records[id]?.[0] ?? 0;
   const sources = side.sources.toSorted((one, other) => accuracy(other) - accuracy(one)).map((each) => sourceLine(each, advice?.records));
@@ -30,6 +31,7 @@ function sideCard(side, place, advice, choose) {
     h("div.marks", h("span.dim", counted(side.source_count, "source")), side.verdicts.map(badge), isSuggested && h("span.badge.pick", `suggested, ${percent(advice.suggestion.confidence)}`)),
     side.key && h("div", keyName(side.key)), h("div.value", side.value), side.scope.length > 0 && h("div.dim", `only ${side.scope.join(", ")}`),
     choose && h(`button${isSuggested ? ".primary" : ""}`, { onclick: () => choose(side) }, "Choose", place < 9 && kbd(place + 1)),
+    retract && h("button", { onclick: () => retract(side) }, "Retract this claim"),
     h("h3", "Sources"), firstFew("sources", sources, side.source_count, FEW, "source"),
     h("h3", "Evidence"), firstFew("claims", side.claims.map(claimLines), side.claim_count, 2, "claim"));
 }
@@ -46,12 +48,12 @@ function banner(shown, advice, choose) {
     choose && h("button.primary", { onclick: () => choose(side) }, "Accept", kbd("Enter")));
 }
 
-export function caseBody(shown, advice, choose) {
+export function caseBody(shown, advice, acts) {
   return [
     shown.reason && h("p.note", shown.reason),
     shown.decisions.map((line) => h("p.note", line)),
-    shown.status !== "resolved" && banner(shown, advice, choose),
-    h("div.sides", shown.sides.map((side, place) => sideCard(side, place, advice, choose))),
+    shown.detected ? h("p.advice.given", DETECTED) : shown.status !== "resolved" && banner(shown, advice, acts.choose),
+    h("div.sides", shown.sides.map((side, place) => sideCard(side, place, advice, acts))),
     shown.more > 0 && h("p.dim", `${counted(shown.more, "more value")} can be seen with statefuse conflicts.`),
   ];
 }

@@ -82,7 +82,7 @@ export function inbox(root, params, session) {
     const about = shown;
     if (!about || advice) return;
     const told = await get("advice", { conflict_id: about.conflict_id, namespace: filter.namespace, resolver: filter.resolver }).catch(() => ({ records: {} }));
-    if (about === shown) fill(body, caseBody(shown, (advice = told), may("resolve") && choose));
+    if (about === shown) drawBody((advice = told));
   });
 
   function drawChanged(now) {
@@ -93,23 +93,46 @@ export function inbox(root, params, session) {
     fill(panel, empty("This conflict has changed", "It has a new claim or decision, so nothing was decided here. ", h("button.primary", { onclick: () => select(next()) }, "Show it as it is now")));
   }
 
+  function drawBody() {
+    fill(body, caseBody(shown, advice, shown.detected ? { retract: may("write") && retract } : { choose: may("resolve") && choose }));
+  }
+
   function drawCase() {
     const action = (text, key, onclick, allowed = true) => allowed && h("button", { onclick }, text, kbd(key));
-    fill(body, caseBody(shown, advice, may("resolve") && choose));
+    drawBody();
     fill(panel, caseHead(shown), body, !may("resolve") ? h("p.actions.dim", "This token may read, and not resolve.") : h("div.actions", reason,
-      action("New value", "e", typeValue, may("write") && !shown.reason), action("Keep all", "p", keepAll), action("Put off", "d", putOff),
+      action("New value", "e", typeValue, may("write") && !shown.detected), action("Keep all", "p", keepAll), action("Put off", "d", putOff),
       shown.decisions.length > 0 && shown.status !== "reopened" && h("button", { onclick: () => decide({ outcome: "reopen" }, "Reopened") }, "Reopen")));
   }
 
-  const choose = (side) => side && decide({ select: advice?.suggestion?.side === side.side ? advice.suggestion.claim_id : side.claim_id }, `Chose ${side.value.slice(0, 60)}`);
+  const choose = (side) => side && !shown.detected && decide({ select: advice?.suggestion?.side === side.side ? advice.suggestion.claim_id : side.claim_id }, `Chose ${side.value.slice(0, 60)}`);
   const keepAll = () => decide({ outcome: "preserve" }, "Kept all");
   const putOff = () => decide({ outcome: "abstain" }, "Put off");
 
   function typeValue() {
-    if (!shown) return;
+    if (!shown || shown.detected) return;
     const input = h("input", { "aria-label": "New value", required: true });
     const onsubmit = (event) => decide({ typed: input.value }, `Set ${input.value.slice(0, 60)}`, event.preventDefault(), box.close());
     const box = dialog("New value", h("form", { onsubmit }, input, h("div.actions", h("button", { type: "button", onclick: () => box.close() }, "Cancel"), h("button.primary", "Resolve"))));
+  }
+
+  function retract(side) {
+    const request = { conflict_id: shown.conflict_id, version: shown.version, claim_id: side.claim_id, reason: reason.value };
+    async function onclick() {
+      box.close();
+      isBusy = true;
+      try {
+        await post("retract", request);
+      } catch (error) {
+        return error.code === "changed" ? drawChanged() : toast(error.message);
+      } finally {
+        isBusy = false;
+      }
+      toast("Retracted the claim on ", keyName(side.key), ".");
+      narrow({ offset: filter.offset });
+    }
+    const box = dialog("Retract this claim?", h("p", keyName(side.key), " = ", h("code", side.value)), h("p.dim", "This cannot be undone, but the claim can be made again."),
+      h("div.actions", h("button", { onclick: () => box.close() }, "Cancel"), h("button.primary", { onclick }, "Retract")));
   }
 
   async function decide(verdict, told) {
