@@ -11,7 +11,7 @@ from statefuse.review import _reliability
 from statefuse.review._cases import Case, Side, cases_of
 from statefuse.review._ledger import estimate_for
 from statefuse.review._origins import SourceKey
-from statefuse.review._resolver import Resolver, Suggestion
+from statefuse.review._resolver import RESOLVER, Resolver, Suggestion
 from statefuse.review._suggesting import resolver_for, suggestion_for
 from statefuse.review._tallies import Records
 from statefuse.sync._receiver import Progress
@@ -145,5 +145,8 @@ def _scope_text(claims: Iterable[Claim]) -> str:
 def decision_text(resolution: Resolution) -> str:
     """Say what was decided, by whom, when and why."""
     who, why = resolution.actor_id or resolution.replica_id, clipped(resolution.reason or "", _LONGEST_QUOTE)
+    if isinstance(resolver := resolution.metadata.get(RESOLVER), str):
+        applied = "" if who == f"resolver:{resolver}" else f", applied by {who}"
+        who = f"the resolver {clipped(resolver, 100)}{applied}"
     text = f"{_DECIDED[resolution.outcome]} by {who} on {resolution.recorded_at:%Y-%m-%d}"
     return f"{text}: {why}" if why else text

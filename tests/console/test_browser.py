@@ -9,7 +9,7 @@ from pycrdt import Text
 
 from examples.console_demo import fill
 from statefuse import Memory
-from statefuse.review import double_booking
+from statefuse.review import apply_suggestions, double_booking, suggest
 from statefuse.server import issue_token
 from tests.review.votes import Voting
 from tests.server.kit import ALL, eventually
@@ -235,3 +235,11 @@ def test_a_detectors_conflict_is_fixed_by_retracting_and_not_by_choosing(page, v
     assert [memory.get("n", s, "p").values for s in "ab"] == [["Attic"], []]
     last, before = (each.op for each in memory.log(limit=2))
     assert (last.replica_id, last.record.reason, before.kind) == ("lead", "moved", "claim")
+
+
+def test_a_resolver_is_named_in_the_case_and_the_history(page, visit, memory):
+    apply_suggestions(memory, suggest(memory, "majority"), actor_id="lead")
+    visit(memory, "inbox?status=resolved")
+    expect(page.locator(".note")).to_contain_text("Chosen by the resolver majority, applied by lead")
+    page.keyboard.press("h")
+    expect(page.locator(".history li").first).to_contain_text(re.compile("majority.* by lead"))
