@@ -243,3 +243,17 @@ def test_a_resolver_is_named_in_the_case_and_the_history(page, visit, memory):
     expect(page.locator(".note")).to_contain_text("Chosen by the resolver majority, applied by lead")
     page.keyboard.press("h")
     expect(page.locator(".history li").first).to_contain_text(re.compile("majority.* by lead"))
+
+
+def test_undo_outlasts_a_reload_but_not_signing_out(page, visit, memory):
+    visit(memory, "inbox?order=key")
+    press(page, "a", "1")
+    press(page, "b", "1")
+    press(page, "c")
+    page.reload()
+    press(page, "c", "u")
+    expect(page.locator(".note")).to_contain_text("Reopened")
+    assert [c.key.subject for c in memory.conflicts(status="resolved")] == ["a"]
+    page.get_by_text("Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    assert page.evaluate("sessionStorage.length") == 0

@@ -1,10 +1,23 @@
 // Talking to the server. The token lives in this tab alone, and is sent only as a header.
 
 const STORED = `statefuse-token ${location.pathname}`;
+const UNDO = `statefuse-undo ${location.pathname}`;
 
-export const signIn = (token) => sessionStorage.setItem(STORED, token.trim());
-export const signOut = () => sessionStorage.removeItem(STORED);
+export const signOut = () => [STORED, UNDO].forEach((name) => sessionStorage.removeItem(name));
 export const isSignedIn = () => Boolean(sessionStorage.getItem(STORED));
+
+export function signIn(token) {
+  if (token.trim() !== sessionStorage.getItem(STORED)) signOut();
+  sessionStorage.setItem(STORED, token.trim());
+}
+
+// What this token can undo outlasts a reload. Returns what `change` makes of the stack.
+export function withUndo(change) {
+  const stack = JSON.parse(sessionStorage.getItem(UNDO)) ?? [];
+  const result = change(stack);
+  sessionStorage.setItem(UNDO, JSON.stringify(stack));
+  return result;
+}
 
 export class Problem extends Error {
   constructor({ code, message, remedy }) {

@@ -11,7 +11,7 @@ import { diff, timeline } from "./timeline.js";
 const VIEWS = { overview, inbox, sources, timeline, diff, key, graph };
 const bar = document.getElementById("bar");
 const main = document.getElementById("view");
-const session = { overview: null, undo: [] };
+const session = { overview: null };
 let current, isLive = false, isFollowing = false;
 
 function drawBar() {

@@ -1,6 +1,6 @@
 // The inbox: a filtered list of conflicts, and the one that is being decided.
 
-import { get, oneAtATime, post } from "./api.js";
+import { get, oneAtATime, post, withUndo } from "./api.js";
 import { acceptInBulk } from "./bulk.js";
 import { caseBody, caseHead } from "./case.js";
 import { badge, choice, counted, dialog, empty, fill, h, kbd, keyName, link, pager, table, toast, valuesOf } from "./dom.js";
@@ -141,7 +141,8 @@ export function inbox(root, params, session) {
     const place = Math.max(rows.findIndex((row) => row.conflict_id === conflict_id), 0);
     isBusy = true;
     try {
-      session.undo.push(await post("decide", { conflict_id, version, reason: reason.value, ...verdict }));
+      const made = await post("decide", { conflict_id, version, reason: reason.value, ...verdict });
+      withUndo((stack) => stack.push(made));
     } catch (error) {
       return error.code === "changed" ? drawChanged() : toast(error.message);
     } finally {
@@ -156,8 +157,9 @@ export function inbox(root, params, session) {
 
   async function undo() {
     if (isBusy) return;
-    if (!session.undo.length) return toast("There is nothing to undo.");
-    const { conflict_id, undone } = await post("undo", session.undo.pop());
+    const last = withUndo((stack) => stack.pop());
+    if (!last) return toast("There is nothing to undo.");
+    const { conflict_id, undone } = await post("undo", last);
     toast(undone == null ? "Undone." : `Reopened ${counted(undone, "conflict")}.`);
     if (root.isConnected) await (conflict_id ? select(conflict_id) : narrow({}));
   }
@@ -165,7 +167,7 @@ export function inbox(root, params, session) {
   function bulk() {
     if (!may("resolve")) return;
     acceptInBulk(filter, ({ applied, run_id }) => {
-      if (run_id) session.undo.push({ run_id });
+      if (run_id) withUndo((stack) => stack.push({ run_id }));
       toast(`Resolved ${counted(applied, "conflict")}. `, h("button.quiet", { onclick: undo }, "Undo", kbd("u")));
       narrow({});
     });
