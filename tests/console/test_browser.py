@@ -257,3 +257,21 @@ def test_undo_outlasts_a_reload_but_not_signing_out(page, visit, memory):
     page.get_by_text("Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_sides_are_ranked_where_one_choice_would_leave_a_dispute(page, visit):
+    memory = Memory()
+    for value, region in ("closed", "eu"), ("half", "us"), ("open", None):
+        memory.add_claim("n", "a", "p", value, context=region and {"region": region})
+    visit(memory)
+    press(page, "a", "2")
+    expect(asking := page.get_by_role("alert")).to_contain_text('Choosing "half" would leave')
+    page.get_by_text("Start over").click()
+    page.keyboard.press("1")
+    expect(asking).to_contain_text(re.compile('Choosing "closed" would .* Choose a side for there too'))
+    page.keyboard.press("3")
+    expect(page.locator("#toast")).to_contain_text('Chose "closed", otherwise "open"')
+    assert [memory.get("n", "a", "p", context={"region": r}).value for r in ("eu", "us")] == [
+        "closed",
+        "open",
+    ]

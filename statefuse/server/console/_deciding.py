@@ -28,10 +28,15 @@ def decide(caller: Caller, request: shapes.Verdict) -> Json:
     if request.typed is not None:
         caller.access.require("write")
         keywords["value"] = typed_value(request.typed, conflict.values)
-    resolve = caller.reviewer.resolve
-    return {
-        "resolution_id": resolve(conflict, reason=request.reason, actor_id=caller.access.identity, **keywords)
-    }
+    try:
+        made = caller.reviewer.resolve(
+            conflict, reason=request.reason, actor_id=caller.access.identity, **keywords
+        )
+    except ValidationError as error:
+        if error.field != "select" or not error.problem.startswith("would leave"):
+            raise
+        return {"unsettled": error.problem.rpartition(";")[0]}  # The page asks for the next side.
+    return {"resolution_id": made}
 
 
 def retract(caller: Caller, request: shapes.Retract) -> Json:

@@ -44,11 +44,11 @@ class CaseQuery(Scoped, frozen=True):
 
 
 class Verdict(Shape, frozen=True):
-    """A decision on a conflict as it was shown. `typed` is a new value."""
+    """A decision on a conflict as it was shown. `select` is a ranking, and `typed` a new value."""
 
     conflict_id: str
     version: str
-    select: str | None = None
+    select: list[str] | None = None
     typed: str | None = None
     outcome: Literal["preserve", "abstain", "reopen"] | None = None
     reason: str = ""

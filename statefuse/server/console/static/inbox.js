@@ -23,7 +23,7 @@ export function inbox(root, params, session) {
   const reason = h("input.reason", { "aria-label": "Reason", placeholder: "Reason (optional)", onkeydown: (event) => event.key === "Enter" && reason.blur() });
   const search = textFilter("search", "Search keys");
   const decided = new Set();
-  let rows = [], selected = first, shown, advice, isBusy = false;
+  let rows = [], selected = first, shown, advice, ranking, isBusy = false;
 
   function textFilter(name, placeholder) {
     return h("input", { type: "search", "aria-label": placeholder, placeholder, value: filter[name], oninput: (event) => narrow({ [name]: event.target.value }) });
@@ -58,7 +58,7 @@ export function inbox(root, params, session) {
 
   function select(conflictId) {
     selected = conflictId;
-    shown = advice = null;
+    shown = advice = ranking = null;
     reason.value = "";
     remember();
     drawList();
@@ -105,7 +105,20 @@ export function inbox(root, params, session) {
       shown.decisions.length > 0 && shown.status !== "reopened" && h("button", { onclick: () => decide({ outcome: "reopen" }, "Reopened") }, "Reopen")));
   }
 
-  const choose = (side) => side && !shown.detected && decide({ select: advice?.suggestion?.side === side.side ? advice.suggestion.claim_id : side.claim_id }, `Chose ${side.value.slice(0, 60)}`);
+  // A side that applies only in some contexts or times may leave a dispute. The next one chosen is ranked after it.
+  function choose(side) {
+    if (!side || shown.detected) return;
+    const sides = [...new Set([...(ranking ?? []), side])];
+    const select = sides.map((each) => (advice?.suggestion?.side === each.side ? advice.suggestion.claim_id : each.claim_id));
+    const values = sides.map((each) => each.value.slice(0, 60)).join(", otherwise ");
+    decide({ select }, `Chose ${values}`, (problem) => {
+      ranking = sides;
+      panel.querySelector(".ranking")?.remove();
+      body.before(h("p.advice.given.ranking", { role: "alert" }, h("span", `Choosing ${values} ${problem}. `, h("strong", "Choose a side for there too.")),
+        h("button", { onclick: () => drawCase((ranking = null)) }, "Start over")));
+    });
+  }
+
   const keepAll = () => decide({ outcome: "preserve" }, "Kept all");
   const putOff = () => decide({ outcome: "abstain" }, "Put off");
 
@@ -135,13 +148,14 @@ export function inbox(root, params, session) {
       h("div.actions", h("button", { onclick: () => box.close() }, "Cancel"), h("button.primary", { onclick }, "Retract")));
   }
 
-  async function decide(verdict, told) {
+  async function decide(verdict, told, onUnsettled) {
     if (!shown || isBusy || !may("resolve")) return;
     const { conflict_id, version, key } = shown;
     const place = Math.max(rows.findIndex((row) => row.conflict_id === conflict_id), 0);
     isBusy = true;
     try {
       const made = await post("decide", { conflict_id, version, reason: reason.value, ...verdict });
+      if (made.unsettled) return shown?.conflict_id === conflict_id && onUnsettled(made.unsettled);
       withUndo((stack) => stack.push(made));
     } catch (error) {
       return error.code === "changed" ? drawChanged() : toast(error.message);
