@@ -275,3 +275,18 @@ def test_sides_are_ranked_where_one_choice_would_leave_a_dispute(page, visit):
         "closed",
         "open",
     ]
+
+
+def test_search_finds_a_pasted_key_also_if_it_is_resolved_or_a_detectors(page, visit):
+    memory = Voting(conflict_detectors=[double_booking("n", "room")])
+    memory.pick(memory.vote("AA-1", "act_arr_time", x=1, y=2)["x"])
+    for subject in "retro", "standup":
+        memory.vote(subject, "room", x="Attic")
+    hub = visit(memory)
+    for search in "n/AA-1/act_arr_time", "n / AA-1 / act_arr_time", "AA-1 act_arr":
+        assert hub.get("/console/api/inbox", search=search, status="resolved").json()["total"] == 1
+    for search in "n/retro/room", "n/standup/room":
+        assert hub.get("/console/api/inbox", search=search).json()["total"] == 1
+    page.get_by_label("Search keys").fill("n / AA-1 / act_arr_time")
+    page.get_by_text("Show 1 resolved conflict").click()
+    expect(page.locator(".case h1")).to_have_text("n / AA-1 / act_arr_time")

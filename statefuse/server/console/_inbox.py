@@ -145,10 +145,11 @@ def _listed(caller: Caller, view: View, query: Query, search: str) -> Iterator[t
             if all(word in topic.casefold() for word in words):
                 yield topic.partition(SEPARATOR)[0], conflict_id
     for each in view.detected:
+        keys = (str(claim.key).casefold() for claim in each.candidates)
         if (
             query.allows(view.log, each)
             and caller.sees(each)
-            and all(w in str(each.key).casefold() for w in words)
+            and any(all(w in k for w in words) for k in keys)
         ):
             yield each.key.namespace, each.conflict_id
 

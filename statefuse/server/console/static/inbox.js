@@ -25,8 +25,8 @@ export function inbox(root, params, session) {
   const decided = new Set();
   let rows = [], selected = first, shown, advice, ranking, isBusy = false;
 
-  function textFilter(name, placeholder) {
-    return h("input", { type: "search", "aria-label": placeholder, placeholder, value: filter[name], oninput: (event) => narrow({ [name]: event.target.value }) });
+  function textFilter(name, label, placeholder = label) {
+    return h("input", { type: "search", "aria-label": label, placeholder, value: filter[name], oninput: (event) => narrow({ [name]: event.target.value }) });
   }
 
   function remember() {
@@ -65,6 +65,15 @@ export function inbox(root, params, session) {
     list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
     if (selected) return loadCase();
     fill(panel, filter.search || filter.source || filter.status ? empty("Nothing matches", "Try other filters.") : empty("All clear", "Nothing needs review. New conflicts will show up here."));
+    if (filter.search && !filter.status) offerResolved(panel.firstChild);
+  }
+
+  // A key that is searched for and not found has often been decided already.
+  async function offerResolved(nothing) {
+    const { namespace, search, source } = filter;
+    const { total } = await get("inbox", { namespace, search, source, status: "resolved" });
+    const href = link("inbox", { ...filter, status: "resolved" });
+    if (total) nothing.replaceWith(empty("Nothing to review matches", h("a", { href }, `Show ${counted(total, "resolved conflict")}`)));
   }
 
   const loadCase = oneAtATime(async () => {
@@ -211,7 +220,7 @@ export function inbox(root, params, session) {
 
   const pick = (label, name, options) => choice(label, options, filter[name] ?? "", (value) => narrow({ [name]: value }));
   fill(root,
-    h("div.toolbar", search, textFilter("source", "Source"), namespaceChoice(session, filter.namespace, (namespace) => narrow({ namespace })),
+    h("div.toolbar", search, textFilter("source", "Source", "Source's full name"), namespaceChoice(session, filter.namespace, (namespace) => narrow({ namespace })),
       pick("Status", "status", [["", "To review"], ...STATUSES.map((each) => [each, each])]),
       pick("Order", "order", [["informative", "Most informative first"], ["key", "By key"]]),
       pick("Resolver", "resolver", RESOLVERS.map((each) => [each, `Suggest by ${each}`])),
