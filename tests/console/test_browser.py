@@ -290,3 +290,12 @@ def test_search_finds_a_pasted_key_also_if_it_is_resolved_or_a_detectors(page, v
     page.get_by_label("Search keys").fill("n / AA-1 / act_arr_time")
     page.get_by_text("Show 1 resolved conflict").click()
     expect(page.locator(".case h1")).to_have_text("n / AA-1 / act_arr_time")
+
+
+def test_long_values_are_shown_where_they_differ(page, visit):
+    memory, long = Voting(), "word " * 3000
+    memory.vote("a", x=f"{long}A", y=f"{long}B", z=f"{long[:5000]}C{long}", w=f"D{long}")
+    visit(memory)
+    marks = ['word A"', 'word B"', "word Cword", '"Dword']
+    expect(page.locator(".side .value")).to_contain_text(marks)
+    expect(page.locator(".rows code")).to_contain_text(marks)

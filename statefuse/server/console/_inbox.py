@@ -26,9 +26,9 @@ from statefuse.server._problems import Refusal
 from statefuse.server._reading import get_status
 from statefuse.server._shapes import Json, NoQuery
 from statefuse.server.console import _shapes as shapes
-from statefuse.server.console._shapes import PAGE, row_of
+from statefuse.server.console._shapes import PAGE, row_of, told_apart
 from statefuse.trust._grants import Scope
-from statefuse.wording._phrases import clipped, scope_of, spelled
+from statefuse.wording._phrases import clipped, scope_of
 
 _SIDES, _SOURCES, _CLAIMS, _LONGEST = 60, 100, 20, 2_000
 
@@ -70,6 +70,7 @@ def case(caller: Caller, query: shapes.CaseQuery) -> Json:
     laid_out = _case(caller, query.conflict_id)
     conflict = laid_out.conflict
     sides = sorted(laid_out.sides, key=lambda side: -len(side.sources))
+    values = told_apart((side.value for side in sides[:_SIDES]), _LONGEST)
     return {
         "conflict_id": conflict.conflict_id,
         "version": version_of(conflict),
@@ -79,7 +80,7 @@ def case(caller: Caller, query: shapes.CaseQuery) -> Json:
         "reason": conflict.reason,
         "detected": conflict.conflict_class is ConflictClass.EXECUTION,
         "decisions": list(map(decision_text, conflict.resolutions)),
-        "sides": [_side(laid_out, side) for side in sides[:_SIDES]],
+        "sides": [_side(laid_out, side, value) for side, value in zip(sides, values, strict=False)],
         "more": len(sides[_SIDES:]),
     }
 
@@ -158,7 +159,7 @@ def _case(caller: Caller, conflict_id: str) -> Case:
     return next(cases_of(caller.memory, [current(caller, conflict_id)]))
 
 
-def _side(case: Case, side: Side) -> dict[str, Any]:
+def _side(case: Case, side: Side, value: str) -> dict[str, Any]:
     conflict, ids = case.conflict, {claim.claim_id for claim in side.claims}
     verdicts = [
         word for word in ("kept", "rejected") if any(ids & {*getattr(r, word)} for r in conflict.resolutions)
@@ -171,7 +172,7 @@ def _side(case: Case, side: Side) -> dict[str, Any]:
     return {
         "side": side.claims[0].claim_id,
         "claim_id": widest.claim_id,
-        "value": clipped(spelled(side.value), _LONGEST),
+        "value": value,
         "key": widest.key if conflict.conflict_class is ConflictClass.EXECUTION else None,
         "scope": scope_of(widest),
         "verdicts": verdicts,

@@ -1,6 +1,9 @@
 """What the console asks and is told. Values come as text, as JavaScript would round large integers."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import pairwise
+from os.path import commonprefix
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -13,7 +16,7 @@ from statefuse.wording._descriptions import description_of, subject_of
 from statefuse.wording._phrases import clipped, spelled
 
 PAGE = 50
-_BRIEF, _VALUES = 120, 6
+_BRIEF, _VALUES, _AROUND = 120, 6, 20
 
 Offset = Annotated[int, Meta(ge=0, le=2**53)]
 # A page must not be able to make the server call a model, or any URL.
@@ -131,11 +134,24 @@ def brief(value: Any) -> str:
     return clipped(spelled(value), _BRIEF)
 
 
+def told_apart(values: Iterable[Any], length: int) -> list[str]:
+    """Return values as JSON, cut to a length. Those that would then look alike skip to where they differ."""
+    texts, cut = list(map(spelled, values)), {}
+    shared = dict.fromkeys(texts, 0)
+    for one, other in pairwise(sorted(shared)):
+        if clipped(one, length) == clipped(other, length):
+            shared[other] = len(commonprefix([one, other]))  # noqa: RUF071 (they are not paths)
+            shared[one] = max(shared[one], shared[other])
+    for text, at in shared.items():
+        cut[text] = clipped(f"{text[:_AROUND]}...{text[at - _AROUND :]}" if at else text, length)
+    return [cut[text] for text in texts]
+
+
 def row_of(item: Conflict | Answer) -> Row:
     """Return what a list shows of a conflict or an answer."""
     values = item.values[:_VALUES]
     conflict_id = item.conflict_id if isinstance(item, Conflict) else None
-    return Row(item.key, item.status, list(map(brief, values)), len(item.values) - len(values), conflict_id)
+    return Row(item.key, item.status, told_apart(values, _BRIEF), len(item.values) - len(values), conflict_id)
 
 
 def op_row(op: Op) -> OpRow:
