@@ -71,7 +71,7 @@ class _Step:
                 self._accept()
             case "v":
                 if text := self._keyboard.line("New value (empty to go back): "):
-                    value = typed_value(text, conflict.values)
+                    value = typed_value(self._memory, conflict, text)
                     self._decide(f"Chose the new value {shortened(spelled(value))}.", value=value)
             case "k":
                 self._decide("Kept all.", outcome=Outcome.PRESERVE)

@@ -5,6 +5,7 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.materialize._results import Conflict
+from statefuse.memory import Memory
 from statefuse.ops._header import Outcome
 from statefuse.review._cells import read_id, value_cell
 from statefuse.review._marks import Mark
@@ -31,7 +32,7 @@ class UnclearError(Exception):
         self.row = mark.row
 
 
-def keywords_of(marks: list[Mark], conflict: Conflict) -> dict[str, Any]:
+def keywords_of(memory: Memory, marks: list[Mark], conflict: Conflict) -> dict[str, Any]:
     """Return the keywords for `Memory.resolve`, or raise `UnclearError`."""
     for mark in marks:
         if mark.choice and mark.choice not in _RANKS and mark.choice not in _OUTCOMES:
@@ -53,7 +54,7 @@ def keywords_of(marks: list[Mark], conflict: Conflict) -> dict[str, Any]:
         return reason | {"select": _selection(ranked, conflict)}
     if outcomes:
         return reason | {"outcome": outcomes.pop()}
-    return reason | {"value": _new_value(typed.popitem()[1], conflict)}
+    return reason | {"value": _new_value(memory, typed.popitem()[1], conflict)}
 
 
 def _selection(marks: list[Mark], conflict: Conflict) -> list[str]:
@@ -83,14 +84,14 @@ def _was_edited(cell: str, value: object) -> bool:
     return now != then
 
 
-def _new_value(mark: Mark, conflict: Conflict) -> Any:
+def _new_value(memory: Memory, mark: Mark, conflict: Conflict) -> Any:
     text = mark.new_value
     among_dates = any(isinstance(each, str) and _ISO_DATE.match(each) for each in conflict.values)
     if _REWRITTEN.fullmatch(text) or (among_dates and _LOCAL_DATE.match(text)):
         problem = f"the spreadsheet seems to have rewritten the new value as {text!r:.60}"
         raise UnclearError(mark, f"{problem}; type it again in double quotes")
     try:
-        return typed_value(text, conflict.values)
+        return typed_value(memory, conflict, text)
     except ValidationError as error:
         raise UnclearError(mark, str(error)) from None
 

@@ -6,9 +6,26 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.formats._json import unique_keys
+from statefuse.materialize._results import Conflict
+from statefuse.materialize._rules import Rules
+from statefuse.memory import Memory
+from statefuse.stores._snapshot import Snapshot
+from statefuse.wording._phrases import spelled
 
 
-def typed_value(text: str, rivals: Sequence[Any]) -> Any:
+def typed_value(memory: Memory, conflict: Conflict, text: str) -> Any:
+    """Return a conflict's new value, unless the predicate's rule can read a candidate and not this."""
+    value, log = _like(text, conflict.values), Snapshot(memory.store, memory.store.head().position)
+    rules = Rules(log, memory._config.reader().registered)
+    if (parse := rules.find(conflict.key.namespace, conflict.key.predicate).parse) and parse(value) is None:
+        for rival in conflict.values:
+            if parse(rival) is not None:
+                problem = f"the rule for {conflict.key.predicate} cannot read {text!r:.60}"
+                raise ValidationError("new value", f"{problem}; write it like {spelled(rival):.60}")
+    return value
+
+
+def _like(text: str, rivals: Sequence[Any]) -> Any:
     """Return text as typed if a rival is text, and otherwise as JSON. What is in double quotes is text."""
     if len(text) > 1 and text[0] in '"“„' and text[-1] in '"”“':  # Spreadsheets curl quotes.
         return text[1:-1]

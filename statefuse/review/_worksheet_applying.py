@@ -72,7 +72,7 @@ def apply_worksheet(
         receipt, fingerprint = f"worksheet:{conflict_id}:{version}", _fingerprint(marks)
         if conflict and version_of(conflict) == version:
             try:
-                keywords: dict[str, Any] = keywords_of(marks, conflict)
+                keywords: dict[str, Any] = keywords_of(memory, marks, conflict)
             except UnclearError as error:
                 skipped.append(Mistake(conflict_id, key, str(error), error.row))
                 continue

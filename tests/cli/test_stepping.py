@@ -179,3 +179,11 @@ def test_a_detectors_conflict_is_reviewed_too(review, monkeypatch, request):
     terminal = review("--app", "examples.budget_detector:over_budget")
     assert "exceed the limit" in terminal.screen and "[n/venue/cost]" in terminal.screen
     assert "No conflicts need review" in terminal.press("k")
+
+
+def test_a_new_value_that_the_rule_cannot_read_is_refused(memory, review):
+    memory.declare_predicate("n", "p", compare="time")
+    memory.vote("s", one="15:10", two="15:20")
+    terminal = review()
+    terminal.press("v", until="back): ")
+    assert "Not done: the rule for p cannot read '0.6'" in terminal.press("0.6\n")

@@ -299,3 +299,12 @@ def test_long_values_are_shown_where_they_differ(page, visit):
     marks = ['word A"', 'word B"', "word Cword", '"Dword']
     expect(page.locator(".side .value")).to_contain_text(marks)
     expect(page.locator(".rows code")).to_contain_text(marks)
+
+
+def test_a_new_value_that_the_rule_cannot_read_is_refused(page, visit):
+    memory = Voting()
+    memory.declare_predicate("n", "p", compare="time")
+    memory.vote("a", x="15:10", y="15:20")
+    visit(memory)
+    press(page, "a", "e", *"0.6", "Enter")
+    expect(page.locator("#toast")).to_contain_text("the rule for p cannot read '0.6'")

@@ -252,3 +252,20 @@ def test_a_file_that_cannot_be_read_whole_writes_nothing(memory, sheet, spoil, c
     assert len(memory.conflicts(status="open")) == 5
     with pytest.raises(UsageError, match="check the path"):
         apply_worksheet(memory, sheet.with_name("missing.csv"))
+
+
+@pytest.mark.parametrize(
+    ("rival", "typed", "applied"),
+    [("3:10 p.m.", "0.645833333", 0), ("3:10 p.m.", "15:30", 1), ("n/a", "soon", 1)],
+)
+def test_a_new_value_must_be_readable_by_the_rule_if_a_rival_is(tmp_path, rival, typed, applied):
+    memory, path = Voting(), tmp_path / "sheet.csv"
+    memory.declare_predicate("n", "p", compare="time")
+    memory.vote("s", one="late", two=rival)
+    export_worksheet(memory, path)
+    fill(path, "s", "late", new_value=typed)
+    report = apply_worksheet(memory, path)
+    assert report.applied == applied
+    assert applied or report.skipped[0].reason.endswith(
+        "cannot read '0.645833333'; write it like \"3:10 p.m.\""
+    )

@@ -27,7 +27,7 @@ def decide(caller: Caller, request: shapes.Verdict) -> Json:
     keywords: dict[str, Any] = {"select": request.select, "outcome": request.outcome}
     if request.typed is not None:
         caller.access.require("write")
-        keywords["value"] = typed_value(request.typed, conflict.values)
+        keywords["value"] = typed_value(caller.memory, conflict, request.typed)
     try:
         made = caller.reviewer.resolve(
             conflict, reason=request.reason, actor_id=caller.access.identity, **keywords
