@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from statefuse.formats._escaping import escape, is_plain
+from statefuse.formats._escaping import escape, is_plain, unescape
 from statefuse.wording._invisible import escaped
 from statefuse.wording._phrases import clipped, spelled
 
@@ -46,6 +46,14 @@ def value_cell(value: object) -> str:
     if isinstance(value, str):
         return escape(_line(value)) if not value or _CONVERTED.match(value) else text_cell(value)
     return escape(value) if len(spelled(value)) <= _LONGEST else text_cell(spelled(value))
+
+
+def read_name(cell: str) -> str:
+    """Return the name that `value_cell` wrote."""
+    try:
+        return str(unescape(cell)) if cell.startswith('"') else cell
+    except ValueError:
+        return cell
 
 
 def text_cell(text: str) -> str:

@@ -9,16 +9,18 @@ from statefuse.formats._arguments import printable
 from statefuse.formats._rows import Row, field_name
 from statefuse.formats._tables import read_table
 from statefuse.formats._text import open_text
-from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, is_newer
+from statefuse.ops._keys import ClaimKey
+from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, is_newer, read_name
 
 # An unticked checkbox is saved as FALSE.
 _UNMARKED = {"", "no", "n", "false", "0", "-"}
 
 
 class Mark(NamedTuple):
-    """A row on which something is filled in. `row` counts as a spreadsheet does."""
+    """A row on which something is filled in. `row` counts as a spreadsheet does. `key` is only to show."""
 
     row: int
+    key: ClaimKey | None
     id: str
     value: str
     choice: str
@@ -31,8 +33,7 @@ def read_marks(path: Path, encoding: str | None) -> list[Mark]:
     file = printable(path)
     try:
         with open_text(path, file, encoding) as text:
-            marks = _marks(read_table(text, file, None, (ID, CHOICE)), file)
-            return [mark for mark in marks if mark.choice or mark.new_value or mark.reason]
+            return list(_marks(read_table(text, file, None, (ID, CHOICE)), file))
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from error
 
@@ -46,8 +47,16 @@ def _marks(rows: Iterator[Row], file: str) -> Iterator[Mark]:
         if is_newer(row_id):
             raise FormatError(f"{file} is a worksheet of a newer format; upgrade statefuse to apply it")
         choice = " ".join(choice.casefold().split())
-        yield Mark(row.line - breaks_in_cells, row_id, value, "" if choice in _UNMARKED else choice, *typed)
+        choice = "" if choice in _UNMARKED else choice
+        if choice or any(typed):
+            yield Mark(row.line - breaks_in_cells, _key(row), row_id, value, choice, *typed)
         breaks_in_cells += sum(cell.count("\n") for cell in row.cells)
+
+
+def _key(row: Row) -> ClaimKey | None:
+    cells = dict(zip(map(field_name, row.columns), row.cells, strict=False))
+    parts = [read_name(cells.get(part, "").strip()) for part in ClaimKey._fields]
+    return ClaimKey._make(parts) if all(parts) else None
 
 
 def _place(row: Row, name: str, file: str) -> int | None:

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator
 from typing import Any
 
+from statefuse.errors import ValidationError
 from statefuse.formats._arguments import FilePath, check_progress
 from statefuse.formats._export import replacing_text
 from statefuse.memory import Memory
@@ -54,6 +55,8 @@ def export_worksheet(
         StoreError: The file cannot be written.
     """
     path = output_path(memory, destination, overwrite)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise ValidationError("destination", f"a worksheet is CSV, not {path.suffix}; end its name in .csv")
     check_page(0, limit)
     check_progress(progress)
     briefer = Briefer(memory, namespace, resolver, options, progress)

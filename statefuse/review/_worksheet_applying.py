@@ -61,13 +61,13 @@ def apply_worksheet(
             marked.setdefault(row_id[:2], []).append(mark)
         else:
             problem = "its id is missing or damaged; fill in a row that was exported"
-            skipped.append(Mistake("", None, problem, mark.row))
+            skipped.append(Mistake("", mark.key, problem, mark.row))
 
     conflicts = memory._config.reader().conflicts_by_id({conflict_id for conflict_id, _ in marked})
     decisions = []
     for (conflict_id, version), marks in marked.items():
         conflict = conflicts.get(conflict_id)
-        key = conflict.key if conflict else None
+        key = conflict.key if conflict else marks[0].key
         row = next((mark for mark in marks if mark.choice or mark.new_value), marks[0]).row
         receipt, fingerprint = f"worksheet:{conflict_id}:{version}", _fingerprint(marks)
         if conflict and version_of(conflict) == version:

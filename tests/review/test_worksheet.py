@@ -269,3 +269,19 @@ def test_a_new_value_must_be_readable_by_the_rule_if_a_rival_is(tmp_path, rival,
     assert applied or report.skipped[0].reason.endswith(
         "cannot read '0.645833333'; write it like \"3:10 p.m.\""
     )
+
+
+def test_a_row_whose_conflict_is_gone_is_reported_with_its_key(tmp_path):
+    memory, path = Voting(), tmp_path / "sheet.csv"
+    memory.vote("007", one="red", two="blue")
+    export_worksheet(memory, path)
+    fill(path, '"007"', "red", choice="x")
+    memory.vote("007", three="green")
+    assert [each.key for each in apply_worksheet(memory, path).skipped] == [("n", "007", "p")]
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.XLS", "out.ods"])
+def test_csv_is_not_written_under_a_workbooks_name(memory, tmp_path, name):
+    with pytest.raises(ValidationError, match="a worksheet is CSV"):
+        export_worksheet(memory, tmp_path / name)
+    assert not (tmp_path / name).exists()
