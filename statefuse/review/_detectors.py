@@ -79,9 +79,9 @@ def dependency_cycles(namespace: str, predicate: str = "depends_on") -> Detector
                 for cycle in _cycles([span for span in place if span.start <= start < span.end])
             }
             for cycle in (each for each in found if not any(each < other for other in found)):
-                yield _conflict(
-                    list(cycle), "dependency_cycle", f"{_listed(list(cycle))} form a cycle of {predicate}"
-                )
+                links, alone = list(cycle), len(set(map(_subject, cycle))) == 1
+                problem = f"names itself in {predicate}" if alone else f"form a cycle of {predicate}"
+                yield _conflict(links, "dependency_cycle", f"{_listed(links)} {problem}")
 
     return cyclic
 

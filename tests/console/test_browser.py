@@ -308,3 +308,14 @@ def test_a_new_value_that_the_rule_cannot_read_is_refused(page, visit):
     visit(memory)
     press(page, "a", "e", *"0.6", "Enter")
     expect(page.locator("#toast")).to_contain_text("the rule for p cannot read '0.6'")
+
+
+def test_the_toast_says_what_was_done_to_which_key(page, visit, memory):
+    visit(memory, "inbox?order=key")
+    for subject, key, told in (
+        ("a", "d", "Put off"),
+        ("b", "p", "Kept all sides of"),
+        ("c", "1", 'Chose "red" for'),
+    ):
+        press(page, subject, key)
+        expect(page.locator("#toast")).to_contain_text(f"{told} {subject} / p.")

@@ -75,6 +75,7 @@ def test_a_cycle_needs_all_its_links_at_once():
     memory.add_claim("n", "self", "depends_on", "self")
     memory.add_claim("m", "x", "depends_on", "a")
     assert found(memory) == [["self"]]
+    assert memory.conflicts()[0].reason == '"self" names itself in depends_on'
     memory.add_claim("n", "x", "depends_on", "a")
     assert found(memory) == [["a", "x"], ["self"]]
 

@@ -120,7 +120,7 @@ export function inbox(root, params, session) {
     const sides = [...new Set([...(ranking ?? []), side])];
     const select = sides.map((each) => (advice?.suggestion?.side === each.side ? advice.suggestion.claim_id : each.claim_id));
     const values = sides.map((each) => each.value.slice(0, 60)).join(", otherwise ");
-    decide({ select }, `Chose ${values}`, (problem) => {
+    decide({ select }, `Chose ${values} for`, (problem) => {
       ranking = sides;
       panel.querySelector(".ranking")?.remove();
       body.before(h("p.advice.given.ranking", { role: "alert" }, h("span", `Choosing ${values} ${problem}. `, h("strong", "Choose a side for there too.")),
@@ -128,13 +128,13 @@ export function inbox(root, params, session) {
     });
   }
 
-  const keepAll = () => decide({ outcome: "preserve" }, "Kept all");
+  const keepAll = () => decide({ outcome: "preserve" }, "Kept all sides of");
   const putOff = () => decide({ outcome: "abstain" }, "Put off");
 
   function typeValue() {
     if (!shown || shown.detected) return;
     const input = h("input", { "aria-label": "New value", required: true });
-    const onsubmit = (event) => decide({ typed: input.value }, `Set ${input.value.slice(0, 60)}`, event.preventDefault(), box.close());
+    const onsubmit = (event) => decide({ typed: input.value }, `Set ${input.value.slice(0, 60)} for`, event.preventDefault(), box.close());
     const box = dialog("New value", h("form", { onsubmit }, input, h("div.actions", h("button", { type: "button", onclick: () => box.close() }, "Cancel"), h("button.primary", "Resolve"))));
   }
 
@@ -171,7 +171,7 @@ export function inbox(root, params, session) {
     } finally {
       isBusy = false;
     }
-    toast(`${told} for ${key.subject} / ${key.predicate}. `, h("button.quiet", { onclick: undo }, "Undo", kbd("u")));
+    toast(`${told} ${key.subject} / ${key.predicate}. `, h("button.quiet", { onclick: undo }, "Undo", kbd("u")));
     decided.add(conflict_id);
     rows = rows.filter((row) => row.conflict_id !== conflict_id);
     const waiting = (row) => row.status !== "deferred" || filter.status;
