@@ -125,3 +125,12 @@ def test_wrong_usage_names_its_cause(cli, command, cause):
 def test_a_command_to_copy_is_quoted_and_has_no_password():
     line = command_line("suggest", "postgresql://ada:secret@localhost/db", namespace="a b", app=None)
     assert line == "statefuse suggest postgresql://ada@localhost/db --namespace 'a b'"
+
+
+def test_suggest_warns_of_a_namespace_or_a_source_that_matches_nothing(cli):
+    code, _, err = cli.run("suggest a.db --namespace othre")
+    assert (code, err) == (0, 'statefuse: warning: the namespace "othre" has no claims\n')
+    code, _, err = cli.run("suggest a.db --resolver priority --order nosuch --order one")
+    assert (code, err) == (0, 'statefuse: warning: --order "nosuch" matches no source of these conflicts\n')
+    cli("add a.db calm s p red")
+    assert cli("suggest a.db --namespace calm") == "No conflicts need review.\n"

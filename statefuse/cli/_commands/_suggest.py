@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from statefuse import ValidationError
+from statefuse import Conflict, Memory, ValidationError
 from statefuse import review as library
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
@@ -22,9 +22,12 @@ from statefuse.cli._resolvers import (
     resolver_keywords,
 )
 from statefuse.cli._review_views import command_line, show_skipped
-from statefuse.cli._terminal import progress_bar, say, show_table
+from statefuse.cli._terminal import complain, progress_bar, say, show_table
+from statefuse.ops._keys import clean_name, topic_key, topic_prefix
 from statefuse.review import ApplyReport, SourceReliability, Suggestion, TrackRecord
 from statefuse.review._briefs import percent, some_of
+from statefuse.review._cases import cases_of
+from statefuse.stores._snapshot import topics_under
 from statefuse.wording._descriptions import brief
 from statefuse.wording._phrases import clipped, counted, short, spelled
 
@@ -85,6 +88,7 @@ def suggest(
         else:
             asked = memory.conflicts(namespace=namespace, limit=limit)
             found = library.suggest(memory, namespace=namespace, conflicts=asked, progress=progress, **asking)
+            _warn_of_unknown(memory, namespace, order, asked)
             confident = [each for each in found if each.confidence >= min_confidence]
             if apply or dry_run:
                 report = library.apply_suggestions(
@@ -131,6 +135,20 @@ def sources(
         show_page(records, "source", limit, offset, lambda page: _show_sources(page, by_predicate))
     else:
         say("No source has a part in a conflict.")
+
+
+def _warn_of_unknown(
+    memory: Memory, namespace: str | None, order: list[str] | None, asked: list[Conflict]
+) -> None:
+    if namespace is not None and not asked:
+        topics = topics_under(memory.store, topic_prefix(clean_name(namespace, "namespace")))
+        if not any(topic_key(topic).subject for topic in topics):
+            complain(f"warning: the namespace {spelled(namespace)} has no claims")
+    if order and asked:
+        known = {each for case in cases_of(memory, asked) for side in case.sides for each in side.sources}
+        for name in order:
+            if not any(each.is_called(name) for each in known):
+                complain(f"warning: --order {spelled(name)} matches no source of these conflicts")
 
 
 def _show_suggestions(suggestions: list[Suggestion], asked: int, most: int) -> None:
