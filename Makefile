@@ -30,7 +30,7 @@ lint: $(VENV)/.installed
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 PIN := uv pip compile --quiet --universal --no-header --no-annotate
 LOCK := $(PIN) pyproject.toml
-EXTRAS := --python-version 3.10 --extra llm --extra postgres --extra server --extra testing
+EXTRAS := --python-version 3.10 --extra llm --extra mcp --extra postgres --extra server --extra testing
 SYSTEM := --python-version 3.11 --group integrations
 lock:
 	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock

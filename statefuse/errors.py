@@ -41,6 +41,17 @@ class CompactedError(UsageError):
     """A read of the past needs claims whose content a compaction has dropped."""
 
 
+class ReplayError(UsageError):
+    """A receipt's text cannot be made again. `op_ids` are the ops that are erased or missing."""
+
+    def __init__(self, message: str, op_ids: list[str]) -> None:
+        super().__init__(message, op_ids)
+        self.op_ids = op_ids
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class AccessError(UsageError):
     """A server refused the token, or the token lacks a right."""
 
@@ -86,7 +97,7 @@ class AdapterError(StateFuseError):
 
 
 class ModelError(StateFuseError):
-    """A language model could not be reached, or its answer cannot be used. Nothing was written."""
+    """A model, an embedder or an extractor could not be reached, or its answer cannot be used. Nothing was written."""
 
 
 class EncryptionError(StateFuseError):

@@ -13,7 +13,7 @@ from statefuse.materialize._spans import grouped
 from statefuse.ops._bodies import PredicateRuleBody, ResolutionBody, RetractionBody
 from statefuse.ops._codec import Entry
 from statefuse.ops._header import CLAIM, PREDICATE_RULE, RESOLUTION, RETRACTION, Link, Outcome, Role
-from statefuse.ops._keys import document_of, topic_key
+from statefuse.ops._keys import document_of, is_rule, topic_key
 from statefuse.ops._values import canonical
 from statefuse.reads._changes import chunks, topics_between
 from statefuse.sync._receiver import Progress
@@ -24,7 +24,8 @@ def roll_back(draft: Draft, undoing: Undoing, reason: str, progress: Progress | 
     """Add to `draft` all that takes back the ops of `undoing`."""
     log = undoing.log
     touched = topics_between(log.store, undoing.position, log.position, with_rules=False)
-    topics, done = [each for each in touched if undoing.namespace in (None, topic_key(each).namespace)], 0
+    undoable = (each for each in touched if topic_key(each).subject or is_rule(each) or document_of(each))
+    topics, done = [each for each in undoable if undoing.namespace in (None, topic_key(each).namespace)], 0
     for some in chunks(topics):
         rows = log.store.on_topics([each for each in some if not document_of(each)], undoing.position)
         on_topic = grouped(undoing.live_since(rows), lambda entry: entry.topic)

@@ -11,7 +11,7 @@ from msgspec import Meta, field
 
 from statefuse.errors import ValidationError
 from statefuse.ops import _header
-from statefuse.ops._keys import check_name, document_topic, key_topic, rule_topic
+from statefuse.ops._keys import check_name, document_topic, extraction_topic, key_topic, rule_topic
 from statefuse.ops._limits import MAX_NAME_BYTES
 from statefuse.ops._times import EARLIEST, LATEST, check_interval
 from statefuse.ops._values import clean_value
@@ -183,8 +183,68 @@ class DocumentBody(Body, frozen=True):
         return document_topic(namespace, self.name)
 
 
-# Format 1 first relayed these kinds unread, so one with a body that does not decode is held, and inert.
-LENIENT = frozenset({_header.DOCUMENT_UPDATE})
+class LabelBody(Body, frozen=True):
+    """Labels that a reviewer gave to the claim or evidence that the op quotes."""
+
+    labels: tuple[str, ...] = field(name="l", default=())
+    actor_id: str = field(name="a", default="")
+    reason: str = field(name="r", default="")
+
+    def check(self) -> None:
+        for label in self.labels:
+            check_name(label, "labels")
+
+
+class PackLine(msgspec.Struct, frozen=True, array_like=True):
+    """One value in a context pack: the claims that give it, and what is shown beside it."""
+
+    claims: Annotated[list[bytes], Meta(min_length=1)]
+    redacted: bool = False
+    unsupported: bool = False
+    source: bytes | None = None
+    evidence: bytes | None = None
+
+
+class PackBlock(msgspec.Struct, frozen=True, array_like=True):
+    """One answer or conflict in a context pack. `more` counts the values that did not fit."""
+
+    form: str
+    lines: Annotated[list[PackLine], Meta(min_length=1)]
+    more: int = 0
+
+
+class ReceiptBody(Body, frozen=True):
+    """What a caller asked and was told. It holds ids and no values, and quotes the ops that it names."""
+
+    layout: int = field(name="y")
+    query: str = field(name="q")
+    position: int = field(name="n")
+    valid_at: Micros = field(name="w")
+    max_tokens: int = field(name="t")
+    caller: str = field(name="c")
+    text_hash: bytes = field(name="h")
+    blocks: list[PackBlock] = field(name="b", default=[])
+    subject: str | None = field(name="s", default=None)
+    policy: dict[str, Any] | None = field(name="p", default=None)
+
+    def check(self) -> None:
+        clean_value(self.policy, "policy")
+
+
+class ExtractionBody(Body, frozen=True):
+    """That an extractor has read a message. It quotes the claims that came of it."""
+
+    extractor: str = field(name="x")
+    version: str = field(name="v")
+    digest: Annotated[bytes, Meta(max_length=32)] = field(name="d")
+
+    def topic(self, namespace: str) -> str:
+        return extraction_topic(namespace, self.digest)
+
+
+# A replica that does not know one of these kinds relays it unread. So that all hold the same ops, one
+# with a body that does not decode is held, and inert.
+LENIENT = frozenset({_header.DOCUMENT_UPDATE, _header.LABEL, _header.RECEIPT, _header.EXTRACTION})
 
 DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.SOURCE: msgspec.msgpack.Decoder(SourceBody),
@@ -196,4 +256,7 @@ DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.PREDICATE_RULE: msgspec.msgpack.Decoder(PredicateRuleBody),
     _header.ERASURE: msgspec.msgpack.Decoder(ErasureBody),
     _header.DOCUMENT_UPDATE: msgspec.msgpack.Decoder(DocumentBody),
+    _header.LABEL: msgspec.msgpack.Decoder(LabelBody),
+    _header.RECEIPT: msgspec.msgpack.Decoder(ReceiptBody),
+    _header.EXTRACTION: msgspec.msgpack.Decoder(ExtractionBody),
 }

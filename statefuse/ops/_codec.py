@@ -17,6 +17,7 @@ from statefuse.ops._header import (
     FORMAT,
     HASH_BYTES,
     ID_BYTES,
+    LABEL,
     PREDICATE_RULE,
     RESOLUTION,
     RETRACTION,
@@ -64,6 +65,16 @@ class Entry(msgspec.Struct, gc=False):
         """Decode the body afresh. The op must have one, and be of a kind that this version knows."""
         assert self.body is not None
         return DECODERS[self.header.kind].decode(self.body[SALT_BYTES:])
+
+    def is_readable(self) -> bool:
+        """Tell whether `content` works. The body of a lenient kind may be anything."""
+        if self.body is None or self.header.kind not in LENIENT:
+            return self.body is not None and self.header.kind in DECODERS
+        try:
+            self.content().check()
+        except (ValidationError, *DECODE_ERRORS):
+            return False
+        return self.header.namespace is not None or self.header.kind == LABEL
 
     @property
     def size(self) -> int:

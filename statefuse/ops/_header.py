@@ -23,6 +23,9 @@ RESOLUTION = "resolution"
 PREDICATE_RULE = "predicate_rule"
 ERASURE = "erasure"
 DOCUMENT_UPDATE = "document_update"
+LABEL = "label"
+RECEIPT = "receipt"
+EXTRACTION = "extraction"
 RUN_EVENT = "run_event"
 
 _IRREPLACEABLE = frozenset({SOURCE, EVIDENCE, RETRACTION, DERIVATION, ERASURE})

@@ -13,6 +13,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 # No key part holds a control character, so a topic splits one way only, and sorts as its key does.
 SEPARATOR = "\x1f"
 _DOCUMENT = "\x1e"
+_EXTRACTION = "\x1d"
 
 
 class ClaimKey(NamedTuple):
@@ -72,6 +73,16 @@ def document_of(topic: str) -> tuple[str, str] | None:
     """Return the namespace and name of the document that a topic is of, if it is of one."""
     namespace, found, name = topic.partition(SEPARATOR * 2 + _DOCUMENT)
     return (namespace, name) if found else None
+
+
+def extraction_topic(namespace: str, digest: bytes) -> str:
+    """Return the topic under which a message is known to have been ingested."""
+    return key_topic(namespace, "", _EXTRACTION + digest.hex())
+
+
+def is_rule(topic: str) -> bool:
+    """Tell a rule's topic from a key's, and from the others that have no subject."""
+    return topic.partition(SEPARATOR * 2)[2] >= " "
 
 
 def topic_prefix(*parts: str) -> str:

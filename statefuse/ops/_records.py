@@ -142,6 +142,56 @@ class DocumentUpdate(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
+class Labelling(msgspec.Struct, frozen=True):
+    """Labels that `actor_id` gave to claims or evidence, in place of the labellings that it `replaces`."""
+
+    labelling_id: str
+    op_ids: list[str]
+    labels: list[str]
+    replaces: list[str]
+    actor_id: str
+    reason: str
+    replica_id: str
+    recorded_at: datetime
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """The record of a context pack.
+
+    Attributes:
+        position: The length of the log that it was read from, on the replica that made it.
+        policy: The whole policy as it was, if there was one.
+        text_hash: The SHA-256 of the text in UTF-8, in hexadecimal.
+        signature: That of its op, in hexadecimal, if the replica had a signing key.
+    """
+
+    receipt_id: str
+    namespace: str
+    query: str
+    subject: str | None
+    position: int
+    valid_at: datetime
+    max_tokens: int
+    caller: str
+    policy: dict[str, Any] | None
+    claim_ids: list[str]
+    text_hash: str
+    signature: str | None
+    replica_id: str
+    recorded_at: datetime
+
+
+class Extraction(msgspec.Struct, frozen=True):
+    """The record that an extractor found some claims in a message."""
+
+    extraction_id: str
+    extractor: str
+    version: str
+    claim_ids: list[str]
+    replica_id: str
+    recorded_at: datetime
+
+
 Record = (
     Source
     | Evidence
@@ -152,6 +202,9 @@ Record = (
     | PredicateRule
     | Erasure
     | DocumentUpdate
+    | Labelling
+    | Receipt
+    | Extraction
 )
 
 
@@ -159,12 +212,10 @@ def record_of(entry: Entry) -> Record | None:
     """Return what an op says, or None if its body is gone or its kind is unknown."""
     if entry.header.kind == _header.RESOLUTION:
         return resolution_of(entry)
-    if entry.body is None or entry.header.kind not in _bodies.DECODERS:
+    if not entry.is_readable():
         return None
     if entry.header.kind == _header.CLAIM:
         return claim_of(entry)
-    if entry.header.kind in _bodies.LENIENT and entry.topic is None:
-        return None
     op_id, body, namespace = entry.id.hex(), entry.content(), entry.header.namespace or ""
     origin = entry.header.replica_id, to_datetime(entry.header.time)
     match body:
@@ -191,6 +242,13 @@ def record_of(entry: Entry) -> Record | None:
             return DocumentUpdate(
                 op_id, namespace, body.name, body.update, _linked(entry, Role.REPLACES), *origin
             )
+        case _bodies.LabelBody():
+            targets, replaced = _linked(entry, Role.QUOTES), _linked(entry, Role.REPLACES)
+            return Labelling(op_id, targets, list(body.labels), replaced, body.actor_id, body.reason, *origin)
+        case _bodies.ReceiptBody():
+            return receipt_of(entry)
+        case _bodies.ExtractionBody():
+            return Extraction(op_id, body.extractor, body.version, _linked(entry, Role.QUOTES), *origin)
         case _:
             return Erasure(op_id, _linked(entry, Role.ERASES), body.reason, *origin)
 
@@ -234,6 +292,28 @@ def resolution_of(entry: Entry) -> Resolution:
         body.reason if body else None,
         body.actor_id if body else None,
         (body.metadata or {}) if body else {},
+        entry.header.replica_id,
+        to_datetime(entry.header.time),
+    )
+
+
+def receipt_of(entry: Entry) -> Receipt:
+    """Return the record of a receipt that is readable."""
+    body: _bodies.ReceiptBody = entry.content()
+    cited = (claim.hex() for block in body.blocks for line in block.lines for claim in line.claims)
+    return Receipt(
+        entry.id.hex(),
+        entry.header.namespace or "",
+        body.query,
+        body.subject,
+        body.position,
+        to_datetime(body.valid_at),
+        body.max_tokens,
+        body.caller,
+        body.policy,
+        list(dict.fromkeys(cited)),
+        body.text_hash.hex(),
+        entry.signature.hex() if entry.signature else None,
         entry.header.replica_id,
         to_datetime(entry.header.time),
     )

@@ -8,11 +8,21 @@ import msgspec
 
 from statefuse.materialize._fold import KeyFold, fold_keys
 from statefuse.materialize._rules import Registered, Rules
-from statefuse.ops._header import CLAIM, DERIVATION, DOCUMENT_UPDATE, RESOLUTION, Header, Role
+from statefuse.ops._header import (
+    CLAIM,
+    DERIVATION,
+    DOCUMENT_UPDATE,
+    EXTRACTION,
+    LABEL,
+    RESOLUTION,
+    Header,
+    Role,
+)
 from statefuse.ops._keys import SEPARATOR, topic_key, topic_prefix
 from statefuse.stores._backend import Backend
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
 
+_BESIDE_KEYS = DOCUMENT_UPDATE, EXTRACTION
 _KEYS_PER_READ = 250
 _POSITIONS_PER_READ = 20_000
 
@@ -45,7 +55,7 @@ def touched(store: Backend, after: int, upto: int) -> Touched:
     for start, end in windows(after, upto, _POSITIONS_PER_READ):
         headers = []
         for outline in store.tangled(start, end):
-            if (header := header_of(store, outline)).kind == DOCUMENT_UPDATE:
+            if (header := header_of(store, outline)).kind in _BESIDE_KEYS:
                 continue
             if outline.topic is not None:
                 keys[outline.topic] += header.kind == CLAIM
@@ -73,7 +83,9 @@ def topics_between(store: Backend, after: int, upto: int, *, with_rules: bool = 
 def _linked_topics(log: Snapshot, headers: list[Header]) -> set[str]:
     ended = log.entries({t for h in headers for role, t in h.links if role in (Role.REPLACES, Role.RETRACTS)})
     judging = (
-        each for each in headers + [entry.header for entry in ended] if each.kind in (RESOLUTION, DERIVATION)
+        each
+        for each in headers + [entry.header for entry in ended]
+        if each.kind in (RESOLUTION, DERIVATION, LABEL)
     )
     named = {target for header in judging for role, target in header.links if role != Role.REPLACES}
     restorers = [entry for entry in log.linking(named, [CLAIM]) if entry.header.targets(Role.RESTORES)]

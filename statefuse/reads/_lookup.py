@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from statefuse.errors import ValidationError
 from statefuse.ops._codec import Entry, parse_id
-from statefuse.ops._header import CLAIM, ID_BYTES, RETRACTION, Role
+from statefuse.ops._header import CLAIM, EXTRACTION, ID_BYTES, RECEIPT, RETRACTION, Role
 from statefuse.ops._keys import topic_key
 from statefuse.ops._records import Evidence, record_of
 from statefuse.stores._backend import Backend
@@ -73,7 +73,12 @@ def history_of(log: Snapshot, topic: str) -> list[Entry]:
         }
         nearby = log.entries(ended - found.keys()) + log.linking([entry.id for entry in own])
         frontier = [
-            e for e in nearby if e.id not in found and e.topic is None and e.header.namespace == namespace
+            e
+            for e in nearby
+            if e.id not in found
+            and e.topic is None
+            and e.header.namespace == namespace
+            and e.header.kind not in (RECEIPT, EXTRACTION)
         ]
     return _causal_order(found)
 

@@ -12,6 +12,7 @@ from statefuse.ops._header import (
     ERASURE,
     EVIDENCE,
     HASH_BYTES,
+    LABEL,
     PREDICATE_RULE,
     RESOLUTION,
     RETRACTION,
@@ -26,7 +27,7 @@ from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Commit, Row
 from statefuse.stores._snapshot import Snapshot
 
 _DIGEST_MASK = (1 << 8 * HASH_BYTES) - 1  # It also cuts the time off an id.
-_NEVER_PLAIN = frozenset({RETRACTION, RESOLUTION, DERIVATION, PREDICATE_RULE, ERASURE})
+_NEVER_PLAIN = frozenset({RETRACTION, RESOLUTION, DERIVATION, PREDICATE_RULE, ERASURE, LABEL})
 _SILENCING = frozenset({Role.REPLACES, Role.RETRACTS, Role.ERASES})
 _PLAIN_ROLES = frozenset({Role.CITES, Role.SAW, Role.QUOTES})
 

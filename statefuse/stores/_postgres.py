@@ -61,6 +61,12 @@ _CONTENT = {
     "statefuse_checkpoints": ("key", "value"),
 }
 
+# With the cursors first, which a search also locks first.
+_SEARCH_TABLES = """
+    SELECT quote_ident(tablename) FROM pg_tables
+    WHERE schemaname = current_schema() AND starts_with(tablename, 'statefuse_search') ORDER BY 1
+"""
+
 # Whether any snapshot dates from before the generation began. This query's own stands for open writes.
 _OLD_SNAPSHOTS = """
     SELECT count(*) FROM statefuse_log AS log, (
@@ -155,6 +161,8 @@ class PostgresStore(SqlStore):
     """
 
     _dialect = "postgresql+psycopg"
+    # The search index can only be read by a bitmap scan.
+    _begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL enable_bitmapscan = on"
 
     def __init__(
         self, url: str, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
@@ -293,6 +301,10 @@ class PostgresStore(SqlStore):
         except self._driver_errors as error:
             raise self._error(error) from error
 
+    def _drop_search_tables(self) -> None:
+        for (name,) in self._run(_SEARCH_TABLES):
+            self._run(f"DROP TABLE IF EXISTS {name}")
+
     def scrub(self) -> bool:
         generation, scrubbed = self._run("SELECT generation, scrubbed FROM statefuse_log")[0]
         if scrubbed == generation:
@@ -320,6 +332,9 @@ class PostgresStore(SqlStore):
 
         value("SELECT pg_advisory_lock(%s)", self._lock_key("scrub"))
         if value("SELECT scrubbed FROM statefuse_log") < generation:  # Or another process was first.
+            if searched := [name for (name,) in connection.execute(_SEARCH_TABLES)]:
+                lock = f"SELECT pg_advisory_xact_lock({self._lock_key('write')})"
+                connection.execute(f"{lock}; DROP TABLE IF EXISTS {', '.join(searched)}")
             for table in _CONTENT:
                 file = value("SELECT pg_relation_filenode(%s)", table)
                 connection.execute(f"VACUUM FULL {table}")

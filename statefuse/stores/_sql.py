@@ -31,6 +31,7 @@ class SqlStore(OpStore):
     """All that SQL databases have in common. A subclass connects, locks and reads the driver's errors."""
 
     _dialect: str
+    _begin_reading: str
     _driver_errors: tuple[type[Exception], ...]
 
     def __init__(self, connection: Any) -> None:
@@ -252,6 +253,24 @@ class SqlStore(OpStore):
                 raise
             finally:
                 self._writing = False
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Hold one snapshot for several reads."""
+        with self._lock:
+            if self._writing:
+                yield
+                return
+            self._run(self._begin_reading)
+            try:
+                yield
+            finally:
+                with suppress(*self._driver_errors):
+                    self._connection.execute("ROLLBACK")
+
+    @abstractmethod
+    def _drop_search_tables(self) -> None:
+        """Drop the search index: every table whose name starts with `statefuse_search`."""
 
     def write(self, commit: Commit) -> None:
         commit = self._vault.seal_commit(commit) if self._vault else commit

@@ -34,6 +34,7 @@ class SQLiteStore(SqlStore):
     """
 
     _dialect = "sqlite"
+    _begin_reading = "BEGIN"
     _driver_errors = (sqlite3.Error, UnicodeDecodeError, MemoryError)
 
     def __init__(
@@ -145,6 +146,12 @@ class SQLiteStore(SqlStore):
         self._insert("add_row_zero_is_null", rows)
         self._insert("add_link", commit.links)
 
+    def _drop_search_tables(self) -> None:
+        # A virtual table comes before its own tables, which go with it.
+        listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'statefuse_search*'"
+        for (name,) in sorted(self._run(listing)):
+            self._run(f'DROP TABLE IF EXISTS "{name}"')
+
     def scrub(self) -> bool:
         with self._lock:
             _, _, generation, scrubbed = self._query("log")[0]
@@ -154,6 +161,8 @@ class SQLiteStore(SqlStore):
             with suppress(StoreError):
                 with os_errors(self._path):
                     remove_store(beside(self._path, ".new"))  # A killed repair may have left a copy.
+                with self.transaction():
+                    self._drop_search_tables()
                 self._run("VACUUM")
                 busy, *_ = self._run_waiting("PRAGMA wal_checkpoint(TRUNCATE)", 5)[0]
                 if not busy:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from statefuse.ops._header import ERASURE, RESOLUTION, Header, Role
+from statefuse.ops._header import ERASURE, LABEL, RESOLUTION, Header, Role
 
 # Some namespaces, or None for all.
 Scope = frozenset[str] | None
@@ -31,7 +31,7 @@ class Grant(msgspec.Struct, frozen=True):
         """Return what an op does that is not granted, or None."""
         if not covers(self.replica_ids, header.replica_id):
             return f"may not write as {header.replica_id!r}"
-        right = {RESOLUTION: "resolve", ERASURE: "erase"}.get(header.kind, "write")
+        right = {RESOLUTION: "resolve", LABEL: "resolve", ERASURE: "erase"}.get(header.kind, "write")
         scope: Scope = getattr(self, right)
         if header.namespace is not None:
             return None if covers(scope, header.namespace) else f"may not {right} in {header.namespace!r}"

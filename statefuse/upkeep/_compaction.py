@@ -4,7 +4,7 @@ import msgspec
 
 from statefuse.errors import UsageError
 from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, DERIVATION, RESOLUTION, Role
+from statefuse.ops._header import CLAIM, DERIVATION, RECEIPT, RESOLUTION, Role
 from statefuse.stores._backend import Backend
 from statefuse.stores._branch_store import BranchStore, branch_records
 from statefuse.stores._rows import Commit
@@ -19,7 +19,8 @@ class CompactionReport(msgspec.Struct, frozen=True):
 
     Attributes:
         claims: Dead claims that lost their body, and `bytes_dropped` the size of those bodies.
-        kept: Dead claims that a live claim's derivation or resolution still shows, or that a branch has live.
+        kept: Dead claims that a receipt, or a live claim's derivation or resolution, still shows; that a
+            branch has live; or whose labels guard their evidence.
         scrubbed: The space has been given back. If False, that is done at the next open or sync.
     """
 
@@ -49,9 +50,15 @@ def compact(store: Backend, before: int | None, dry_run: bool, progress: Progres
             if row.id in dead and any(row.position <= base < row.ended_at for base in bases):
                 kept += 1
                 del dead[row.id]
-        for entry in log.linking(dead, (DERIVATION, RESOLUTION)):
+        # Evidence is hidden by the labels of the claims that cite it, dead ones too.
+        for claim in log.decode(row for row in rows if row.id in dead):
+            if claim.header.targets(Role.CITES) and claim.content().labels:
+                kept += 1
+                del dead[claim.id]
+        for entry in log.linking(dead, (DERIVATION, RESOLUTION, RECEIPT)):
             if entry.id not in shown:
-                shown[entry.id] = _concerns_a_live_claim(log, entry)
+                is_receipt = entry.header.kind == RECEIPT
+                shown[entry.id] = entry.body is not None if is_receipt else _concerns_a_live_claim(log, entry)
             if shown[entry.id]:
                 kept += sum(dead.pop(target, None) is not None for _, target in entry.header.links)
         ids += dead

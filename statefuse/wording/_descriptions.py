@@ -9,7 +9,10 @@ from statefuse.ops._records import (
     DocumentUpdate,
     Erasure,
     Evidence,
+    Extraction,
+    Labelling,
     PredicateRule,
+    Receipt,
     Resolution,
     Retraction,
     Source,
@@ -53,6 +56,8 @@ def rule_text(rule: PredicateRule) -> str:
 def decision_of(resolution: Resolution) -> list[str]:
     """Say what a resolution decided, who did, and why."""
     actor = f" by {resolution.actor_id}" if resolution.actor_id else ""
+    if isinstance(resolver := resolution.metadata.get("resolver"), str):
+        actor = f" by the resolver {brief(resolver)}" + (actor and f", applied{actor}")
     return [
         f"{resolution.outcome.value}{actor}",
         *_linked("keeps", resolution.kept),
@@ -89,6 +94,17 @@ def description_of(op: Op) -> list[str]:
             return [f"source: {brief(record.actor_id or record.source_type)}"]
         case DocumentUpdate():
             return [f"edit ({size_text(len(record.update))})"]
+        case Labelling():
+            labels = ", ".join(record.labels) or "none"
+            return [
+                f"labels: {labels}, by {record.actor_id}",
+                *_linked("for", record.op_ids),
+                *_because(record.reason),
+            ]
+        case Receipt():
+            return [f"receipt for {record.caller}: {brief(spelled(record.query))}"]
+        case Extraction():
+            return [f"extraction: {record.extractor} {record.version}", *_linked("gave", record.claim_ids)]
         case _:
             return [f"{op.kind} (content dropped)" if op.body is None else op.kind]
 

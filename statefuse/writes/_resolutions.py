@@ -9,6 +9,7 @@ import msgspec
 
 from statefuse.errors import OpCollisionError, ValidationError
 from statefuse.materialize._fold import is_detected, span_of
+from statefuse.materialize._labels import labels_of
 from statefuse.materialize._results import Conflict, ConflictClass
 from statefuse.materialize._rules import Rule
 from statefuse.materialize._spans import BEGINNING, END, Span, grouped, rivals_of
@@ -100,7 +101,7 @@ def resolve(draft: Draft, target: Target, choice: Choice) -> str:
     if outcome is Outcome.MERGE:
         if target.detected:
             raise ValidationError("value", "cannot merge a detector's conflict; update its claims, or select")
-        merged = _merged_body(candidates, choice)
+        merged = _merged_body(draft, candidates, choice)
         if first:
             _check_merge_retry(draft, first, merged)
         else:
@@ -158,7 +159,7 @@ def _selection(candidates: list[Entry], select: object) -> list[Entry]:
     return list(selected.values())
 
 
-def _merged_body(candidates: list[Entry], choice: Choice) -> ClaimBody:
+def _merged_body(draft: Draft, candidates: list[Entry], choice: Choice) -> ClaimBody:
     claims = [claim_of(entry) for entry in candidates if entry.body is not None]
     if not claims:
         raise ValidationError("conflict", "has no candidate left; read it again")
@@ -171,7 +172,7 @@ def _merged_body(candidates: list[Entry], choice: Choice) -> ClaimBody:
 
     context = shared("context", choice.context, canonical)
     validity = shared("validity", choice.validity, lambda interval: interval)
-    labels = {label for claim in claims for label in claim.labels}
+    labels = set().union(*labels_of(draft.log(), candidates).values())
     _, subject, predicate = claims[0].key
     return claim_body(subject, predicate, choice.value, None, claims[0].kind, context, validity, labels, None)
 

@@ -15,7 +15,7 @@ WHOLE = [op for op in GOOD if op.body is not None]
 HEADER = "format", "kind", "namespace", "replica_id", "time", "batch", "idempotency", "outcome", "links"
 
 header_changes = {
-    "kind": st.sampled_from([*sorted({op.kind for op in GOOD}), "receipt"]),
+    "kind": st.sampled_from([*sorted({op.kind for op in GOOD}), "later"]),
     "namespace": st.none() | texts,
     "time": integers.filter(lambda time: time >= 0),
     "batch": st.sampled_from([TIME.to_bytes(8, "big") * 2, b"\xff" * 16, b"x"]),

@@ -96,7 +96,7 @@ def test_an_erasure_covers_what_it_lists_and_what_quotes_that_in_any_order():
     claim, rival = forge(), forge(CLAIM_BODY | {"v": "May"})
     quotes = [[7, claim.id], [7, rival.id]]
     resolution = forge({"c": "x", "r": "April is wrong"}, kind="resolution", outcome="abstain", links=quotes)
-    unknown = forge(b"April", kind="receipt", links=quotes)
+    unknown = forge(b"April", kind="later", links=quotes)
 
     for order in permutations([claim, resolution, unknown, erasure("n", claim.op_id)]):
         memory = Memory()
@@ -111,8 +111,8 @@ def test_an_erasure_covers_what_it_lists_and_what_quotes_that_in_any_order():
 def test_an_erasure_leaves_other_namespaces_and_ops_that_only_cite():
     claim, abroad = forge(), forge(namespace="other")
     evidence = forge({"p": "mail://1"}, kind="evidence", namespace=None)
-    quoting_abroad = forge(b"", kind="receipt", namespace="other", links=[[7, claim.id]])
-    citing = forge(b"", kind="receipt", links=[[6, claim.id]])
+    quoting_abroad = forge(b"", kind="later", namespace="other", links=[[7, claim.id]])
+    citing = forge(b"", kind="later", links=[[6, claim.id]])
     ops = [claim, abroad, evidence, quoting_abroad, citing]
     ops.append(erasure("n", claim.op_id, abroad.op_id, evidence.op_id))
 
@@ -137,7 +137,7 @@ def test_erased_content_leaves_the_files_and_a_stale_peer_cannot_bring_it_back(t
         memory.sync_from(holding(claim))
         assert any(b"MARKER" in path.read_bytes() for path in tmp_path.iterdir())
         memory.sync_from(holding(erasure("n", claim.op_id)))
-        memory.sync_from(holding(claim, forge(b"MARKER", kind="receipt", links=[[7, claim.id]])))
+        memory.sync_from(holding(claim, forge(b"MARKER", kind="later", links=[[7, claim.id]])))
 
         assert len(without_body(memory)) == 2
         assert [path.name for path in tmp_path.iterdir() if b"MARKER" in path.read_bytes()] == []

@@ -67,8 +67,8 @@ def test_an_unknown_kind_is_stored_counted_and_relayed_through_every_store(tmp_p
     claim = forge()
     ops = [
         claim,
-        forge(b"\xc1 not MessagePack", kind="receipt", links=[[1, claim.id], [2, claim.id], [9, claim.id]]),
-        forge(b"", kind="label", namespace=None, signature=b""),
+        forge(b"\xc1 not MessagePack", kind="later", links=[[1, claim.id], [2, claim.id], [9, claim.id]]),
+        forge(b"", kind="newer", namespace=None, signature=b""),
     ]
     peer = holding(*ops)
     for path in tmp_path / "a.db", tmp_path / "b.jsonl":
@@ -79,7 +79,7 @@ def test_an_unknown_kind_is_stored_counted_and_relayed_through_every_store(tmp_p
     (memory := Memory()).sync_from(peer)
     status = memory.status()
     assert list(memory.ops()) == ops
-    assert (status.unknown_ops, status.ops_by_kind) == (2, {"claim": 1, "receipt": 1, "label": 1})
+    assert (status.unknown_ops, status.ops_by_kind) == (2, {"claim": 1, "later": 1, "newer": 1})
     assert memory.get("n", "launch", "date").value == "April"
 
 

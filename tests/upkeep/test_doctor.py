@@ -42,7 +42,7 @@ def test_each_trouble_is_a_warning_of_its_own(path, memory):
     other.declare_predicate("n", "city", compare="text")
     memory.declare_predicate("n", "city", multi_valued=True)
     memory.sync_from(other)
-    memory.sync_from(holding(forge({"s": ""}), forge(kind="receipt")))
+    memory.sync_from(holding(forge({"s": ""}), forge(kind="later")))
     with patch("statefuse.upkeep._doctor.disk_usage", return_value=SimpleNamespace(free=0)):
         found = troubles(path)
     assert {check: level for check, (level, _) in found.items()} == dict.fromkeys(

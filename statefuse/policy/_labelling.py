@@ -1,0 +1,140 @@
+"""Suggesting labels, and a reviewer giving them or taking them away."""
+
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.materialize._labels import labellings_of, labels_of
+from statefuse.materialize._spans import grouped
+from statefuse.memory import Memory
+from statefuse.ops._bodies import LabelBody
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import CLAIM, EVIDENCE, LABEL, Role
+from statefuse.ops._keys import ClaimKey, clean_name, topic_key, topic_prefix
+from statefuse.ops._values import clean_text
+from statefuse.policy._detectors import detect
+from statefuse.policy._policy import folded
+from statefuse.reads._changes import chunks
+from statefuse.stores._snapshot import Snapshot, topics_under
+from statefuse.stores._trusting import homes_of
+from statefuse.sync._receiver import Progress
+from statefuse.writes._draft import link
+from statefuse.writes._fields import clean_labels
+
+
+class LabelSuggestion(msgspec.Struct, frozen=True):
+    """A label that a detector calls for.
+
+    Attributes:
+        kind: `claim` or `evidence`. For evidence, `key` is that of a claim which cites it.
+        hint: The two ends of what was found, which is enough to know it by and too little to use.
+    """
+
+    op_id: str
+    kind: str
+    key: ClaimKey
+    label: str
+    detector: str
+    hint: str
+
+
+def suggest_labels(
+    memory: Memory, *, namespace: str | None = None, progress: Progress | None = None
+) -> list[LabelSuggestion]:
+    """List the labels that claims and their evidence seem to lack. It writes nothing.
+
+    Replaced and retracted claims count, as a key's history shows them.
+    """
+    log = Snapshot(memory.store, memory.store.head().position)
+    prefix = "" if namespace is None else topic_prefix(clean_name(namespace, "namespace"))
+    topics = sorted(each for each in topics_under(log.store, prefix) if topic_key(each).subject)
+    suggestions: list[LabelSuggestion] = []
+    seen: set[bytes] = set()
+    done = 0
+    for some in chunks(topics):
+        claims = sorted((e for e in log.ever(some) if e.header.kind == CLAIM), key=lambda e: (e.topic, e.id))
+        keys = {
+            each: claim.topic for claim in claims for each in (claim.id, *claim.header.targets(Role.CITES))
+        }
+        cited = log.entries(keys.keys() - seen - {claim.id for claim in claims})
+        evidence = sorted((e for e in cited if e.header.kind == EVIDENCE and e.body), key=lambda e: e.id)
+        seen.update(each.id for each in evidence)
+        suggestions += _lacking(log, claims + evidence, keys)
+        if progress:
+            progress(done := done + len(some), len(topics))
+    return suggestions
+
+
+def _lacking(
+    log: Snapshot, entries: list[Entry], topics: dict[bytes, str | None]
+) -> Iterator[LabelSuggestion]:
+    finds = [(entry, *find) for entry in entries for find in detect(msgspec.to_builtins(_content(entry)))]
+    held = labels_of(log, [entry for entry, *_ in finds])
+    for entry, detector, found in finds:
+        if detector.label not in map(folded, held[entry.id]):
+            key, hint = topic_key(topics[entry.id] or ""), f"{found[:3]}…{found[-2:]}"
+            yield LabelSuggestion(entry.id.hex(), entry.header.kind, key, detector.label, detector.name, hint)
+
+
+def _content(entry: Entry) -> list[object]:
+    body = entry.content()
+    fields = "subject", "predicate", "value", "context", "pointer", "content", "metadata"
+    return [getattr(body, field, None) for field in fields]
+
+
+def labels(memory: Memory, op_id: str) -> list[str]:
+    """List the labels of a claim or of evidence: its own, and those that reviewers have given it."""
+    draft = memory._writer.reading()
+    (entry,) = draft.held([op_id], "op_id", CLAIM, EVIDENCE)
+    return sorted(labels_of(draft.log(), [entry])[entry.id])
+
+
+def add_labels(
+    memory: Memory, op_ids: Iterable[str], labels: Iterable[str], *, actor_id: str, reason: str = ""
+) -> int:
+    """Label claims or evidence under a reviewer's name, on every peer. Return how many lacked a label."""
+    body = _body(labels, actor_id, reason)
+    with memory._writer.together() as draft:
+        entries = draft.held(op_ids, "op_ids", CLAIM, EVIDENCE)
+        held = labels_of(draft.log(), entries)
+        lacking = [entry for entry in entries if entry.body and not held[entry.id].issuperset(body.labels)]
+        for entry in lacking:
+            # Evidence has no namespace, and whoever follows one that cites it must get the label too.
+            homes = [entry.header.namespace] if entry.header.namespace else homes_of(draft.store, [entry.id])
+            for namespace in sorted(homes) or [""]:
+                draft.add(LABEL, namespace or None, body, link(Role.QUOTES, [entry]))
+    return len(lacking)
+
+
+def remove_labels(
+    memory: Memory, op_ids: Iterable[str], labels: Iterable[str], *, actor_id: str, reason: str = ""
+) -> int:
+    """Take away labels that reviewers gave. Return how many ops had one.
+
+    Raises:
+        ValidationError: An op was written with one of the labels, which is for good.
+    """
+    body = _body(labels, actor_id, reason)
+    unwanted, changed = set(body.labels), 0
+    with memory._writer.together() as draft:
+        entries = draft.held(op_ids, "op_ids", CLAIM, EVIDENCE)
+        given = labellings_of(draft.log(), entries)
+        for entry in entries:
+            for label in unwanted.intersection(entry.content().labels if entry.body else ()):
+                raise ValidationError(
+                    "labels", f"{entry.id.hex()} was written with {label}; replace it instead"
+                )
+            ending = [each for each in given[entry.id] if unwanted.intersection(each.content().labels)]
+            changed += bool(ending)
+            for namespace, some in grouped(ending, lambda each: each.header.namespace).items():
+                rest = tuple(sorted({label for each in some for label in each.content().labels} - unwanted))
+                links = link(Role.REPLACES, some) + link(Role.QUOTES, [entry])
+                draft.add(LABEL, namespace, msgspec.structs.replace(body, labels=rest), links)
+    return changed
+
+
+def _body(labels: object, actor_id: object, reason: object) -> LabelBody:
+    if not (cleaned := clean_labels(labels)):
+        raise ValidationError("labels", "must name at least one")
+    return LabelBody(cleaned, clean_name(actor_id, "actor_id"), clean_text(reason, "reason"))

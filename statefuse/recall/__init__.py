@@ -1,0 +1,22 @@
+"""Recall for prompts: search, context packs with receipts, and extracting claims from text."""
+
+from statefuse.recall._embedding import Embedder, LocalEmbedder
+from statefuse.recall._extractor import Extracted, Extractor, Message
+from statefuse.recall._ingesting import IngestReport, ingest
+from statefuse.recall._llm import LlmExtractor
+from statefuse.recall._patterns import PatternExtractor
+from statefuse.recall._recall import ContextPack, Recall
+
+__all__ = [
+    "ContextPack",
+    "Embedder",
+    "Extracted",
+    "Extractor",
+    "IngestReport",
+    "LlmExtractor",
+    "LocalEmbedder",
+    "Message",
+    "PatternExtractor",
+    "Recall",
+    "ingest",
+]

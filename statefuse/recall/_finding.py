@@ -1,0 +1,157 @@
+"""From a query to the keys that a caller may be shown, best first, each folded from the log itself."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from threading import Lock
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+from statefuse.errors import CorruptionError, StoreError, StoreLockedError
+from statefuse.materialize._fold import KeyFold, fold_keys
+from statefuse.materialize._results import Answer, AnswerStatus
+from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import EVERYWHERE, narrow
+from statefuse.ops._keys import topic_prefix
+from statefuse.policy._screen import Screen
+from statefuse.reads._answers import answer_of
+from statefuse.reads._changes import chunks
+from statefuse.recall._database import Database, InMemory, InStore
+from statefuse.recall._embedding import Model
+from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
+from statefuse.recall._scoring import Hit, Weights, query_of
+from statefuse.recall._text_index import TextIndex
+from statefuse.recall._vector_index import VectorIndex
+from statefuse.stores._backend import Backend
+from statefuse.stores._snapshot import Snapshot, topics_under
+from statefuse.stores._sql import SqlStore
+from statefuse.sync._receiver import Progress
+
+logger = logging.getLogger("statefuse")
+
+T = TypeVar("T")
+
+_MAX_HITS = 20_000  # Looked at for one search, when most are expired or denied.
+_FUSED = 50
+_RANK_OFFSET = 10  # Of reciprocal rank fusion. It is low, as the first of each list is usually right.
+
+_private: WeakKeyDictionary[Backend, InMemory] = WeakKeyDictionary()
+_choosing = Lock()
+
+
+class Found(NamedTuple):
+    """A key's fold, and its answer as the caller may see it."""
+
+    fold: KeyFold
+    answer: Answer
+
+
+def with_index(store: Backend, work: Callable[[Database], T]) -> T:
+    """Do some work with a store's index, which is built again if it is damaged."""
+    if isinstance(store, SqlStore) and not store._vault and store not in _private:
+        database = InStore(store)
+        try:
+            try:
+                return work(database)
+            except CorruptionError:  # If it is the log that is damaged, that comes up again.
+                TextIndex(database, store).reset()
+                return work(database)
+        except StoreLockedError:
+            raise
+        except StoreError as error:
+            store.head()  # If it is the whole store that is away, that is the error.
+            logger.warning("the search index is kept in memory, as %s", error)
+    with _choosing:
+        private = _private.get(store) or _private.setdefault(store, InMemory())
+    return work(private)
+
+
+class Finder:
+    """One search of one namespace, at one position and time."""
+
+    def __init__(
+        self,
+        log: Snapshot,
+        rules: Rules,
+        screen: Screen,
+        namespace: str,
+        time: int,
+        progress: Progress | None,
+    ) -> None:
+        self.log, self.rules, self.screen, self.namespace, self.time = log, rules, screen, namespace, time
+        self._progress = progress
+        self._found: dict[str, Found | None] = {}
+
+    def search(self, text: str, limit: int, model: Model | None) -> list[Found]:
+        """Return the best keys: by their words, and with a model by their meaning too."""
+        if model is None or not text.strip():
+            return self.read(self._by_words(text, limit))
+        depth, scores = max(limit, _FUSED), Counter[str]()
+        for topics in self._by_words(text, depth), self._by_meaning(text, depth, model):
+            scores.update({topic: 10**9 // (_RANK_OFFSET + rank) for rank, topic in enumerate(topics)})
+        return self.read(topic for topic, _ in scores.most_common(limit))
+
+    def about(self, subject: str, text: str, limit: int) -> list[Found]:
+        """Return all of a subject's keys, those that match first."""
+        found = self.read(sorted(topics_under(self.log.store, topic_prefix(self.namespace, subject))))
+        profiles, query = [self._shown(each.fold)[0] for each in found], query_of(text)
+        counts = Counter(term for each in profiles for term in each.terms.intersection(query.telling))
+        hits = Weights(query, counts, len(profiles)).ranked(profiles)
+        return self.read(dict.fromkeys(each.topic for each in [*hits, *profiles]))[:limit]
+
+    def read(self, topics: Iterable[str]) -> list[Found]:
+        """Return those of some keys that have an answer for the caller."""
+        wanted = list(topics)
+        for some in chunks(topic for topic in wanted if topic not in self._found):
+            folds = fold_keys(self.log, self.rules, some)
+            self.screen.verdicts(span.claim.id for fold in folds for span in fold.spans)  # In one read.
+            for fold in folds:
+                answer = self.screen.answer(answer_of(self.log, self.rules, fold, self.time, EVERYWHERE))
+                self._found[fold.topic] = (
+                    None if answer.status is AnswerStatus.UNKNOWN else Found(fold, answer)
+                )
+        return list(filter(None, map(self._found.get, wanted)))
+
+    def _by_words(self, text: str, limit: int) -> list[str]:
+        query, store, wanted = query_of(text), self.log.store, limit
+        while query.telling:
+            arguments = self.log, self.namespace, query, wanted, self._progress
+            weights, hits = with_index(store, lambda db: TextIndex(db, store).search(*arguments))  # noqa: B023
+            self.read(hit.topic for hit in hits)
+            shown = sorted(filter(None, (self._rescored(hit, weights) for hit in hits)))[:limit]
+            if len(hits) < wanted or wanted >= _MAX_HITS or (len(shown) == limit and shown[-1] <= hits[-1]):
+                return [hit.topic for hit in shown]
+            wanted = min(4 * wanted, _MAX_HITS)
+        return []
+
+    def _rescored(self, hit: Hit, weights: Weights) -> Hit | None:
+        """A key must not be found by text that has expired, or that the caller may not read."""
+        if (found := self._found[hit.topic]) is None:
+            return None
+        if not self.screen.hides and len(found.answer.claims) == len(found.fold.spans):
+            return hit
+        return weights.hit(self._shown(found.fold)[0])
+
+    def _shown(self, fold: KeyFold) -> tuple[Profile, bool]:
+        """Return the profile of what the caller may read of a key, and whether the policy hides any of it."""
+        claims = [span.claim for span in fold.spans]
+        evidence = cited_by(self.log, claims)
+        verdicts = self.screen.verdicts([*(claim.id for claim in claims), *evidence])
+        readable = [s.claim for s in narrow(fold.spans, self.time, EVERYWHERE) if not verdicts[s.claim.id]]
+        texts = texts_of(readable, {op_id: each for op_id, each in evidence.items() if not verdicts[op_id]})
+        return profile_of(fold.topic, texts), any(verdicts.values())
+
+    def _by_meaning(self, text: str, limit: int, model: Model) -> list[str]:
+        store = self.log.store
+
+        def nearest(database: Database) -> list[str]:
+            TextIndex(database, store).advance(self.log.position, self._progress)
+            index = VectorIndex(database, store, model, self.namespace)
+            index.advance(self._progress)
+            return index.nearest(text, 2 * limit)
+
+        found = self.read(with_index(store, nearest))
+        # A vector is of all of a key's text, so its nearness would tell of what is hidden.
+        return [each.fold.topic for each in found if not (self.screen.hides and self._shown(each.fold)[1])][
+            :limit
+        ]

@@ -1,0 +1,85 @@
+"""What a key is found by: its name, and the values and evidence of its active claims.
+
+That depends on no resolution, rule or time, so one index serves every configuration.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from statefuse.materialize._fold import active_claims
+from statefuse.materialize._spans import grouped
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import CLAIM, EVIDENCE, Role
+from statefuse.ops._keys import topic_key
+from statefuse.reads._changes import chunks, topics_between
+from statefuse.recall._terms import name_terms, terms_of
+from statefuse.stores._backend import Backend
+from statefuse.stores._snapshot import Snapshot, windows
+
+_MAX_VALUE = 100_000
+_MAX_EVIDENCE = 10_000
+_MAX_TERMS = 10_000
+
+
+class Profile(NamedTuple):
+    """A key's distinct terms. `terms` has those of its `names` too."""
+
+    topic: str
+    names: frozenset[str]
+    terms: frozenset[str]
+
+
+def profile_of(topic: str, texts: Iterable[str]) -> Profile:
+    """Return the profile of a key that has some texts."""
+    _, subject, predicate = topic_key(topic)
+    names = name_terms(f"{subject} {predicate}")
+    terms = list(dict.fromkeys(names + terms_of("\n".join(texts))))
+    return Profile(topic, frozenset(names), frozenset(terms[:_MAX_TERMS]))
+
+
+def texts_at(log: Snapshot, topics: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield the texts of each key that has an active claim."""
+    for some in chunks(topics):
+        live = grouped(log.live(some), lambda entry: entry.topic)
+        active = {topic: active_claims(live.get(topic, ())) for topic in some}
+        evidence = cited_by(log, [claim for claims in active.values() for claim in claims])
+        yield from ((topic, texts_of(claims, evidence)) for topic, claims in active.items() if claims)
+
+
+def profiles_at(log: Snapshot, topics: Iterable[str]) -> list[Profile]:
+    """Return the profile of each key that has an active claim."""
+    return [profile_of(*each) for each in texts_at(log, topics)]
+
+
+def cited_by(log: Snapshot, claims: Iterable[Entry]) -> dict[bytes, Entry]:
+    """Return the evidence that claims cite, less any that is erased or has not arrived."""
+    cited = {each for claim in claims if claim.header.links for each in claim.header.targets(Role.CITES)}
+    return {e.id: e for e in log.entries(cited) if e.header.kind == EVIDENCE and e.body is not None}
+
+
+def texts_of(claims: Sequence[Entry], evidence: Mapping[bytes, Entry]) -> list[str]:
+    """Return the distinct texts of claims, and then of as much of their evidence as is given."""
+    bodies = [claim.content() for claim in claims]
+    values = (" ".join(_words([body.value, *(body.context or {}).values()]))[:_MAX_VALUE] for body in bodies)
+    cited = dict.fromkeys(each for claim in claims for each in claim.header.targets(Role.CITES))
+    quotes = ((evidence[each].content().content or "")[:_MAX_EVIDENCE] for each in cited if each in evidence)
+    return list(filter(None, dict.fromkeys([*values, *quotes])))
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.items() if isinstance(value, dict) else value:
+            yield from _words(list(each) if isinstance(each, tuple) else each)
+    elif value is not None:
+        yield str(value)
+
+
+def changed_keys(store: Backend, after: int, upto: int) -> list[str]:
+    """Return the keys whose profile the ops in a range can have changed, in order."""
+    if after == upto:
+        return []
+    topics = set(topics_between(store, after, upto, with_rules=False))
+    for start, end in windows(after, upto) if after else ():  # Evidence can come after a claim that cites it.
+        bare = [each.id for each in store.outline(start, end) if each.topic is None]
+        topics.update(claim.topic for claim in Snapshot(store, after).linking(bare, [CLAIM]) if claim.topic)
+    return sorted(topic for topic in topics if topic_key(topic).subject)

@@ -1,0 +1,216 @@
+"""`Recall`: the facade over search, packs and receipts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.history._points import Point
+from statefuse.materialize._results import Answer, Conflict, ConflictStatus
+from statefuse.materialize._rules import Rules
+from statefuse.memory import Memory
+from statefuse.ops._bodies import ReceiptBody
+from statefuse.ops._keys import clean_name
+from statefuse.ops._records import Receipt, receipt_of
+from statefuse.ops._times import Time, to_micros
+from statefuse.ops._values import clean_text
+from statefuse.policy._detectors import masked
+from statefuse.policy._policy import PolicySource, policy_of
+from statefuse.policy._screen import Screen
+from statefuse.reads._lookup import expand_id, held_entry
+from statefuse.reads._query import check_page
+from statefuse.recall import _receipts
+from statefuse.recall._database import Database
+from statefuse.recall._embedding import Embedder, Model
+from statefuse.recall._finding import Finder, with_index
+from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
+from statefuse.recall._rendering import LAYOUT, render
+from statefuse.recall._text_index import TextIndex
+from statefuse.stores._snapshot import Snapshot
+from statefuse.sync._receiver import Progress
+
+MAX_LIMIT = 1_000
+MAX_QUERY = 10_000
+MAX_TOKENS = 1_000_000
+_LEAST_TOKENS_A_KEY = 15
+
+
+class ContextPack(msgspec.Struct, frozen=True):
+    """Text for a prompt, and its receipt, which is None if it was not recorded."""
+
+    text: str
+    tokens: int
+    receipt: Receipt | None
+
+
+class Recall:
+    """Searches a memory for one caller. It is cheap to make, and safe to use from several threads.
+
+    It reads only what is committed.
+
+    Args:
+        embedder: A function from a list of texts to their vectors. With one, search is by meaning too.
+        policy: A `Policy`, or the path of one.
+        caller: Whom the policy is applied to, and receipts name. By default the memory's replica id.
+        count_tokens: A function from a text to its tokens. The default guesses high.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        *,
+        embedder: Embedder | None = None,
+        policy: PolicySource = None,
+        caller: str | None = None,
+        count_tokens: CountTokens | None = None,
+    ) -> None:
+        if not isinstance(memory, Memory):
+            raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+        if count_tokens is not None and (
+            not callable(count_tokens) or not isinstance(count_tokens("a"), int)
+        ):
+            raise ValidationError("count_tokens", "must be a function from a text to a whole number")
+        self._memory = memory
+        self._model = None if embedder is None else Model(embedder)
+        self._policy = policy_of(policy)
+        self._caller = memory.replica_id if caller is None else clean_name(caller, "caller")
+        self._count = count_tokens or estimate_tokens
+
+    def search(
+        self,
+        query: str,
+        *,
+        namespace: str,
+        limit: int = 10,
+        valid_at: Time | None = None,
+        as_of: Point | None = None,
+        progress: Progress | None = None,
+    ) -> list[Answer]:
+        """Return the answers of the keys that match best, as `Memory.get` gives them. Any text is a query.
+
+        `progress` is called while the index catches up with the log.
+        """
+        _check(limit, "limit", MAX_LIMIT)
+        with self._finder(namespace, valid_at, as_of, progress) as finder:
+            return [each.answer for each in finder.search(_clean_query(query), limit, self._model)]
+
+    def context(
+        self,
+        query: str,
+        *,
+        namespace: str,
+        max_tokens: int = 1_000,
+        subject: str | None = None,
+        valid_at: Time | None = None,
+        as_of: Point | None = None,
+        record: bool = True,
+        progress: Progress | None = None,
+    ) -> ContextPack:
+        """Return the best answers as text within a budget, and store a receipt for it.
+
+        A conflict is shown whole and marked as disputed, or named as left out.
+
+        Args:
+            subject: Give all of this subject's keys and no others, those that match the query first.
+            record: False writes nothing, for a replica that only reads.
+        """
+        _check(max_tokens, "max_tokens", MAX_TOKENS)
+        text, about = _clean_query(query), None if subject is None else clean_name(subject, "subject")
+        limit = min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_LIMIT)
+        with self._finder(namespace, valid_at, as_of, progress) as finder:
+            found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
+            packer = Packer(finder, text, self._detected(finder))
+            blocks = packer.pack(found, max_tokens, self._count)
+        packed, receipt = render(blocks, packer.ops), None
+        if record:
+            asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
+            policy = self._policy and self._policy._snapshot()
+            body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
+            receipt_id = self._memory._writer.run(_receipts.add_receipt, finder.namespace, body)
+            # An erasure may have come between the read and the write, and then the receipt has no body.
+            entry = held_entry(self._memory._writer.log(), bytes.fromhex(receipt_id), "receipt")
+            if entry.body is None:
+                options = {"subject": subject, "valid_at": valid_at, "as_of": as_of}
+                return self.context(query, namespace=namespace, max_tokens=max_tokens, **options)  # type: ignore[arg-type]
+            receipt = receipt_of(entry)
+        return ContextPack(packed, self._count(packed) if packed else 0, receipt)
+
+    def receipts(
+        self,
+        *,
+        namespace: str | None = None,
+        caller: str | None = None,
+        limit: int | None = 50,
+        offset: int = 0,
+    ) -> list[Receipt]:
+        """List receipts, those of peers too, latest first. A caller whom the policy restricts gets only its own."""
+        check_page(offset, limit)
+        name = None if namespace is None else clean_name(namespace, "namespace")
+        whose = None if caller is None else clean_name(caller, "caller")
+        if self._screen().hides:
+            if whose not in (None, self._caller):
+                return []
+            whose = self._caller
+        found = _receipts.receipts_in(self._log(), name, whose)
+        return list(islice(found, offset, None if limit is None else offset + limit))
+
+    def replay(self, receipt: Receipt | str) -> str:
+        """Return the very text of a pack, on any replica that holds its ops. It takes a receipt or its id.
+
+        Raises:
+            ReplayError: Something that it showed has been erased, is not here, or is now hidden by the policy.
+        """
+        log = self._log()
+        op_id = expand_id(log.store, receipt.receipt_id if isinstance(receipt, Receipt) else receipt)
+        with self._screen() as screen:
+            return _receipts.replay(log, held_entry(log, op_id, "receipt"), screen)
+
+    def reindex(self, *, progress: Progress | None = None) -> None:
+        """Throw the index away and build it again. Searches keep it level, so this is never required."""
+        store = self._memory.store
+
+        def rebuild(database: Database) -> None:
+            (index := TextIndex(database, store)).reset()
+            index.advance(store.head().position, progress)
+
+        with_index(store, rebuild)
+
+    def _log(self) -> Snapshot:
+        return Snapshot(self._memory.store, self._memory.store.head().position)
+
+    def _screen(self) -> Screen:
+        return Screen(self._memory.store, self._policy, self._caller)
+
+    @contextmanager
+    def _finder(
+        self, namespace: object, valid_at: Time | None, as_of: Point | None, progress: Progress | None
+    ) -> Iterator[Finder]:
+        memory, name = self._memory, clean_name(namespace, "namespace")
+        time = memory._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
+        log = (
+            self._log()
+            if (position := memory._past(as_of, name)) is None
+            else Snapshot(memory.store, position)
+        )
+        with self._screen() as screen:
+            yield Finder(log, Rules(log, memory._config.reader().registered), screen, name, time, progress)
+
+    def _detected(self, finder: Finder) -> Sequence[Conflict]:
+        reader = self._memory._config.reader()
+        detected = (
+            reader.view(finder.time, position=finder.log.position).detected if reader.has_detectors else ()
+        )
+        return [each for each in detected if each.status is not ConflictStatus.RESOLVED]
+
+
+def _check(number: object, field: str, most: int) -> None:
+    if type(number) is not int or not 1 <= number <= most:
+        raise ValidationError(field, f"must be a whole number from 1 to {most:,}")
+
+
+def _clean_query(query: object) -> str:
+    if len(text := clean_text(query, "query")) > MAX_QUERY:
+        raise ValidationError("query", f"is longer than {MAX_QUERY:,} characters")
+    return text

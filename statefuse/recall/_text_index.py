@@ -1,0 +1,112 @@
+"""Keeping the full-text index level with the log, and finding the exact best keys at any position."""
+
+from bisect import bisect_left
+from collections import Counter
+from itertools import accumulate
+
+from statefuse.errors import StoreLockedError
+from statefuse.ops._keys import topic_prefix
+from statefuse.recall._database import Database, cursor_at, position_of_index, save_cursor
+from statefuse.recall._profiles import changed_keys, profiles_at
+from statefuse.recall._scoring import Hit, Query, Weights
+from statefuse.recall._text_tables import TextTables
+from statefuse.stores._backend import Backend
+from statefuse.stores._snapshot import Snapshot
+from statefuse.sync._receiver import Progress
+
+_NAME = "text"
+_STEP = 5_000  # Ops to a transaction, so that writers get their turn during a long build.
+_NEAR = 200  # So few ops that reading them for each search is better than waiting for a writer.
+_IDLE = 20  # Ops that change no key, such as receipts, are not worth a commit each.
+
+
+class TextIndex:
+    """The index of one store. It is always that of some position of the log, exactly."""
+
+    def __init__(self, database: Database, store: Backend) -> None:
+        self._db, self._store = database, store
+        self._tables = TextTables(database)
+
+    def reset(self, *, if_unfit: bool = False) -> None:
+        """Start again from an empty log, without any vectors."""
+        with self._db.writing():
+            if not if_unfit or self._position() is None:
+                self._db.drop_all()
+                self._tables.create()
+                save_cursor(self._db, _NAME, cursor_at(self._store, 0, self._store.head().generation))
+
+    def _position(self) -> int | None:
+        return position_of_index(self._db, self._store, _NAME)
+
+    def advance(self, upto: int, progress: Progress | None) -> None:
+        """Index the ops up to a position, or nearly."""
+        while True:
+            generation = self._store.head().generation
+            with self._db.reading():
+                start = self._position()
+            if start is None:
+                self.reset(if_unfit=True)
+            elif start >= upto or not self._step(start, min(start + _STEP, upto), generation):
+                return
+            elif progress:
+                progress(min(start + _STEP, upto), upto)
+
+    def _step(self, start: int, end: int, generation: int) -> bool:
+        """Index a range, unless another process or an erasure comes first. Return False to leave it."""
+        topics = changed_keys(self._store, start, end)
+        if not topics and end - start < _IDLE:
+            return False
+        profiles = profiles_at(Snapshot(self._store, end), topics)
+        try:
+            with self._db.writing(wait=end - start > _NEAR):
+                if (self._position(), self._store.head().generation) == (start, generation):
+                    self._tables.replace(topics, profiles)
+                    save_cursor(self._db, _NAME, cursor_at(self._store, end, generation))
+        except StoreLockedError:
+            return False
+        return True
+
+    def search(
+        self, log: Snapshot, namespace: str, query: Query, limit: int, progress: Progress | None
+    ) -> tuple[Weights, list[Hit]]:
+        """Return the best keys as they were at the log's position."""
+        while True:
+            with self._db.reading():
+                if (position := self._position()) is not None and position >= log.position:
+                    return self._search(log, position, namespace, query, limit)
+            self.advance(log.position, progress)
+            with self._db.reading():
+                if (position := self._position()) is not None:
+                    return self._search(log, position, namespace, query, limit)
+
+    def _search(
+        self, log: Snapshot, position: int, namespace: str, query: Query, limit: int
+    ) -> tuple[Weights, list[Hit]]:
+        # The keys that differ between the index and the log are scored here, and taken out of its counts.
+        prefix = topic_prefix(namespace)
+        changed = [
+            t for t in changed_keys(self._store, *sorted((position, log.position))) if t.startswith(prefix)
+        ]
+        indexed, wanted = profiles_at(Snapshot(self._store, position), changed), profiles_at(log, changed)
+        counts = Counter({term: self._tables.count(namespace, term) for term in query.telling})
+        for profiles, apply in (indexed, counts.subtract), (wanted, counts.update):
+            apply(term for each in profiles for term in each.terms.intersection(query.telling))
+        weights = Weights(query, counts, self._tables.size(namespace) - len(indexed) + len(wanted))
+        if not weights.telling:
+            return weights, []
+        stale, fresh = set(changed), weights.ranked(wanted)
+
+        def best(terms: int) -> list[Hit]:
+            hits = self._tables.best(namespace, weights, weights.telling[:terms], limit + len(indexed))
+            return sorted([h for h in hits if h.topic not in stale and h.topic.startswith(prefix)] + fresh)[
+                :limit
+            ]
+
+        # The rarest terms set a score to beat, and then the commonest need not be looked up at all.
+        tried = min(
+            bisect_left(list(accumulate(map(counts.__getitem__, weights.telling))), limit) + 1,
+            len(weights.telling),
+        )
+        hits = best(tried)
+        needed = weights.needed_to_reach(-hits[-1].loss if len(hits) == limit else 0)
+        return weights, best(needed) if needed > tried else hits
