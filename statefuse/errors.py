@@ -97,7 +97,7 @@ class AdapterError(StateFuseError):
 
 
 class ModelError(StateFuseError):
-    """A model, an embedder or an extractor could not be reached, or its answer cannot be used. Nothing was written."""
+    """A model, an embedder or an extractor failed, or its answer cannot be used. Nothing was written."""
 
 
 class EncryptionError(StateFuseError):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from statefuse import Change, CompactionReport, Conflict, Evidence, Resolution, Source
+from statefuse import Change, CompactionReport, Conflict, Evidence, Receipt, Resolution, Source
 from statefuse.formats._plain_json import OpEntry, plain
 from statefuse.wording._invisible import escaped_json
 
@@ -102,6 +102,20 @@ class DocumentContent(msgspec.Struct, frozen=True):
     namespace: str
     name: str
     content: dict[str, Any]
+
+
+class Replay(msgspec.Struct, frozen=True):
+    """A receipt, and the text of its pack made again."""
+
+    receipt: Receipt
+    text: str
+
+
+class LabelReport(msgspec.Struct, frozen=True):
+    """How many ops `labels` changed, and the labels that each op now has."""
+
+    changed: int
+    labels: dict[str, list[str]]
 
 
 class QuarantineReport(msgspec.Struct, frozen=True):

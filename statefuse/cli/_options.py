@@ -40,6 +40,15 @@ Namespaces = Annotated[
 AsOf = Annotated[
     str | None, Option("--as-of", metavar="POINT", help="As it was at a log position, a time or a tag.")
 ]
+PolicyFile = Annotated[
+    str | None, Option("--policy", metavar="FILE", help="Deny and redact by the rules in this YAML file.")
+]
+CallerName = Annotated[
+    str | None, Option("--caller", metavar="NAME", help="Whom the policy is for. By default the replica.")
+]
+IncludeCredentials = Annotated[
+    bool, Option("--include-credentials", help="Do not mask API tokens and private keys.")
+]
 Limit = Annotated[int | None, Option(metavar="N", min=0, help=f"List at most N rows. By default {PAGE}.")]
 Offset = Annotated[int, Option(metavar="N", min=0, help="Skip the first N.")]
 

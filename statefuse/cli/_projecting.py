@@ -5,7 +5,7 @@ import signal
 import sys
 from contextlib import closing, nullcontext
 from inspect import isawaitable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from statefuse import Memory, ValidationError
 from statefuse.cli._json import show_json
@@ -37,11 +37,11 @@ class Job(NamedTuple):
     as_json: bool
 
 
-async def work(memory: Memory, spec: str, references: str | None, job: Job) -> bool:
+async def work(memory: Memory, spec: str, references: str | None, terms: dict[str, Any], job: Job) -> bool:
     """Do a job, and return whether all went well."""
     adapter = await _adapter_named(spec)
     with nullcontext() if references is None else closing(SQLiteExternalReferenceStore(references)) as kept:
-        async with AsyncProjectionService(memory, adapter, kept) as service:
+        async with AsyncProjectionService(memory, adapter, kept, **terms) as service:
             if job.query is not None:
                 await _search(service, SearchRequest(job.query, job.namespace, job.limit), job.as_json)
             elif job.watch:

@@ -22,8 +22,12 @@ from statefuse.formats._arguments import (
 from statefuse.formats._records import active_claims, records
 from statefuse.formats._text import is_store
 from statefuse.formats._writers import WRITERS
+from statefuse.history._points import Point
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
+from statefuse.policy._outlet import Outlet, terms_of
+from statefuse.policy._policy import PolicySource
+from statefuse.reads._state import State
 from statefuse.stores._files import os_errors, put_in_place
 
 
@@ -33,16 +37,22 @@ def export_claims(
     *,
     format: str | None = None,
     namespace: str | None = None,
+    as_of: Point | None = None,
+    policy: PolicySource = None,
+    caller: str | None = None,
+    include_credentials: bool = False,
     progress: Progress | None = None,
 ) -> int:
     """Write the active claims of all times and contexts, rivals too, and return how many there were.
 
-    `import_file` reads them back unchanged. No cell of a CSV or TSV file is a spreadsheet formula.
+    `import_file` reads back what is written. No cell of a CSV or TSV file is a spreadsheet formula.
 
     Args:
         destination: A path, which is replaced only once the export is whole, or a text stream.
         format: `csv`, `tsv`, `json` or `jsonl`. By default from the path's ending; for a stream, `csv`.
         namespace: Export only this one.
+        policy, caller: Deny and redact as a policy does for this caller, by default the replica id.
+        include_credentials: Write API tokens and keys too. By default they are masked, with a warning.
         progress: Called with the claims written and the number to write.
 
     Raises:
@@ -61,20 +71,22 @@ def export_claims(
         raise ValidationError("format", f"the file's ending does not tell it; use {', '.join(FORMATS)}")
     namespace = None if namespace is None else clean_name(namespace, "namespace")
     check_progress(progress)
-    state = memory.materialize()
+    outlet = Outlet(memory.store, terms_of(memory, policy, caller, include_credentials))
+    state = State(memory._config.reader().view(position=memory._past(as_of, *filter(None, [namespace]))))
     total = sum(1 for _ in active_claims(state, namespace)) if progress else 0
     done = 0
 
     def counted() -> Iterator[dict[str, Any]]:
         nonlocal done
-        for record in records(memory, state, namespace):
+        for record in records(memory, state, namespace, outlet):
             if progress and not done % PROGRESS_EVERY:
                 progress(done, total)
             yield record
             done += 1
 
-    with output as stream:
+    with output as stream, outlet:
         WRITERS[chosen](stream, counted())
+    outlet.warn()
     if progress:
         progress(done, done)
     return done

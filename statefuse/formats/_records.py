@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from datetime import datetime, time
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops._records import Claim, Source
+from statefuse.policy._outlet import Outlet
 from statefuse.reads._state import State
 
+_AT_ONCE = 250
 COLUMNS = (
     *("namespace", "subject", "predicate", "value", "status", "source", "evidence", "confidence", "kind"),
     *("valid_from", "valid_until", "context", "labels", "metadata", "pointer", "claim_id"),
@@ -26,15 +29,17 @@ def active_claims(state: State, namespace: str | None) -> Iterator[Claim]:
             return
 
 
-def records(memory: Memory, state: State, namespace: str | None) -> Iterator[dict[str, Any]]:
+def records(memory: Memory, state: State, namespace: str | None, outlet: Outlet) -> Iterator[dict[str, Any]]:
     """Yield each active claim with all of `COLUMNS`. None stands for what it does not have."""
     statuses: dict[str, str] = {}
     for conflict in state.conflicts:
         statuses.update(_statuses(conflict, statuses))
     actor = lru_cache(10_000)(lambda source_id: _actor(memory, source_id))
-    for claim in active_claims(state, namespace):
-        evidence = memory.evidence(claim) if claim.evidence_ids else []
-        yield {
+    claims = active_claims(state, namespace)
+    batches = iter(lambda: list(islice(claims, _AT_ONCE)), [])
+    for claim in chain.from_iterable(map(outlet.claims, batches)):
+        evidence = outlet.evidence(memory.evidence(claim)) if claim.evidence_ids else []
+        record = {
             **claim.key._asdict(),
             "value": claim.value,
             "status": statuses.get(claim.claim_id, "undisputed"),
@@ -50,6 +55,7 @@ def records(memory: Memory, state: State, namespace: str | None) -> Iterator[dic
             "pointer": _one_or_all([each.pointer for each in evidence]),
             "claim_id": claim.claim_id,
         }
+        yield dict(zip(record, outlet.masked(list(record.values()), claim.key), strict=True))
 
 
 def _statuses(conflict: Conflict, known: dict[str, str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from statefuse.integrations._report import ProjectionReport
 from statefuse.integrations._results import SearchContext, SearchRequest
 from statefuse.integrations._service import ProjectionService
 from statefuse.memory import Memory
+from statefuse.policy._policy import PolicySource
 from statefuse.sync._receiver import Progress
 
 T = TypeVar("T")
@@ -35,12 +36,23 @@ class AsyncProjectionService:
         memory: Memory | AsyncMemory,
         adapter: AsyncAdapter | Adapter,
         references: ExternalReferenceStore | None = None,
+        *,
+        policy: PolicySource = None,
+        caller: str | None = None,
+        include_credentials: bool = False,
     ) -> None:
         if not isinstance(adapter, AsyncAdapter | Adapter):
             raise ValidationError("adapter", "must be an AsyncAdapter or an Adapter")
         self._adapter = adapter
         plain = memory.memory if isinstance(memory, AsyncMemory) else memory
-        self._service = ProjectionService(plain, Bridge(adapter, None), references)
+        self._service = ProjectionService(
+            plain,
+            Bridge(adapter, None),
+            references,
+            policy=policy,
+            caller=caller,
+            include_credentials=include_credentials,
+        )
         # Not the loop's own pool: our threads wait for adapters, which may be waiting for that pool.
         self._threads = ThreadPoolExecutor(_THREADS, "statefuse-projection")
         self._running: dict[asyncio.Future[Any], Bridge] = {}

@@ -17,6 +17,9 @@ from statefuse.materialize._rules import Rules
 from statefuse.materialize._spans import EVERYWHERE, Span, grouped
 from statefuse.ops._keys import clean_topic, topic_key
 from statefuse.ops._records import claim_of
+from statefuse.policy._outlet import Outlet
+from statefuse.policy._policy import Verdict
+from statefuse.policy._screen import REDACTED, Screen
 from statefuse.wording._invisible import escaped
 from statefuse.wording._phrases import clipped, scope_of, spelled
 
@@ -42,29 +45,39 @@ def fingerprint(item: Item) -> str:
     return hashed(f"{item.pointer}\n{item.text}")
 
 
-def parts_of(fold: KeyFold, play: Play, rules: Rules) -> dict[str, list[Span]]:
+def parts_of(fold: KeyFold, play: Play, rules: Rules, screen: Screen) -> dict[str, list[Span]]:
     """Share out the claims in play among a key's items: by the hash of a value, or as `WHOLE_KEY`."""
     namespace, _, predicate = topic_key(fold.topic)
+    spans = play.standing + play.fallen
+    verdicts = screen.verdicts(span.claim.id for span in spans)
+    known = [span for span in spans if verdicts[span.claim.id] is not Verdict.DENY]
     if play.disputed or not rules.find(namespace, predicate).multi_valued:
-        spans = play.standing + play.fallen
-        return {WHOLE_KEY: spans} if spans else {}
-    by_value = grouped(sorted(play.standing, key=lambda span: span.claim.id), lambda span: span.value)
-    return {hashed(spelled(same[0].claim.content().value)): same for same in by_value.values()}
+        return {WHOLE_KEY: spans if play.disputed else known} if known else {}
+
+    def spelling(span: Span) -> str:  # The hash of a hidden value would let it be guessed.
+        return REDACTED if verdicts[span.claim.id] else spelled(span.claim.content().value)
+
+    known.sort(key=lambda span: span.claim.id)
+    by_value = grouped(known, lambda span: None if verdicts[span.claim.id] else (span.value,))
+    return {hashed(spelling(same[0])): same for same in by_value.values()}
 
 
-def items_of(fold: KeyFold, rules: Rules) -> list[Item]:
-    """Return a key's items."""
-    _, subject, predicate = topic_key(fold.topic)
+def items_of(fold: KeyFold, rules: Rules, outlet: Outlet) -> list[Item]:
+    """Return a key's items. One with a credential in its name has none, as a pointer cannot be masked."""
+    _, subject, predicate = key = topic_key(fold.topic)
     play = fold.play(None, EVERYWHERE)
+    parts = parts_of(fold, play, rules, outlet)
+    if not parts or outlet.masked([subject, predicate], key) != [subject, predicate]:
+        return []
     names = " ".join(_one_line(name, _MAX_NAME) for name in (subject, predicate))
     title = f"{names} (disputed): " if play.disputed else f"{names}: "
     return [
         Item(
             hashed(fold.topic) + part,
             json.dumps([subject, predicate, part]),
-            title + _values_text(spans, _MAX_TEXT - len(title)),
+            title + _values_text(spans, _MAX_TEXT - len(title), outlet),
         )
-        for part, spans in parts_of(fold, play, rules).items()
+        for part, spans in parts.items()
     ]
 
 
@@ -77,16 +90,19 @@ def target_of(namespace: str, pointer: object) -> tuple[str, str] | None:
         return None
 
 
-def _values_text(spans: Sequence[Span], room: int) -> str:
+def _values_text(spans: Sequence[Span], room: int, outlet: Outlet) -> str:
+    verdicts = outlet.verdicts(span.claim.id for span in spans)
     distinct: dict[Hashable, Span] = {}
-    for span in sorted(spans, key=lambda span: span.claim.id):
+    for span in sorted(spans, key=lambda span: (verdicts[span.claim.id], span.claim.id)):
         distinct.setdefault((span.value, span.context, span.start, span.end), span)
     share = max(room // len(distinct) - 3, _MIN_VALUE)
     phrases = []
     for span in list(distinct.values())[:room]:
         claim = claim_of(span.claim)
-        text = claim.value if isinstance(claim.value, str) and claim.value.strip() else spelled(claim.value)
-        scope = f" ({_one_line(', '.join(where), share // 2)})" if (where := scope_of(claim)) else ""
+        shown = REDACTED if verdicts[span.claim.id] else claim.value
+        value, where = outlet.masked([shown, scope_of(claim)], claim.key)
+        text = value if isinstance(value, str) and value.strip() else spelled(value)
+        scope = f" ({_one_line(', '.join(where), share // 2)})" if where else ""
         phrases.append(_one_line(text, share - len(scope)) + scope)
     return clipped(" | ".join(phrases), room)
 

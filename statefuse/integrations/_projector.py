@@ -7,6 +7,8 @@ from contextlib import closing
 from enum import Enum
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._backlog import Backlog, backlog_of
@@ -24,6 +26,7 @@ from statefuse.materialize._rules import Rules
 from statefuse.materialize._spans import grouped
 from statefuse.memory import Memory
 from statefuse.ops._keys import topic_key
+from statefuse.policy._outlet import Outlet, Terms
 from statefuse.reads import _checkpoint
 from statefuse.reads._changes import chunks
 from statefuse.reads._reader import Reader
@@ -43,7 +46,10 @@ class Trust(Enum):
 class Projector:
     """Runs projections of one memory into one index."""
 
-    def __init__(self, memory: Memory, target: str | None, references: ExternalReferenceStore) -> None:
+    def __init__(
+        self, memory: Memory, target: str | None, references: ExternalReferenceStore, terms: Terms
+    ) -> None:
+        self._terms = terms
         self._memory = memory
         self._target = target
         self._references = references
@@ -56,7 +62,7 @@ class Projector:
         """Bring a namespace of the index level with what is committed."""
         references = References(self._references, hashed(f"{self._target or ''}\n{namespace}"))
         delivery = Delivery(adapter, namespace, references)
-        with references.turn():
+        with references.turn(), Outlet(self._memory.store, self._terms) as outlet:
             reader, log = self._now()
             settings = self._settings(reader)
             try:
@@ -74,7 +80,7 @@ class Projector:
                 delivery.flush()
                 if delivery.failed:
                     return delivery.report()
-            for change in _changes(log, Rules(log, reader.registered), backlog, references, progress):
+            for change in _changes(log, Rules(log, reader.registered), backlog, references, outlet, progress):
                 delivery.add(change)
             delivery.flush()
             if backlog.erased:
@@ -86,7 +92,8 @@ class Projector:
                 moved = Cursor(log.position, digest_at(log.store, log.position) or b"", cursor.settings)
             if moved != cursor:
                 references.move_to(moved)
-            return delivery.report()
+            report = delivery.report()
+            return replace(report, warnings=report.warnings + outlet.warnings())
 
     def rehearse(self, adapter: Adapter, namespace: str, progress: Progress | None) -> ProjectionReport:
         """Count what a verification would repair."""
@@ -99,7 +106,8 @@ class Projector:
                 return _not_listed(error)
             counts: Counter[str] = Counter()
             backlog = backlog_of(log, namespace, 0)
-            for change in _changes(log, Rules(log, reader.registered), backlog, references, progress):
+            outlet = Outlet(log.store, self._terms)
+            for change in _changes(log, Rules(log, reader.registered), backlog, references, outlet, progress):
                 counts += change.outcome() + Counter(unchanged=len(change.current()))
         return ProjectionReport(
             counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], [], []
@@ -117,7 +125,9 @@ class Projector:
                 secrets.token_hex(16) if reader.config is None else reader.config.hex(),
             )
         index = self._own_name if self._target is None else ""
-        return hashed(f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index}")
+        return hashed(
+            f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index} {self._terms.spelled()}"
+        )
 
     def _resumed(self, references: References, delivery: Delivery, settings: str) -> Cursor | None:
         """Return the cursor if it still holds, with all doubts settled."""
@@ -150,14 +160,19 @@ def _listed_afresh(
 
 
 def _changes(
-    log: Snapshot, rules: Rules, backlog: Backlog, references: References, progress: Progress | None
+    log: Snapshot,
+    rules: Rules,
+    backlog: Backlog,
+    references: References,
+    outlet: Outlet,
+    progress: Progress | None,
 ) -> Iterator[Change]:
     if backlog.whole:
         yield from _orphans(references, set(map(hashed, backlog.topics)))
     done = 0
     for topics in chunks(backlog.topics):
         for fold in fold_keys(log, rules, topics):
-            wanted = {item.item_id: item for item in items_of(fold, rules)}
+            wanted = {item.item_id: item for item in items_of(fold, rules, outlet)}
             held = grouped(references.starting_with([hashed(fold.topic)]), lambda copy: copy.item_id)
             for item_id in wanted | held:
                 yield Change(item_id, topic_key(fold.topic), wanted.get(item_id), held.get(item_id, []))

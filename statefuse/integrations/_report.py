@@ -28,7 +28,7 @@ class ProjectionReport(msgspec.Struct, frozen=True):
         created: Those that were missing.
         updated: Those whose text was out of date, or had drifted.
         deleted: Those that memory no longer has, and spare copies.
-        warnings: After an erasure, where the system still keeps deleted text.
+        warnings: Where credentials were withheld, and after an erasure where the system keeps deleted text.
     """
 
     created: int

@@ -18,6 +18,8 @@ from statefuse.ops._keys import clean_name
 from statefuse.ops._records import claim_of
 from statefuse.ops._times import to_micros
 from statefuse.ops._values import clean_mapping, clean_text
+from statefuse.policy._outlet import Outlet, Terms
+from statefuse.policy._screen import Screen
 from statefuse.reads._answers import answer_of
 from statefuse.stores._snapshot import Snapshot
 
@@ -31,8 +33,8 @@ Target = tuple[str, str]
 class Searcher:
     """Searches an index for one memory."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, terms: Terms) -> None:
+        self._memory, self._terms = memory, terms
         self._last_detected: tuple[object, Sequence[Conflict]] = None, ()
 
     def search(self, adapter: Adapter, request: SearchRequest) -> SearchContext:
@@ -44,16 +46,19 @@ class Searcher:
         if not query.strip():
             return SearchContext([], [], [])
         wanted = request.limit
-        while True:
-            pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
-            # The state is read after the index has answered, so it is never the older of the two.
-            lookup = _Lookup(self._memory, time, context, [target_of(namespace, each) for each in pointers])
-            if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
-                break
-            wanted = min(4 * wanted, _MAX_FETCH)
-        result = lookup.result(request.limit)
-        shown = set(result.claims)
-        result.conflicts.extend(deepcopy(c) for c in self._detected() if not shown.isdisjoint(c.candidates))
+        with Outlet(self._memory.store, self._terms) as screen:
+            while True:
+                pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
+                # The state is read after the index has answered, so it is never the older of the two.
+                hits = [target_of(namespace, each) for each in pointers]
+                lookup = _Lookup(self._memory, screen, time, context, hits)
+                if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
+                    break
+                wanted = min(4 * wanted, _MAX_FETCH)
+            result = lookup.result(request.limit)
+            shown = {claim.claim_id for claim in result.claims}
+            detected = (c for c in self._detected() if any(each.claim_id in shown for each in c.candidates))
+            result.conflicts.extend(filter(None, map(screen.conflict, map(deepcopy, detected))))
         return result
 
     def _detected(self) -> Sequence[Conflict]:
@@ -70,7 +75,10 @@ class Searcher:
 class _Lookup:
     """Where hits lead, at one position of the log."""
 
-    def __init__(self, memory: Memory, time: int, context: Context, hits: list[Target | None]) -> None:
+    def __init__(
+        self, memory: Memory, screen: Screen, time: int, context: Context, hits: list[Target | None]
+    ) -> None:
+        self._screen = screen
         self._log = Snapshot(memory.store, memory.store.head().position)
         self._rules = Rules(self._log, memory._config.reader().registered)
         self._where = time, context
@@ -78,7 +86,9 @@ class _Lookup:
         topics = list(dict.fromkeys(topic for topic, _ in targets))
         self._folds: dict[str, KeyFold] = {f.topic: f for f in fold_keys(self._log, self._rules, topics)}
         self._plays = {topic: fold.play(time, context) for topic, fold in self._folds.items()}
-        self._parts = {t: parts_of(fold, self._plays[t], self._rules) for t, fold in self._folds.items()}
+        self._parts = {
+            t: parts_of(fold, self._plays[t], self._rules, screen) for t, fold in self._folds.items()
+        }
         direct: list[Target] = []
         stale: dict[str, None] = {}
         for topic, part in targets:
@@ -96,9 +106,12 @@ class _Lookup:
         chosen = list(self.found | self._others)[:limit]
         fallen = {span.claim.id for topic, _ in chosen for span in self._plays[topic].fallen}
         spans = (span for topic, part in chosen for span in self._parts[topic][part])
-        claims = [claim_of(span.claim) for span in spans if span.claim.id not in fallen]
+        standing = [claim_of(span.claim) for span in spans if span.claim.id not in fallen]
+        claims = self._screen.claims(standing, in_conflict=True)  # Only a dispute's denied sides are left.
         folds = (self._folds[topic] for topic in dict.fromkeys(topic for topic, _ in chosen))
-        answers = [answer_of(self._log, self._rules, fold, *self._where) for fold in folds]
+        answers = [
+            self._screen.answer(answer_of(self._log, self._rules, fold, *self._where)) for fold in folds
+        ]
         disputed = (answer for answer in answers if answer.status is AnswerStatus.CONFLICTED)
         return SearchContext(claims, [each for answer in disputed for each in answer.conflicts], answers)
 

@@ -20,6 +20,8 @@ from statefuse.integrations._results import SearchContext, SearchRequest
 from statefuse.integrations._search import Searcher
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
+from statefuse.policy._outlet import terms_of
+from statefuse.policy._policy import PolicySource
 from statefuse.stores import JsonlStore, SQLiteStore
 from statefuse.sync._receiver import Progress
 
@@ -31,10 +33,19 @@ class ProjectionService:
 
     Args:
         references: By default a file beside the memory's, if it has one and the adapter has a `target`.
+        policy, caller: Deny and redact as a policy does for this caller, by default the replica id.
+        include_credentials: Send API tokens and keys too. By default they are masked, with a warning.
     """
 
     def __init__(
-        self, memory: Memory, adapter: Adapter, references: ExternalReferenceStore | None = None
+        self,
+        memory: Memory,
+        adapter: Adapter,
+        references: ExternalReferenceStore | None = None,
+        *,
+        policy: PolicySource = None,
+        caller: str | None = None,
+        include_credentials: bool = False,
     ) -> None:
         if not isinstance(memory, Memory):
             raise ValidationError("memory", "must be a Memory; AsyncProjectionService takes an AsyncMemory")
@@ -46,13 +57,14 @@ class ProjectionService:
             raise ValidationError(
                 "references", "must be a reference store, such as SQLiteExternalReferenceStore"
             )
+        terms = terms_of(memory, policy, caller, include_credentials)
         self._own_references = None
         if references is None:
             references = self._own_references = _default_references(memory, adapter)
         self._memory = memory
         self._adapter = adapter
-        self._projector = Projector(memory, adapter.target, references)
-        self._searcher = Searcher(memory)
+        self._projector = Projector(memory, adapter.target, references, terms)
+        self._searcher = Searcher(memory, terms)
         self._followers: list[BackgroundProjection] = []
 
     def synchronize(self, namespace: str, *, progress: Progress | None = None) -> ProjectionReport:

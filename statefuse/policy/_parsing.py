@@ -1,13 +1,12 @@
 """Reading a policy's YAML. It works on the nodes, which know their lines, and in which `no` is still text."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from statefuse.errors import ValidationError
 from statefuse.ops._keys import clean_name
 
-if TYPE_CHECKING:
-    from yaml import Node
+Node = Any  # The stubs of PyYAML lack what its nodes have.
 
 FORMAT = 1
 _MAX_CHARACTERS = 100_000
@@ -36,7 +35,7 @@ def parse_policy(text: str) -> tuple[str, list[Rule]]:
     return mode, list(map(_rule, fields["rules"].value))
 
 
-def _compose(text: str) -> "Node":
+def _compose(text: str) -> Node:
     import yaml
 
     if len(text) > _MAX_CHARACTERS:
@@ -58,7 +57,7 @@ def _compose(text: str) -> "Node":
     return root
 
 
-def _rule(node: "Node") -> Rule:
+def _rule(node: Node) -> Rule:
     fields = _fields(node, ["labels", "action", "callers", "except"], required=["labels", "action"])
     return Rule(
         _names(fields["labels"], "labels"),
@@ -68,7 +67,7 @@ def _rule(node: "Node") -> Rule:
     )
 
 
-def _fields(node: "Node", known: Collection[str], required: Collection[str]) -> dict[str, "Node"]:
+def _fields(node: Node, known: Collection[str], required: Collection[str]) -> dict[str, Node]:
     if node.id != "mapping":
         raise _at(node, f"expected settings, such as {min(required)}: ...")
     fields = {}
@@ -82,14 +81,14 @@ def _fields(node: "Node", known: Collection[str], required: Collection[str]) -> 
     return fields
 
 
-def _one_of(node: "Node", words: Collection[str]) -> str:
+def _one_of(node: Node, words: Collection[str]) -> str:
     word: str = node.value.strip().lower() if node.id == "scalar" else ""
     if word not in words:
         raise _at(node, f"expected one of {', '.join(words)}" + (word and f", not {node.value!r:.40}"))
     return word
 
 
-def _names(node: "Node", field: str) -> list[str]:
+def _names(node: Node, field: str) -> list[str]:
     """Read a name or a list. What would match nobody, though it seems to match many, is refused."""
     names = []
     for item in (node.value or [node]) if node.id == "sequence" else [node]:
@@ -108,5 +107,5 @@ def _names(node: "Node", field: str) -> list[str]:
     return names
 
 
-def _at(node: "Node", problem: str) -> ValidationError:
+def _at(node: Node, problem: str) -> ValidationError:
     return ValidationError("policy", f"line {node.start_mark.line + 1}: {problem}")

@@ -24,6 +24,7 @@ logger = logging.getLogger("statefuse")
 
 REDACTED = "[redacted]"
 
+S = TypeVar("S", bound="Screen")
 R = TypeVar("R", bound=Record | None)
 
 _REMEMBERED = 50_000
@@ -43,7 +44,7 @@ class Screen:
         self._verdicts: dict[bytes, Verdict] = {}
         self._matched: dict[bytes, Verdict] = {}
 
-    def __enter__(self) -> "Screen":
+    def __enter__(self: S) -> S:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -98,6 +99,8 @@ class Screen:
 
     def claims(self, claims: list[Claim], *, in_conflict: bool = False) -> list[Claim]:
         """Redact claims, and drop the denied. In a conflict those are redacted too, as no side may vanish."""
+        if not self._by_label:
+            return claims
         return [
             _blanked(claim, verdict) if verdict else claim
             for claim, verdict in zip(claims, self._of(each.claim_id for each in claims), strict=True)

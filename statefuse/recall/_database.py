@@ -58,7 +58,7 @@ class InStore:
 
 
 class InMemory:
-    """For stores that have no database, cannot be written to, or are encrypted. Nothing of it reaches a file."""
+    """For stores that have no database, cannot be written to, or are encrypted. It reaches no file."""
 
     is_postgres = False
 

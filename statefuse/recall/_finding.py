@@ -97,7 +97,8 @@ class Finder:
         profiles, query = [self._shown(each.fold)[0] for each in found], query_of(text)
         counts = Counter(term for each in profiles for term in each.terms.intersection(query.telling))
         hits = Weights(query, counts, len(profiles)).ranked(profiles)
-        return self.read(dict.fromkeys(each.topic for each in [*hits, *profiles]))[:limit]
+        topics = [hit.topic for hit in hits] + [each.topic for each in profiles]
+        return self.read(dict.fromkeys(topics))[:limit]
 
     def read(self, topics: Iterable[str]) -> list[Found]:
         """Return those of some keys that have an answer for the caller."""
@@ -152,6 +153,5 @@ class Finder:
 
         found = self.read(with_index(store, nearest))
         # A vector is of all of a key's text, so its nearness would tell of what is hidden.
-        return [each.fold.topic for each in found if not (self.screen.hides and self._shown(each.fold)[1])][
-            :limit
-        ]
+        open_keys = (each.fold for each in found if not (self.screen.hides and self._shown(each.fold)[1]))
+        return [fold.topic for fold in open_keys][:limit]

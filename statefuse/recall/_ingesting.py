@@ -44,7 +44,7 @@ class IngestReport(msgspec.Struct, frozen=True):
         claim_ids: The claims that were added.
         conflicts: Those that need review, and that an added claim is part of.
         already_ingested: This extractor has read this message before, so it was not asked.
-        echoes: How many lines and claims were passed over, as they only repeat what memory holds or took back.
+        echoes: How many lines and claims were passed over, as they repeat what memory holds or took back.
     """
 
     claim_ids: list[str]
@@ -68,7 +68,8 @@ def ingest(
 ) -> IngestReport:
     """Store a message's source, its evidence and the claims that it makes, in one batch or not at all.
 
-    A message is its text, `source_type`, `actor_id` and `message_id`. One that makes no new claim stores nothing.
+    A message is its text, `source_type`, `actor_id` and `message_id`.
+    With no new claim, it stores nothing.
 
     Args:
         extractor: An `Extractor`, or `patterns` for the default one.
@@ -78,7 +79,7 @@ def ingest(
     Raises:
         ModelError: The extractor failed, or returned something that cannot be stored.
     """
-    recall, reader = Recall(memory, policy=policy, caller=caller), _extractor_of(extractor)
+    recall, reader = Recall(memory, policy=policy, caller=caller), extractor_of(extractor)
     name, tags = clean_name(namespace, "namespace"), clean_labels(labels)
     actor = None if actor_id is None else clean_name(actor_id, "actor_id")
     origin = clean_name(source_type, "source_type"), actor, clean_optional_text(message_id, "message_id")
@@ -99,7 +100,8 @@ def ingest(
     return IngestReport(added, conflicts, False, echoes + len(found) - len(new))
 
 
-def _extractor_of(given: object) -> Extractor:
+def extractor_of(given: object) -> Extractor:
+    """Check what a caller passed."""
     if given == "patterns":
         return PatternExtractor()
     if not isinstance(given, Extractor):

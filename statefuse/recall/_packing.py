@@ -42,27 +42,29 @@ class Packer:
             for claim in conflict.candidates:
                 self._detected.setdefault(claim.claim_id, []).append(conflict)
 
-    def pack(self, found: Sequence[Found], max_tokens: int, count: CountTokens) -> list[PackBlock]:
-        """Take the fullest form of each answer that still fits, in order."""
-        chosen: list[list[PackBlock]] = []
+    def pack(
+        self, found: Sequence[Found], max_tokens: int, count: CountTokens
+    ) -> tuple[list[PackBlock], int]:
+        """Take the fullest form of each answer that still fits. Also count those before the first miss."""
+        chosen: dict[int, list[PackBlock]] = {}
         room, misses = max_tokens - count(HEADER), 0
-        for each in found:
-            held = [block for blocks in chosen for block in blocks if block.form == forms.CLASH]
+        for rank, each in enumerate(found):
+            held = [block for blocks in chosen.values() for block in blocks if block.form == forms.CLASH]
             for option in self._options(each):
                 blocks = [block for block in option if block not in held]
                 cost = count("".join("\n" + render_block(block, self.ops) for block in blocks))
                 if cost <= room:
-                    chosen.append(blocks)
+                    chosen[rank] = blocks
                     room -= cost
                     break
             else:
                 if (misses := misses + 1) == _MISSES:
                     break
         while True:  # A counter need not add up part by part.
-            blocks = [block for some in chosen for block in some]
+            blocks = [block for some in chosen.values() for block in some]
             if not chosen or count(render(blocks, self.ops)) <= max_tokens:
-                return blocks
-            chosen.pop()
+                return blocks, next(rank for rank in range(len(found) + 1) if rank not in chosen)
+            chosen.popitem()
 
     def _options(self, found: Found) -> Iterator[list[PackBlock]]:
         """Yield the ways to show an answer, fullest first. None shows only a part of a conflict."""
@@ -131,7 +133,7 @@ class Packer:
         return supported
 
     def _clash(self, conflict: Conflict) -> PackBlock | None:
-        """Return a detector's conflict, unless it has a side of which the caller may not even know the key."""
+        """Return a detector's conflict, unless the caller may not even know the key of one of its sides."""
         ids = [bytes.fromhex(claim.claim_id) for claim in conflict.candidates]
         verdicts, claims = self._screen.verdicts(ids), sorted(self._finder.log.entries(ids), key=by_id)
         if Verdict.DENY in verdicts.values() or {c.header.namespace for c in claims} != {

@@ -56,21 +56,7 @@ _CLAUSES = re.compile(
 _OPENING = re.compile(
     r"^(?:[-*•]\s+|(?:hi|hello|hey|ok|okay|well|also|actually|btw|by the way|fyi|note)[,:!]\s+)+", re.I
 )
-_PRONOUNS = {
-    "he",
-    "she",
-    "it",
-    "they",
-    "we",
-    "you",
-    "this",
-    "that",
-    "who",
-    "there",
-    "nobody",
-    "someone",
-    "let",
-}
+_PRONOUN = re.compile(r"(?<!\S)(?:he|she|it|they|we|you|this|that|who|there|nobody|someone|let)(?!\S)", re.I)
 _ARTICLE = re.compile(r"^the\s+", re.IGNORECASE)
 
 
@@ -83,8 +69,8 @@ class PatternExtractor(Extractor):
     """Finds claims by the shape of a sentence, with no model.
 
     Args:
-        templates: From a template, such as `{subject} ships on {value}`, to its predicate, or to None if it has
-            a `{predicate}`. One without `{subject}` is about the speaker. They are tried first, in order.
+        templates: From a template, such as `{subject} ships on {value}`, to its predicate, or to None if it
+            has `{predicate}`. One without `{subject}` is about the speaker. They are tried first, in order.
         defaults: Also use the built-in English ones.
     """
 
@@ -155,6 +141,6 @@ def _known(name: str, names: list[str]) -> str:
 
 
 def _is_plain(claim: Extracted) -> bool:
-    words = claim.subject.lower().split()
-    is_named = 0 < len(words) <= 6 and _PRONOUNS.isdisjoint(words) and "," not in claim.subject
+    subject = claim.subject
+    is_named = 0 < len(subject.split()) <= 6 and not _PRONOUN.search(subject) and "," not in subject
     return is_named and claim.predicate.count("_") < 4 and not claim.value.lower().startswith("that ")

@@ -13,7 +13,7 @@ from statefuse.materialize._rules import Rules
 from statefuse.memory import Memory
 from statefuse.ops._bodies import ReceiptBody
 from statefuse.ops._keys import clean_name
-from statefuse.ops._records import Receipt, receipt_of
+from statefuse.ops._records import Receipt
 from statefuse.ops._times import Time, to_micros
 from statefuse.ops._values import clean_text
 from statefuse.policy._detectors import masked
@@ -116,26 +116,39 @@ class Recall:
             subject: Give all of this subject's keys and no others, those that match the query first.
             record: False writes nothing, for a replica that only reads.
         """
+        return self._page(query, namespace, max_tokens, subject, valid_at, as_of, record, progress, 0)[0]
+
+    def _page(
+        self,
+        query: str,
+        namespace: str,
+        max_tokens: int,
+        subject: str | None,
+        valid_at: Time | None,
+        as_of: Point | None,
+        record: bool,
+        progress: Progress | None,
+        offset: int,
+    ) -> tuple[ContextPack, int | None]:
+        """Return the pack that starts at some hit, and where the next one starts if there are more."""
         _check(max_tokens, "max_tokens", MAX_TOKENS)
         text, about = _clean_query(query), None if subject is None else clean_name(subject, "subject")
-        limit = min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_LIMIT)
-        with self._finder(namespace, valid_at, as_of, progress) as finder:
-            found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
-            packer = Packer(finder, text, self._detected(finder))
-            blocks = packer.pack(found, max_tokens, self._count)
-        packed, receipt = render(blocks, packer.ops), None
-        if record:
-            asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
-            policy = self._policy and self._policy._snapshot()
-            body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
-            receipt_id = self._memory._writer.run(_receipts.add_receipt, finder.namespace, body)
-            # An erasure may have come between the read and the write, and then the receipt has no body.
-            entry = held_entry(self._memory._writer.log(), bytes.fromhex(receipt_id), "receipt")
-            if entry.body is None:
-                options = {"subject": subject, "valid_at": valid_at, "as_of": as_of}
-                return self.context(query, namespace=namespace, max_tokens=max_tokens, **options)  # type: ignore[arg-type]
-            receipt = receipt_of(entry)
-        return ContextPack(packed, self._count(packed) if packed else 0, receipt)
+        limit = offset + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_LIMIT)
+        while True:
+            with self._finder(namespace, valid_at, as_of, progress) as finder:
+                found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
+                packer = Packer(finder, text, self._detected(finder))
+                blocks, shown = packer.pack(found[offset:], max_tokens, self._count)
+            packed, receipt = render(blocks, packer.ops), None
+            if record:
+                asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
+                policy = self._policy._snapshot() if self._policy else None
+                body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
+                if not (receipt := _receipts.store(self._memory._writer, finder.namespace, body)):
+                    continue  # An erasure came between the read and the write.
+            end = offset + max(shown, 1)
+            pack = ContextPack(packed, self._count(packed) if packed else 0, receipt)
+            return pack, end if end < len(found) or len(found) == limit else None
 
     def receipts(
         self,
@@ -145,7 +158,7 @@ class Recall:
         limit: int | None = 50,
         offset: int = 0,
     ) -> list[Receipt]:
-        """List receipts, those of peers too, latest first. A caller whom the policy restricts gets only its own."""
+        """List receipts, those of peers too, latest first. A restricted caller gets only its own."""
         check_page(offset, limit)
         name = None if namespace is None else clean_name(namespace, "namespace")
         whose = None if caller is None else clean_name(caller, "caller")
@@ -160,7 +173,7 @@ class Recall:
         """Return the very text of a pack, on any replica that holds its ops. It takes a receipt or its id.
 
         Raises:
-            ReplayError: Something that it showed has been erased, is not here, or is now hidden by the policy.
+            ReplayError: Something that it showed is erased, is not here, or is now hidden by the policy.
         """
         log = self._log()
         op_id = expand_id(log.store, receipt.receipt_id if isinstance(receipt, Receipt) else receipt)
@@ -177,8 +190,9 @@ class Recall:
 
         with_index(store, rebuild)
 
-    def _log(self) -> Snapshot:
-        return Snapshot(self._memory.store, self._memory.store.head().position)
+    def _log(self, position: int | None = None) -> Snapshot:
+        store = self._memory.store
+        return Snapshot(store, store.head().position if position is None else position)
 
     def _screen(self) -> Screen:
         return Screen(self._memory.store, self._policy, self._caller)
@@ -189,11 +203,7 @@ class Recall:
     ) -> Iterator[Finder]:
         memory, name = self._memory, clean_name(namespace, "namespace")
         time = memory._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
-        log = (
-            self._log()
-            if (position := memory._past(as_of, name)) is None
-            else Snapshot(memory.store, position)
-        )
+        log = self._log(memory._past(as_of, name))
         with self._screen() as screen:
             yield Finder(log, Rules(log, memory._config.reader().registered), screen, name, time, progress)
 

@@ -10,11 +10,13 @@ from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, RECEIPT, SOURCE, Rol
 from statefuse.ops._records import Receipt, receipt_of
 from statefuse.ops._times import to_datetime
 from statefuse.policy._screen import Screen
+from statefuse.reads._lookup import held_entry
 from statefuse.recall._rendering import LAYOUT, LEFT_OUT, render
 from statefuse.stores._snapshot import Snapshot, header_of, windows
 from statefuse.wording._descriptions import first_few, recorded
 from statefuse.wording._phrases import short
 from statefuse.writes._draft import Draft
+from statefuse.writes._writer import Writer
 
 
 def hash_of(text: str) -> bytes:
@@ -32,11 +34,12 @@ def _named(blocks: Iterable[PackBlock]) -> dict[bytes, str]:
     )
 
 
-def add_receipt(draft: Draft, namespace: str, body: ReceiptBody) -> str:
+def store(writer: Writer, namespace: str, body: ReceiptBody) -> Receipt | None:
     """Write a receipt. It quotes what it names, so erasing that erases its query and its hash too."""
-    return draft.add(
-        RECEIPT, namespace, body, tuple((Role.QUOTES.value, each) for each in _named(body.blocks))
-    )
+    links = tuple((Role.QUOTES.value, each) for each in _named(body.blocks))
+    receipt_id = writer.run(Draft.add, RECEIPT, namespace, body, links)
+    entry = held_entry(writer.log(), bytes.fromhex(receipt_id), "receipt")
+    return None if entry.body is None else receipt_of(entry)
 
 
 def receipts_in(log: Snapshot, namespace: str | None, caller: str | None) -> Iterator[Receipt]:

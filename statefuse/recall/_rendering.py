@@ -1,7 +1,7 @@
 """The text of a context pack, from its blocks and the ops that they name.
 
-Receipts are replayed through this, so what it writes for a `LAYOUT` must never change. Every line starts with
-words of ours, and all stored text is in JSON quotes on one line, with nothing in it that looks like a citation.
+Receipts are replayed through this, so what it writes for a `LAYOUT` must never change. Every line starts
+with words of ours. Stored text is in JSON quotes on one line, with nothing in it that looks like a citation.
 """
 
 import json

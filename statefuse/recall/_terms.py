@@ -56,9 +56,9 @@ def name_terms(name: str) -> list[str]:
 
 
 _COMMON = """
-    a about an and any are as at be by can could did do does for from had has have he her his how i if in is it its me
-    my of on or our s she should that the their them there they this to was we were what when where which who whom
-    whose why will with would you your
+    a about an and any are as at be by can could did do does for from had has have he her his how i if in is
+    it its me my of on or our s she should that the their them there they this to was we were what when where
+    which who whom whose why will with would you your
 """
 # They tell two hits apart, but make nothing a hit unless a query has no other words.
 COMMON_WORDS = frozenset(terms_of(_COMMON))

@@ -73,7 +73,8 @@ class TextTables:
                         f"INSERT INTO {_TERMS} ({_TERMS}, rowid, words) VALUES ('delete', ?, ?)", gone
                     )
         self._add([(p.topic, _listed(p.names), _listed(p.terms), len(p.terms)) for p in profiles])
-        grow = f"INSERT INTO {_SIZES} VALUES (?, ?) ON CONFLICT (namespace) DO UPDATE SET keys = {_SIZES}.keys + ?"
+        grow = f"INSERT INTO {_SIZES} VALUES (?, ?) ON CONFLICT (namespace) DO UPDATE "
+        grow += f"SET keys = {_SIZES}.keys + ?"
         db.run_many(grow, [(namespace, change, change) for namespace, change in growth.items() if change])
 
     def _add(self, rows: list[tuple[str, str, str, int]]) -> None:

@@ -74,7 +74,8 @@ class VectorIndex:
             for topic, parts in texts_at(log, topics)
         }
         hashes = {topic: sha256(text.encode()).digest()[:16] for topic, text in texts.items()}
-        sql = f"SELECT topic, hash FROM {self._table} WHERE model = ? AND topic IN ({', '.join('?' * len(topics))})"
+        marks = ", ".join("?" * len(topics))
+        sql = f"SELECT topic, hash FROM {self._table} WHERE model = ? AND topic IN ({marks})"
         with self._db.reading():
             is_there = topics and has_table(self._db, self._table)
             held = dict(self._db.run(sql, [self._model.name, *topics]) if is_there else [])

@@ -15,6 +15,7 @@ from statefuse.formats._arguments import FilePath, check_progress
 from statefuse.formats._export import replacing_text
 from statefuse.materialize._results import ConflictStatus
 from statefuse.memory import Memory
+from statefuse.policy._outlet import Outlet, terms_of
 from statefuse.review._briefs import Brief, Briefer, Option, percent, review_order, some_of
 from statefuse.review._output import output_path
 from statefuse.review._reliability import SourceReliability, sources
@@ -64,6 +65,7 @@ def write_report(
         f"source{'s' * (len(records) != 1)} in conflicts": len(records),
         "active claims in the store": status.claims,
     }
+    outlet = Outlet(memory.store, terms_of(memory, None, None, False))
     page = _page(
         title=_html("Conflict report" if namespace is None else f"Conflict report: {namespace}"),
         byline=_html(
@@ -78,10 +80,13 @@ def write_report(
         ),
         sources="\n".join(map(_source_row, records)),
         # With no `<`, the data cannot end its element.
-        data=msgspec.json.encode(list(map(_conflict_data, briefs))).decode().replace("<", r"\u003c"),
+        data=msgspec.json.encode([outlet.masked(_conflict_data(each), each.conflict.key) for each in briefs])
+        .decode()
+        .replace("<", r"\u003c"),
     )
     with replacing_text(path) as stream:
         stream.write(page)
+    outlet.warn()
     return len(conflicts)
 
 

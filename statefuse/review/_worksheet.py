@@ -8,6 +8,7 @@ from statefuse.errors import ValidationError
 from statefuse.formats._arguments import FilePath, check_progress
 from statefuse.formats._export import replacing_text
 from statefuse.memory import Memory
+from statefuse.policy._outlet import Outlet, terms_of
 from statefuse.reads._query import check_page
 from statefuse.review._applying import version_of
 from statefuse.review._briefs import Brief, Briefer, percent, review_order, some_of
@@ -61,12 +62,14 @@ def export_worksheet(
     check_progress(progress)
     briefer = Briefer(memory, namespace, resolver, options, progress)
     conflicts = review_order(memory, namespace, progress)[:limit]
+    outlet = Outlet(memory.store, terms_of(memory, None, None, False))
     with replacing_text(path) as stream:
         stream.write("\ufeff")  # Without it, Excel does not read UTF-8.
         writer = csv.DictWriter(stream, _COLUMNS)
         writer.writeheader()
         for number, brief in enumerate(briefer.briefs(conflicts), 1):
-            writer.writerows(_rows(number, brief))
+            writer.writerows(outlet.masked(list(_rows(number, brief)), brief.conflict.key))
+    outlet.warn()
     return len(conflicts)
 
 

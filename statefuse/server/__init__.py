@@ -1,6 +1,6 @@
-"""The HTTP server and its tokens. Only `create_app` needs the `server` extra."""
+"""The HTTP server and its tokens, and MCP. `create_app` and `create_mcp_server` each need an extra."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from statefuse._extras import require
@@ -13,6 +13,10 @@ from statefuse.trust._signing import SigningKey
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+    from mcp.server.lowlevel import Server
+
+    from statefuse.policy._policy import PolicySource
+    from statefuse.recall import Embedder, Extractor
 
 __all__ = [
     "IssuedToken",
@@ -20,6 +24,7 @@ __all__ = [
     "Tenant",
     "TokenInfo",
     "create_app",
+    "create_mcp_server",
     "issue_token",
     "list_tokens",
     "revoke_token",
@@ -33,17 +38,45 @@ def create_app(
     region: str | None = None,
     signing_key: SigningKey | StorePath | None = None,
     limits: Limits | None = None,
+    policy: "PolicySource" = None,
+    embedder: "Embedder | None" = None,
+    extractor: "Extractor | str" = "patterns",
 ) -> "FastAPI":
     """Return the ASGI application that serves one memory, or tenants by name.
 
     Args:
         token: The root token, which has every right. Without one, only issued tokens are accepted.
         region: Where this server runs. Tenants of another region are refused.
-        signing_key: Signs the ops that the JSON API writes.
+        signing_key: Signs the ops that the JSON API writes, and receipts.
+        policy: Applies to each token by its identity, and to the root token as `root`.
+        embedder, extractor: For search and for ingest.
     """
     for module in "fastapi", "uvicorn":
         require(module, "server")
     from statefuse.server._app import build_app
     from statefuse.server._hub import Hub
+    from statefuse.server._recalling import recalling_of
 
-    return build_app(Hub(served, token, region, signing_key, limits or Limits()))
+    recalling = recalling_of(policy, embedder, extractor)
+    return build_app(Hub(served, token, region, signing_key, limits or Limits(), recalling))
+
+
+def create_mcp_server(
+    memory: Memory,
+    *,
+    namespaces: Iterable[str] | None = None,
+    allow_resolve: bool = False,
+    policy: "PolicySource" = None,
+    embedder: "Embedder | None" = None,
+) -> "Server[object]":
+    """Return an MCP server whose tools read and write a memory under its replica id.
+
+    Args:
+        namespaces: Where the tools work; by default everywhere.
+        allow_resolve: Let the agent decide conflicts.
+    """
+    require("mcp", "mcp")
+    from statefuse.server._recalling import recalling_of
+    from statefuse.server.mcp._protocol import own_server
+
+    return own_server(memory, namespaces, allow_resolve, recalling_of(policy, embedder, "patterns"))

@@ -8,6 +8,7 @@ from functools import cache, partial
 import msgspec
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.routing import Route as AsgiRoute
 
 from statefuse.errors import FormatError, StateFuseError, SyncError
 from statefuse.formats._plain_json import plain
@@ -23,6 +24,7 @@ from statefuse.server._problems import Refusal, report, unavailable
 from statefuse.server._routes import ROUTES, Route
 from statefuse.server._shapes import NoQuery, TailQuery
 from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
+from statefuse.server.mcp._http import McpEndpoint
 from statefuse.sync._serving import serve_frame
 
 _READY_SECONDS = 3
@@ -46,6 +48,7 @@ def build_app(hub: Hub) -> FastAPI:
     app.add_middleware(Guard, hub=hub, open_paths={*OPEN_PATHS, *_ENTRANCES, *assets()})
     app.add_route("/v1/sync", partial(_sync, hub), ["POST"], "sync")
     app.add_route("/v1/events", _events, ["GET"])
+    app.routes.append(AsgiRoute("/mcp", McpEndpoint(), methods=["POST"], name="mcp"))
     app.add_route("/healthz", _health, ["GET"])
     app.add_route("/readyz", partial(_readiness, hub), ["GET"], "readyz")
     for path in assets():
@@ -83,13 +86,13 @@ def _endpoint(hub: Hub, route: Route) -> Endpoint:
 
     async def read(request: Request) -> Response:
         caller: Caller = request.scope[CALLER]
-        caller.access.require(route.right)
+        route.admit(caller)
         query = parse_query(request.scope["query_string"], shape)
         return await caller.log.run(lambda: _json(route.handler(caller, query)))
 
     async def write(request: Request) -> Response:
         caller: Caller = request.scope[CALLER]
-        caller.access.require(route.right)
+        route.admit(caller)
         parse_query(request.scope["query_string"], NoQuery)  # `?dry_run=true` must not be ignored.
         body = await read_body(request, caller.log, hub.limits.max_json_bytes)
         response = await caller.log.run(lambda: _json(route.handler(caller, parse_body(body, shape))))
@@ -101,6 +104,7 @@ def _endpoint(hub: Hub, route: Route) -> Endpoint:
 
 async def _sync(hub: Hub, request: Request) -> Response:
     caller: Caller = request.scope[CALLER]
+    caller.require_unrestricted("sync")
     frame = await read_body(request, caller.log, hub.limits.max_frame_bytes)
     reply = await caller.log.run(_answer, caller, frame)
     caller.log.watcher.poke()
@@ -120,6 +124,7 @@ def _answer(caller: Caller, frame: bytes) -> bytes:
 async def _events(request: Request) -> Response:
     caller: Caller = request.scope[CALLER]
     caller.access.require("read")
+    caller.require_unrestricted("follow events")
     query = parse_query(request.scope["query_string"], TailQuery)
     if request.method == "HEAD":
         return Response(media_type="text/event-stream")

@@ -1,20 +1,25 @@
 """The bearer of a token, at work on its log."""
 
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass, field
 
 import msgspec
 
+from statefuse.errors import AccessError
 from statefuse.materialize._results import Conflict
 from statefuse.memory import Memory
 from statefuse.ops._codec import hash_idempotency_key, parse_id
 from statefuse.ops._keys import clean_name
+from statefuse.policy._policy import Verdict
+from statefuse.policy._screen import Screen
+from statefuse.recall import Recall
 from statefuse.server._log import Log
-from statefuse.server._problems import not_found
+from statefuse.server._problems import not_found, report
 from statefuse.server._tokens import access_of
 from statefuse.sync._access import Access
 from statefuse.trust._grants import covers
+
+ROOT = "root"
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,35 @@ class Caller:
     @property
     def reviewer(self) -> Memory:
         """The memory that reads through the shared index, and writes under the token's identity."""
-        both = copy(self.memory)
-        both._writer = self.author._writer
-        return both
+        return self.log.reviewer(self.access.identity)
+
+    @property
+    def name(self) -> str:
+        """What a policy knows the caller by."""
+        return ROOT if self.access.token_id == ROOT else self.access.identity
+
+    @property
+    def recall(self) -> Recall:
+        """The search that is the caller's."""
+        return self.log.recall(self.name, self.access.namespaces, self.memory.replica_id)
+
+    def screen(self) -> Screen:
+        """Return the policy, as it applies to one read."""
+        return Screen(self.memory.store, self.log.recalling.policy, self.name)
+
+    def require_unrestricted(self, doing: str) -> None:
+        """Refuse what cannot be screened, if the policy hides anything from the caller."""
+        policy = self.log.recalling.policy
+        if policy and policy._restricts(self.name):
+            raise AccessError(f"this token may not {doing}, as the policy restricts what {self.name} reads")
+        if policy and policy._verdicts(self.name):
+            report(f"the policy would not let {self.name} {doing}")
+
+    def require_readable(self, claim_ids: Iterable[str]) -> None:
+        """Refuse to replace, retract or judge claims that the caller may not read."""
+        with self.screen() as screen:
+            if any(screen.verdicts(map(bytes.fromhex, claim_ids)).values()):
+                raise AccessError(f"this would affect a claim that the policy hides from {self.name}")
 
     def is_revoked(self) -> bool:
         """Look the token up again."""
@@ -56,8 +87,9 @@ class Caller:
         """Refuse ids that are absent or not the token's to see, alike."""
         named = [parse_id(each, field) for each in ids or ()]
         known = self.access.known(self.memory.store, named) if named else set()
+        verdicts = self.screen().verdicts(known)
         for op_id in named:
-            if op_id not in known:
+            if verdicts.get(op_id, Verdict.DENY) is Verdict.DENY:
                 raise not_found(field, f"op {op_id.hex()}")
 
     def sees(self, conflict: Conflict) -> bool:

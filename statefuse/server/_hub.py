@@ -6,10 +6,11 @@ from hmac import compare_digest
 
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
-from statefuse.server._caller import Caller
+from statefuse.server._caller import ROOT, Caller
 from statefuse.server._limits import REMEMBERED_CLIENTS, Buckets, Limits
 from statefuse.server._log import Log
 from statefuse.server._problems import Refusal, too_many
+from statefuse.server._recalling import Recalling
 from statefuse.server._tenants import Tenant, clean_label
 from statefuse.server._tokens import access_of, fingerprint
 from statefuse.sync._access import RIGHTS, Access
@@ -20,13 +21,19 @@ class Hub:
     """The state of one server. Its methods run on the event loop."""
 
     def __init__(
-        self, served: object, token: object, region: object, signing_key: object, limits: Limits
+        self,
+        served: object,
+        token: object,
+        region: object,
+        signing_key: object,
+        limits: Limits,
+        recalling: Recalling,
     ) -> None:
         self.limits = limits
         self.region = None if region is None else clean_label(region, "region")
         self._root = None if token is None else fingerprint(_clean_token(token))
         key = signing_key_of(signing_key)
-        self._logs = {name: Log(name, tenant, key) for name, tenant in _tenants_of(served).items()}
+        self._logs = {name: Log(name, tenant, key, recalling) for name, tenant in _tenants_of(served).items()}
         self._requests = Buckets(limits.rate)
         self._failures = Buckets(limits.failure_rate)
         self._proven: OrderedDict[tuple[str, bytes], None] = OrderedDict()
@@ -74,7 +81,7 @@ class Hub:
             raise _wrong_region("this server is not in the tenant's region")
         if self._root is not None and compare_digest(self._root, fingerprint(secret)):
             memory = log.memory if log.is_open else await log.run(lambda: log.memory)
-            return Caller(log, Access("root", memory.replica_id, None, frozenset(RIGHTS), True), None)
+            return Caller(log, Access(ROOT, memory.replica_id, None, frozenset(RIGHTS), True), None)
         if access := await log.run(lambda: access_of(log.memory.store, token)):
             return Caller(log, access, token)
         raise self._unauthorized()

@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import lru_cache
 from threading import Lock
 from typing import ParamSpec, TypeVar
 
 from statefuse.errors import StateFuseError, StoreError
 from statefuse.memory import Memory
+from statefuse.recall import Recall
 from statefuse.server._changes import Changes
+from statefuse.server._recalling import Recalling, ScopedRecall
 from statefuse.server._tenants import Tenant
 from statefuse.server._watcher import Watcher
 from statefuse.stores._notes import REPLICA_NAME
 from statefuse.stores._rows import Head
+from statefuse.trust._grants import Scope
 from statefuse.trust._signing import SigningKey
 from statefuse.writes._writer import remember_replica_id
 
@@ -26,12 +30,16 @@ _THREADS = 8
 class Log:
     """A tenant's memory, with threads of its own so that a store that hangs holds up no other."""
 
-    def __init__(self, name: str | None, tenant: Tenant, signing_key: SigningKey | None) -> None:
+    def __init__(
+        self, name: str | None, tenant: Tenant, signing_key: SigningKey | None, recalling: Recalling
+    ) -> None:
         self.name = name
         self.region = tenant.region
         self.watcher = Watcher(self.head)
         self.changes = Changes()
         self.author = lru_cache(maxsize=1_000)(self._new_author)
+        self.recalling = recalling
+        self.recall = lru_cache(maxsize=1_000)(self._new_recall)
         self._source = tenant.memory
         self._signing_key = signing_key
         self._memory = tenant.memory if isinstance(tenant.memory, Memory) else None
@@ -64,8 +72,10 @@ class Log:
             return self._memory
 
     def _new_author(self, identity: str) -> Memory:
-        """Return a memory on the same store that only writes, and so builds no index."""
+        """Return a memory on the same store to write with. Reading through it would build another index."""
         memory = self.memory
+        if identity == memory.replica_id and self._signing_key is None:
+            return memory
         if memory.store.note(*REPLICA_NAME) is None:  # Or the store would take its first client's name.
             remember_replica_id(memory.store, memory.replica_id)
         return Memory(
@@ -74,6 +84,16 @@ class Log:
             predicate_registry=memory._config._registry,
             signing_key=self._signing_key,
         )
+
+    def reviewer(self, identity: str) -> Memory:
+        """Return a memory that reads through the shared index, and writes under an identity."""
+        both = copy(self.memory)
+        both._writer = self.author(identity)._writer
+        return both
+
+    def _new_recall(self, caller: str, namespaces: Scope, own_name: str) -> Recall:
+        # It is the server that vouches for a receipt, so a token needs no right to write.
+        return ScopedRecall(self.reviewer(own_name), self.recalling, caller, namespaces)
 
     def close(self) -> None:
         """Finish the work under way, and close the memory if it was opened here."""

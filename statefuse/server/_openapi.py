@@ -76,6 +76,9 @@ def openapi() -> Json:
     document.add(
         "POST", "/v1/sync", "sync", "Answer one frame of the sync protocol.", _FRAME, requestBody=frame
     )
+    call = {"required": True, "content": document.content(Json)}
+    meaning = "Answer one message of the Model Context Protocol. Its tools have the token's rights."
+    document.add("POST", "/mcp", "mcp", meaning, document.content(Json), requestBody=call)
     resume = {"name": "Last-Event-ID", "in": "header", "required": False, "schema": {"type": "string"}}
     document.add(
         "GET",

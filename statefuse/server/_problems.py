@@ -5,7 +5,7 @@ from math import ceil
 from time import monotonic
 
 import msgspec
-from fastapi import Response
+from starlette.responses import Response
 
 from statefuse import errors
 
@@ -56,8 +56,8 @@ def unavailable() -> Refusal:
     return Refusal(503, "unavailable", "the server cannot use its store", remedy, {"Retry-After": "1"})
 
 
-def report(error: Exception) -> None:
-    """Log what is wrong with a store, but not again for each request."""
+def report(error: Exception | str) -> None:
+    """Log what is wrong, but not again for each request."""
     message, now = str(error), monotonic()
     if now >= _reported.get(message, now):
         if len(_reported) > 1_000:
@@ -82,6 +82,11 @@ def refusal_of(error: Exception) -> Refusal:
             return Refusal(409, "in_dispute", message, "resolve the conflict, or pass `replaces`")
         case errors.CompactedError():
             return Refusal(410, "compacted", message, "choose a later point")
+        case errors.ReplayError():
+            return Refusal(410, "not_replayable", message, "what is erased or hidden cannot be shown again")
+        case errors.ModelError():
+            report(error)
+            return Refusal(502, "model_failed", "the server's model failed", "try again; nothing was written")
         case errors.TooLargeError():
             return Refusal(413, "too_large", message, "send less at a time")
         case errors.SyncError():

@@ -13,7 +13,7 @@ from statefuse.materialize._results import Answer, Conflict, ConflictStatus
 from statefuse.materialize._rules import Rules
 from statefuse.materialize._spans import EVERYWHERE
 from statefuse.ops._codec import DECODE_ERRORS
-from statefuse.ops._keys import key_topic, topic_key, topic_prefix
+from statefuse.ops._keys import ClaimKey, key_topic, topic_key, topic_prefix
 from statefuse.ops._records import Source, record_of
 from statefuse.reads._answers import answer_of
 from statefuse.reads._query import Query, build_query
@@ -28,13 +28,21 @@ from statefuse.stores._snapshot import Snapshot, topics_under
 
 def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
     """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
-    namespace = caller.namespace("read", query.namespace)
     try:
         context = None if query.context is None else msgspec.json.decode(query.context, type=shapes.Json)
     except (*DECODE_ERRORS, RecursionError):
         raise ValidationError("context", 'must be a JSON object, like {"region": "eu"}') from None
+    return read_answer(
+        caller, ClaimKey(query.namespace, query.subject, query.predicate), query.valid_at, context
+    )
+
+
+def read_answer(caller: Caller, key: ClaimKey, valid_at: str | None, context: shapes.Json | None) -> Answer:
+    """Read a key as the caller may see it."""
+    caller.namespace("read", key.namespace)
     memory = caller.memory
-    answer = memory.get(namespace, query.subject, query.predicate, valid_at=query.valid_at, context=context)
+    with caller.screen() as screen:
+        answer = screen.answer(memory.get(*key, valid_at=valid_at, context=context))
     if caller.access.namespaces is None or not answer.unsupported:
         return answer
     # A derivation can rest on another namespace, and must not tell what became of the claims there.
@@ -48,13 +56,16 @@ def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
 def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:
     """List a key's claims and every op about them, oldest first."""
     namespace = caller.namespace("read", query.namespace)
-    return list(map(op_entry, caller.memory.history(namespace, query.subject, query.predicate)))
+    with caller.screen() as screen:
+        shown = screen.history(caller.memory.history(namespace, query.subject, query.predicate))
+    return [msgspec.structs.replace(op_entry(op), record=record) for op, record in shown]
 
 
 def get_evidence(caller: Caller, query: shapes.ClaimQuery) -> shapes.Support:
     """List the evidence that a claim cites and its sources, less any that is erased or has not arrived."""
     caller.check_known([query.claim_id], "claim_id")
-    evidence = caller.memory.evidence(query.claim_id)
+    with caller.screen() as screen:
+        evidence = screen.evidence(caller.memory.evidence(query.claim_id))
     cited = Snapshot(caller.memory.store).entries(
         {bytes.fromhex(e.source_id) for e in evidence if e.source_id}
     )
@@ -66,10 +77,15 @@ def list_conflicts(caller: Caller, query: shapes.ConflictQuery) -> list[Conflict
     """List one page of conflicts. A page shorter than `limit` is the last."""
     wanted = build_query(query.namespace, query.subject, query.status, query.conflict_class, query.source)
     caller.access.require("read", wanted.namespace)
+    if query.source is not None:  # Hidden evidence hides its source.
+        caller.require_unrestricted("filter by source")
     view = caller.memory._config.reader().view()
-    if caller.access.namespaces is None:
-        return list(view.conflicts(wanted, query.offset, query.limit))
-    return list(islice(_visible(caller, view, wanted), query.offset, query.offset + query.limit))
+    with caller.screen() as screen:
+        end, is_limited = query.offset + query.limit, caller.access.namespaces is not None
+        if not (is_limited or screen.hides):
+            return list(filter(None, map(screen.conflict, view.conflicts(wanted, query.offset, query.limit))))
+        found = _visible(caller, view, wanted) if is_limited else view.conflicts(wanted)
+        return list(islice(filter(None, map(screen.conflict, found)), query.offset, end))
 
 
 def _visible(caller: Caller, view: View, query: Query) -> Iterator[Conflict]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_type_hints
 
-from statefuse.server import _reading, _writing
+from statefuse.server import _reading, _searching, _writing
 from statefuse.server._caller import Caller
 
 
@@ -21,6 +21,12 @@ class Route(NamedTuple):
         _, request, reply = get_type_hints(self.handler).values()
         return request, reply
 
+    def admit(self, caller: Caller) -> None:
+        """Raise unless the caller may use it."""
+        caller.access.require(self.right)
+        if self.path.startswith("/console/"):
+            caller.require_unrestricted("use the console")
+
 
 ROUTES = (
     Route("GET", "/v1/answer", "read", _reading.get_answer),
@@ -28,6 +34,11 @@ ROUTES = (
     Route("GET", "/v1/evidence", "read", _reading.get_evidence),
     Route("GET", "/v1/conflicts", "read", _reading.list_conflicts),
     Route("GET", "/v1/status", "read", _reading.get_status),
+    Route("GET", "/v1/search", "read", _searching.search),
+    Route("POST", "/v1/context", "read", _searching.make_context),
+    Route("GET", "/v1/receipts", "read", _searching.list_receipts),
+    Route("GET", "/v1/replay", "read", _searching.replay),
+    Route("POST", "/v1/ingest", "write", _searching.ingest_text),
     Route("POST", "/v1/sources", "write", _writing.add_source),
     Route("POST", "/v1/evidence", "write", _writing.add_evidence),
     Route("POST", "/v1/claims", "write", _writing.add_claim),

@@ -159,6 +159,54 @@ class ConflictQuery(Shape, frozen=True):
     offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
 
 
+class Question(Shape, frozen=True, kw_only=True):
+    """Any text, and where to look for it."""
+
+    query: str
+    namespace: str
+    valid_at: Time | None = None
+    as_of: Annotated[int | str, Meta(description="A position of the log, a time or a tag.")] | None = None
+
+
+class SearchQuery(Question, frozen=True):
+    """A search."""
+
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 10
+
+
+class ContextRequest(Question, frozen=True):
+    """A context pack to make."""
+
+    max_tokens: int = 1_000
+    subject: str | None = None
+
+
+class ReceiptsQuery(Shape, frozen=True):
+    """A filter, and a page of what matches."""
+
+    namespace: str | None = None
+    caller: str | None = None
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 50
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class ReplayQuery(Shape, frozen=True):
+    """A receipt."""
+
+    receipt_id: str
+
+
+class IngestRequest(Shape, frozen=True):
+    """A message to extract claims from."""
+
+    text: str
+    namespace: str
+    source_type: str = "message"
+    actor_id: str | None = None
+    message_id: str | None = None
+    labels: list[str] | None = None
+
+
 class TailQuery(Shape, frozen=True):
     """Where an event stream starts, and how much it says."""
 
@@ -170,6 +218,12 @@ class Written(Struct, frozen=True):
     """The op that was written. Its id is also that of the claim, source, evidence or resolution."""
 
     op_id: str
+
+
+class Replayed(Struct, frozen=True):
+    """The text of a context pack, as it was given."""
+
+    text: str
 
 
 class Support(Struct, frozen=True):

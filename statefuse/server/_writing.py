@@ -8,12 +8,15 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
+from statefuse.materialize._fold import active_claims
 from statefuse.materialize._results import Conflict
+from statefuse.ops._keys import clean_topic
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
 from statefuse.server._problems import not_found
 from statefuse.server._shapes import Written
 from statefuse.stores._rows import Commit
+from statefuse.stores._snapshot import Snapshot
 from statefuse.stores._trusting import homes_of
 from statefuse.upkeep import _erasure
 from statefuse.upkeep._erasure import ErasureReport, Ops
@@ -60,19 +63,31 @@ def add_claim(caller: Caller, request: shapes.NewClaim) -> Written:
 
 def update_claim(caller: Caller, request: shapes.ClaimUpdate) -> Written:
     """Add a claim that replaces others. If they are in dispute, it must name them."""
-    return Written(caller.author.update_claim(**_arguments(caller, request)))
+    arguments = _arguments(caller, request)
+    caller.require_readable(_active(caller, request) if request.replaces is None else request.replaces)
+    return Written(caller.author.update_claim(**arguments))
+
+
+def _active(caller: Caller, key: shapes.KeyedValue) -> list[str]:
+    if caller.log.recalling.policy is None:
+        return []
+    topic = clean_topic(key.namespace, key.subject, key.predicate)
+    return [claim.id.hex() for claim in active_claims(Snapshot(caller.memory.store).live([topic]))]
 
 
 def retract_claim(caller: Caller, request: shapes.ClaimRetraction) -> Written:
     """Take a claim back for good. Given the id of a value retraction, withdraw that."""
     caller.check_known([request.claim_id], "claim_id")
+    caller.require_readable([request.claim_id])
     key = caller.scoped(request.idempotency_key, caller.memory.op(request.claim_id).namespace)
     return Written(caller.author.retract_claim(request.claim_id, reason=request.reason, idempotency_key=key))
 
 
 def retract_value(caller: Caller, request: shapes.ValueRetraction) -> Written:
     """Take back a key's claims of a value, also those to come from replicas that had not seen this."""
-    return Written(caller.author.retract_value(**_arguments(caller, request)))
+    arguments = _arguments(caller, request)
+    caller.require_readable(_active(caller, request))
+    return Written(caller.author.retract_value(**arguments))
 
 
 def resolve(caller: Caller, request: shapes.Decision) -> Written:
@@ -92,16 +107,20 @@ def resolve(caller: Caller, request: shapes.Decision) -> Written:
         caller.scoped(request.idempotency_key),
     )
     writer = caller.author._writer
-    find = partial(_conflict, caller)
+    find = partial(find_conflict, caller)
     target = _resolutions.target_of(writer.reading(), request.conflict_id, choice.key, find)
     caller.access.require("resolve", target.namespace)
+    caller.require_readable(target.candidate_ids)
     with writer.together() as draft:
         return Written(_resolutions.resolve(draft, target, choice))
 
 
-def _conflict(caller: Caller, conflict_id: str) -> Conflict:
+def find_conflict(caller: Caller, conflict_id: str) -> Conflict:
+    """Return a conflict that the caller may know of."""
     with suppress(ValidationError):
-        if caller.sees(conflict := caller.memory.conflict(conflict_id)):
+        if caller.sees(conflict := caller.memory.conflict(conflict_id)) and caller.screen().conflict(
+            conflict
+        ):
             return conflict
     remedy = "a conflict's id changes with its candidates, so list them again"
     raise not_found("conflict_id", f"conflict {conflict_id}", remedy)

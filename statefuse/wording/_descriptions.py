@@ -13,6 +13,7 @@ from statefuse.ops._records import (
     Labelling,
     PredicateRule,
     Receipt,
+    Record,
     Resolution,
     Retraction,
     Source,
@@ -68,7 +69,12 @@ def decision_of(resolution: Resolution) -> list[str]:
 
 def description_of(op: Op) -> list[str]:
     """Say what an op in a key's history did, in a few short lines."""
-    match record := op.record:
+    return described(op.record) or [f"{op.kind} (content dropped)" if op.body is None else op.kind]
+
+
+def described(record: Record | None) -> list[str]:
+    """Say what a record did."""
+    match record:
         case Claim():
             value = brief(spelled(record.value))
             return [f"claim {value}", *scope_of(record), *_linked("replaces", record.replaces)]
@@ -106,7 +112,7 @@ def description_of(op: Op) -> list[str]:
         case Extraction():
             return [f"extraction: {record.extractor} {record.version}", *_linked("gave", record.claim_ids)]
         case _:
-            return [f"{op.kind} (content dropped)" if op.body is None else op.kind]
+            return []
 
 
 def subject_of(op: Op) -> str:

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Literal, TextIO
 
 from typer import Argument, Option
@@ -11,8 +12,18 @@ from typer import Argument, Option
 from statefuse import ValidationError
 from statefuse.cli._json import ExportReport, show_json
 from statefuse.cli._locations import real_path
-from statefuse.cli._opening import opened_as_of, opened_or_created
-from statefuse.cli._options import App, AsJson, AsOf, Replica, SigningKeyFile, Store
+from statefuse.cli._opening import opened, opened_or_created
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    AsOf,
+    CallerName,
+    IncludeCredentials,
+    PolicyFile,
+    Replica,
+    SigningKeyFile,
+    Store,
+)
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.formats import ImportReport, export_claims, import_file
 from statefuse.stores._files import beside
@@ -88,6 +99,9 @@ def export(
     namespace: Annotated[str | None, Option(metavar="NAME", help="Only this namespace.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite the file if it exists.")] = False,
     as_of: AsOf = None,
+    policy: PolicyFile = None,
+    caller: CallerName = None,
+    include_credentials: IncludeCredentials = False,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -99,17 +113,26 @@ def export(
       statefuse export a.db claims.csv
       statefuse export a.db --format jsonl --namespace project
     """
-    with opened_as_of(store, app, as_of, *filter(None, [namespace])) as memory:
+    with opened(store, app) as memory:
+        write = partial(
+            export_claims,
+            memory,
+            namespace=namespace,
+            as_of=as_of,
+            policy=policy,
+            caller=caller,
+            include_credentials=include_credentials,
+        )
         if file == "-":
             format = format or ("json" if as_json else "csv")
             with _standard_output(is_json=format.startswith("json")) as stream:
-                count = export_claims(memory, stream, format=format, namespace=namespace)
+                count = write(stream, format=format)
         else:
             _refuse_own_files(store, file)
             if real_path(file).is_file() and not force:
                 raise ValidationError("file", f"{file} exists; name a new file, or add --force")
             with progress_bar("Exporting") as progress:
-                count = export_claims(memory, file, format=format, namespace=namespace, progress=progress)
+                count = write(file, format=format, progress=progress)
     if namespace is not None and not count:
         complain(f"warning: the namespace {namespace} has no active claims; check its name")
     if file == "-":

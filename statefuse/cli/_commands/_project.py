@@ -7,7 +7,7 @@ from typer import Option
 
 from statefuse import ValidationError
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Store
+from statefuse.cli._options import App, AsJson, CallerName, DryRun, IncludeCredentials, PolicyFile, Store
 
 
 def project(
@@ -27,6 +27,9 @@ def project(
     limit: Annotated[
         int | None, Option(metavar="N", help="With --search: at most N keys. By default 10.")
     ] = None,
+    policy: PolicyFile = None,
+    caller: CallerName = None,
+    include_credentials: IncludeCredentials = False,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -50,6 +53,7 @@ def project(
     if limit is not None and query is None:
         raise ValidationError("limit", "goes with --search")
     job = Job(namespace[0], verify, dry_run, rebuild, watch, query, 10 if limit is None else limit, as_json)
+    terms = {"policy": policy, "caller": caller, "include_credentials": include_credentials}
     with opened(store, app) as memory:
-        if not asyncio.run(work(memory, adapter, references, job)):
+        if not asyncio.run(work(memory, adapter, references, terms, job)):
             raise typer.Exit(1)

@@ -16,8 +16,10 @@ from statefuse.cli._json import (
     ExportReport,
     InitReport,
     KeyReport,
+    LabelReport,
     LogRow,
     QuarantineReport,
+    Replay,
     ResolutionEntry,
     ReviewFile,
     TrustReport,
@@ -27,6 +29,7 @@ from statefuse.cli._json import (
 from statefuse.formats import ImportReport
 from statefuse.formats._plain_json import OpEntry
 from statefuse.ops._records import Record
+from statefuse.policy import LabelSuggestion
 from statefuse.review import (
     ApplyReport,
     Provenance,
@@ -60,6 +63,7 @@ def schema(
 def _records() -> list[type]:
     """Return every record that the library exports, and those of the commands."""
     from statefuse.integrations import ProjectionReport, SearchContext  # Slow to load.
+    from statefuse.recall import ContextPack, IngestReport
 
     exported = (getattr(statefuse, name) for name in statefuse.__all__)
     public = [each for each in exported if isinstance(each, type) and issubclass(each, msgspec.Struct)]
@@ -68,6 +72,7 @@ def _records() -> list[type]:
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     own += [ProjectionReport, SearchContext, LogRow, DocumentContent, Provenance, SourceRetraction]
     own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
+    own += [ContextPack, IngestReport, LabelReport, LabelSuggestion, Replay]
     return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]
 
 

@@ -13,8 +13,16 @@ from typer import Argument, Option
 from statefuse import ValidationError
 from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
+from statefuse.cli._models import (
+    EmbedderName,
+    ExtractorModel,
+    ExtractorUrl,
+    Templates,
+    embedder_named,
+    extractor_for,
+)
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, PolicyFile, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, say, show_table
 from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
 from statefuse.server._limits import MIB
@@ -44,9 +52,14 @@ def serve(
     max_json_mib: Annotated[
         int, Option(metavar="N", min=1, max=128, help="The largest JSON request, in MiB.")
     ] = Limits.max_json_bytes // MIB,
+    policy: PolicyFile = None,
+    embedder: EmbedderName = None,
+    templates: Templates = None,
+    model: ExtractorModel = None,
+    base_url: ExtractorUrl = None,
     app: App = None,
 ) -> None:
-    """Serve a store over HTTP, for sync, as a JSON API and as a console.
+    """Serve a store over HTTP, for sync, as a JSON API, as MCP and as a console.
 
     Every request needs a token. The root token has all rights: it is STATEFUSE_TOKEN, or one
     that is made and printed. Ctrl-C stops the server.
@@ -65,7 +78,16 @@ def serve(
     tenants = {} if config is None else load_tenants(config, partial(opened, app=app))
     with ExitStack() as stack:
         served = tenants if store is None else stack.enter_context(opened(store, app))
-        application = create_app(served, token=root, region=region, signing_key=signing_key, limits=limits)
+        application = create_app(
+            served,
+            token=root,
+            region=region,
+            signing_key=signing_key,
+            limits=limits,
+            policy=policy,
+            embedder=embedder_named(embedder),
+            extractor=extractor_for(templates, model, base_url),
+        )
         from statefuse.server._running import Server  # `create_app` has checked for the extra.
 
         server = Server(application, host, port, cert, key)

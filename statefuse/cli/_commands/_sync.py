@@ -67,8 +67,8 @@ def sync(
         raise ValidationError("watching", "syncs everything, so leave out --max-ops and --max-bytes")
     if not watching and len(peers) > 1:
         raise ValidationError("peer", "give just one, or add --watch")
-    locations = _by_name(peers) if watching else {named(peers[0]): peers[0]}
-    reached = {name: _peer_at(each, token, timeout, retries, ca_file) for name, each in locations.items()}
+    locations = by_name(peers) if watching else {named(peers[0]): peers[0]}
+    reached = {name: peer_at(each, token, timeout, retries, ca_file) for name, each in locations.items()}
     with opened(store, app) as memory:
         for location in locations.values():
             if is_store_of(memory, location):
@@ -115,7 +115,7 @@ def clone(
       statefuse clone a.db b.jsonl --namespace project
     """
     source, store = _in_order(source, store)
-    peer, namespaces = _peer_at(source, token, timeout, retries, ca_file), clean_namespaces(namespaces)
+    peer, namespaces = peer_at(source, token, timeout, retries, ca_file), clean_namespaces(namespaces)
     with link_to(peer, None, secret_of(**store_secret())):
         pass  # A peer that refuses does so before there is a store.
     started = False
@@ -143,13 +143,13 @@ def clone(
         show_consequences(report)
 
 
-def _peer_at(
+def peer_at(
     location: str, token: str | None, timeout: float, retries: int, ca_file: str | None
 ) -> str | Remote:
     return Remote(location, token, timeout, retries, ca_file) if is_url(location) else location
 
 
-def _by_name(peers: list[str]) -> dict[str, str]:
+def by_name(peers: list[str]) -> dict[str, str]:
     """Read each `NAME=PEER`. A bare peer is its own name."""
     locations: dict[str, str] = {}
     for peer in peers:

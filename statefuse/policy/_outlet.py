@@ -1,0 +1,61 @@
+"""What may leave memory for a file or another system."""
+
+from typing import Any, NamedTuple
+
+from statefuse.errors import ValidationError
+from statefuse.memory import Memory
+from statefuse.ops._keys import clean_name
+from statefuse.policy._detectors import masked
+from statefuse.policy._policy import Policy, policy_of
+from statefuse.policy._screen import Screen, logger
+from statefuse.stores._backend import Backend
+from statefuse.wording._descriptions import first_few
+from statefuse.wording._phrases import counted
+
+
+class Terms(NamedTuple):
+    """The settings of an export or a projection."""
+
+    policy: Policy | None
+    caller: str
+    include_credentials: bool
+
+    def spelled(self) -> str:
+        """Return something that changes when what may leave does."""
+        is_restricted = self.policy is not None and self.policy._restricts(self.caller)
+        verdicts = self.policy._verdicts(self.caller) if self.policy and is_restricted else {}
+        return repr((sorted((label, int(v)) for label, v in verdicts.items()), self.include_credentials))
+
+
+def terms_of(memory: Memory, policy: object, caller: object, include_credentials: object) -> Terms:
+    """Check what a caller passed."""
+    if not isinstance(include_credentials, bool):
+        raise ValidationError("include_credentials", "must be True or False")
+    name = memory.replica_id if caller is None else clean_name(caller, "caller")
+    return Terms(policy_of(policy), name, include_credentials)
+
+
+class Outlet(Screen):
+    """A screen that also masks credentials, and remembers on which keys it did."""
+
+    def __init__(self, store: Backend, terms: Terms) -> None:
+        super().__init__(store, terms.policy, terms.caller)
+        self._masks = not terms.include_credentials
+        self._masked: dict[str, None] = {}
+
+    def masked(self, value: Any, key: object) -> Any:
+        """Return a JSON value of some key, less its credentials."""
+        shown = masked(value) if self._masks else value
+        if shown != value:
+            self._masked[masked(str(key))] = None
+        return shown
+
+    def warnings(self) -> list[str]:
+        """Say where credentials were withheld, if anywhere."""
+        keys = list(self._masked)
+        return [f"credentials were withheld from {counted(len(keys), 'key')}: {first_few(keys)}"] * bool(keys)
+
+    def warn(self) -> None:
+        """Log the warnings."""
+        for warning in self.warnings():
+            logger.warning("%s", warning)

@@ -1,0 +1,40 @@
+"""How a server searches, screens and extracts."""
+
+from typing import NamedTuple
+
+from statefuse.memory import Memory
+from statefuse.policy._policy import Policy, policy_of
+from statefuse.recall import Embedder, Extractor, Recall
+from statefuse.recall._embedding import Model
+from statefuse.recall._ingesting import extractor_of
+from statefuse.server._within import Within
+from statefuse.stores._snapshot import Snapshot
+from statefuse.trust._grants import Scope
+
+
+class Recalling(NamedTuple):
+    """The settings that all of a server's logs share."""
+
+    policy: Policy | None
+    embedder: Embedder | None
+    extractor: Extractor
+
+
+def recalling_of(policy: object, embedder: Embedder | None, extractor: object) -> Recalling:
+    """Check the settings, so that a mistake shows before the first request."""
+    if embedder is not None:
+        Model(embedder)
+    return Recalling(policy_of(policy), embedder, extractor_of(extractor))
+
+
+class ScopedRecall(Recall):
+    """A search that knows nothing of other namespaces: neither their receipts, nor their claims' fate."""
+
+    def __init__(self, memory: Memory, recalling: Recalling, caller: str, namespaces: Scope) -> None:
+        super().__init__(memory, embedder=recalling.embedder, policy=recalling.policy, caller=caller)
+        self._namespaces = namespaces
+
+    def _log(self, position: int | None = None) -> Snapshot:
+        if self._namespaces is None:
+            return super()._log(position)
+        return Within(self._memory.store, self._namespaces, sources=True, position=position)

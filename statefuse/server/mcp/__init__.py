@@ -1,0 +1,1 @@
+"""The Model Context Protocol: the tools, and serving them over stdio and HTTP."""

@@ -1,0 +1,49 @@
+"""A claim's provenance, as far as one caller may follow it."""
+
+from statefuse.materialize._spans import grouped
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import CLAIM, EVIDENCE
+from statefuse.ops._records import Claim
+from statefuse.policy import REDACTED
+from statefuse.policy._policy import Verdict
+from statefuse.review._provenance import Step, Walker
+from statefuse.server._caller import Caller
+from statefuse.server._within import Within
+from statefuse.server.mcp._shapes import Ground
+from statefuse.server.mcp._views import TEXT
+from statefuse.wording._phrases import clipped, short
+
+_LINKS = 3
+
+
+def grounds_of(caller: Caller, claim: Claim, limit: int) -> list[Ground]:
+    """Return the claim and what bears on it, nearest first."""
+    namespaces, store = caller.access.namespaces, caller.memory.store
+    walker = Walker(caller.memory, None if namespaces is None else Within(store, namespaces, sources=True))
+    hidden: set[str] = set()
+
+    with caller.screen() as screen:
+
+        def step(entry: Entry) -> Step:
+            # The text of a derivation or a resolution is likely to repeat the values that it is about.
+            is_labelled = entry.header.kind in (CLAIM, EVIDENCE)
+            about = [entry.id] if is_labelled else [target for _, target in entry.header.links]
+            if any(screen.verdicts(about).values()):
+                hidden.add(entry.id.hex())
+                return
+            links = list(walker.grounds(entry))
+            verdicts = screen.verdicts(target for _, target in links)
+            yield from (link for link in links if verdicts[link[1]] is not Verdict.DENY)
+
+        graph = walker.walk([walker.claim(claim)], step, limit)
+    into = grouped(graph.edges, lambda edge: edge.end)
+    return [
+        Ground(
+            short(node.op_id),
+            node.kind,
+            REDACTED if node.op_id in hidden else clipped(node.label, 2 * TEXT),
+            node.standing or "",
+            [f"{short(edge.start)} {edge.role}" for edge in into.get(node.op_id, [])[:_LINKS]],
+        )
+        for node in graph.nodes
+    ]

@@ -1,0 +1,41 @@
+"""What a tool's arguments name, within what the caller was given."""
+
+from contextlib import suppress
+
+from statefuse.errors import AccessError, ValidationError
+from statefuse.ops._keys import ClaimKey, clean_name
+from statefuse.ops._records import Claim
+from statefuse.reads._lookup import expand_id
+from statefuse.server._caller import Caller
+from statefuse.server._problems import Refusal, not_found
+from statefuse.server.mcp._shapes import Key
+from statefuse.trust._grants import covers
+
+DEFAULT_NAMESPACE = "default"
+
+
+def namespace_of(caller: Caller, given: str | None) -> str:
+    """Return the namespace that a call is about. An argument only chooses among the caller's own."""
+    allowed = caller.access.namespaces
+    if given is None and allowed is None:
+        return DEFAULT_NAMESPACE
+    if given is None and allowed is not None and len(allowed) == 1:
+        return min(allowed)
+    if given is None or not covers(allowed, name := clean_name(given, "namespace")):
+        raise AccessError(f"namespace must be one of: {', '.join(sorted(allowed or ()))}")
+    return name
+
+
+def key_of(caller: Caller, given: Key) -> ClaimKey:
+    """Return the key that a call is about."""
+    names = clean_name(given.subject, "subject"), clean_name(given.predicate, "predicate")
+    return ClaimKey(namespace_of(caller, given.namespace), *names)
+
+
+def claim_named(caller: Caller, text: str, field: str = "claim_id") -> Claim:
+    """Return the claim with an id, or with the end of one."""
+    with suppress(ValidationError, Refusal):
+        caller.check_known([claim_id := expand_id(caller.memory.store, text).hex()], field)
+        if isinstance(claim := caller.memory.op(claim_id).record, Claim):
+            return claim
+    raise not_found(field, f"claim {text:.60}", "use an id that get or recall gave")

@@ -1,0 +1,92 @@
+"""Answers and conflicts, cut to a size that a model can read. A cut never hides that there is a dispute."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass
+from statefuse.materialize._spans import grouped
+from statefuse.ops._records import Claim
+from statefuse.ops._values import canonical
+from statefuse.policy import REDACTED
+from statefuse.server.mcp._shapes import Dispute, KeyState, Side
+from statefuse.wording._phrases import clipped, scope_of, short, spelled
+
+T = TypeVar("T")
+
+PAGE = 10
+TEXT = 300
+
+_ALONE = 4_000  # A key's only value may be longer.
+_IN_A_LIST = 4
+_NAMED = 3
+_NOTES = {
+    AnswerStatus.CONFLICTED: "DISPUTED: rely on none of these values, and say that they are disputed.",
+    AnswerStatus.UNKNOWN: "Nothing is known under this key. Try recall, as it may be spelt otherwise.",
+}
+
+
+def page(items: Sequence[T], offset: int, size: int = PAGE) -> tuple[list[T], int | None]:
+    """Return some items, and the offset of the rest if there are more."""
+    return list(items[offset : offset + size]), offset + size if offset + size < len(items) else None
+
+
+def state_of(answer: Answer, offset: int = 0) -> KeyState:
+    """Return a page of an answer's values."""
+    groups = _by_value(answer.claims, rejected := _rejected(answer.conflicts))
+    shown, rest = page(groups, offset)
+    length = _ALONE if len(groups) == 1 else TEXT
+    return KeyState(
+        **answer.key._asdict(),
+        status=answer.status,
+        value_count=len(groups),
+        values=[_side(each, length, rejected, answer.unsupported) for each in shown],
+        conflict_ids=[short(each.conflict_id) for each in answer.conflicts[:PAGE]],
+        next_offset=rest,
+        note=_NOTES.get(answer.status, ""),
+    )
+
+
+def dispute_of(conflict: Conflict) -> Dispute:
+    """Return a conflict with its first values."""
+    groups = _by_value(conflict.candidates, rejected := _rejected([conflict]))
+    with_key = conflict.conflict_class is ConflictClass.EXECUTION
+    sides = [_side(each, TEXT, rejected, with_key=with_key) for each in groups[:_IN_A_LIST]]
+    reason = clipped(conflict.reason or "", TEXT)
+    return Dispute(short(conflict.conflict_id), *conflict.key, conflict.status, len(groups), sides, reason)
+
+
+def _rejected(conflicts: list[Conflict]) -> set[str]:
+    return {claim for each in conflicts for resolution in each.resolutions for claim in resolution.rejected}
+
+
+def _by_value(claims: list[Claim], rejected: set[str]) -> list[list[Claim]]:
+    """Group claims, those that stand and have most support first. Hidden values may all differ."""
+
+    def likeness(claim: Claim) -> object:
+        value = claim.claim_id if claim.value == REDACTED else canonical(claim.value)
+        return value, claim.key, claim.claim_id in rejected, *scope_of(claim)
+
+    groups = grouped(claims, likeness).values()
+    return sorted(groups, key=lambda same: (same[0].claim_id in rejected, -len(same)))
+
+
+def _side(
+    same: list[Claim],
+    length: int,
+    rejected: set[str],
+    unsupported: Sequence[str] = (),
+    with_key: bool = False,
+) -> Side:
+    first = same[0]
+    text = first.value if isinstance(first.value, str) else spelled(first.value)
+    return Side(
+        clipped(text, length) if len(text) > length else first.value,
+        [short(claim.claim_id) for claim in same[:_NAMED]],
+        len(same),
+        [clipped(name, TEXT) for name in dict.fromkeys(claim.replica_id for claim in same)][:_NAMED],
+        len(text) > length,
+        clipped(", ".join(scope_of(first)), TEXT),
+        str(first.key) if with_key else "",
+        first.claim_id in rejected,
+        all(claim.claim_id in unsupported for claim in same),
+    )
