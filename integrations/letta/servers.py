@@ -1,12 +1,7 @@
 """A throw-away Letta server on PostgreSQL, both on loopback, from what `setup` installed."""
 
 import os
-import secrets
-import shutil
-import signal
-import socket
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -14,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from integrations.embeddings import DIMENSIONS, MODEL
+from integrations.processes import free_port, postgres, process_on
 
 HERE = Path(__file__).resolve().parent
 INSTALLED = HERE.parents[1] / ".venv-integrations/letta-servers"
@@ -48,7 +44,7 @@ def running() -> Iterator[Server]:
     """Start both servers. Afterwards, stop them and delete their files."""
     with TemporaryDirectory(prefix="statefuse-letta-") as name, ExitStack() as stack:
         folder = Path(name)
-        database = stack.enter_context(_postgres(folder))
+        database = stack.enter_context(postgres(INSTALLED / "postgres", folder, "letta"))
         (home := folder / "home").mkdir()
         environment = {
             "HOME": str(home),
@@ -56,58 +52,7 @@ def running() -> Iterator[Server]:
             "LETTA_PG_URI": database.replace("postgresql:", "postgresql+pg8000:"),
             "PATH": os.defpath,
         }
-        port = _free_port()
+        port = free_port()
         command = [INSTALLED / "letta/bin/python", "-I", HERE / "launch.py", str(port)]
-        stack.enter_context(_process(command, port, home / "output.log", cwd=home, env=environment))
+        stack.enter_context(process_on(command, port, home / "output.log", cwd=home, env=environment))
         yield Server(f"http://127.0.0.1:{port}", database, folder)
-
-
-@contextmanager
-def _postgres(folder: Path) -> Iterator[str]:
-    programs, options = INSTALLED / "postgres", {"cwd": folder, "env": {"PATH": os.defpath}}
-    if os.geteuid() == 0:
-        # PostgreSQL refuses root, and another user may be unable to read the checkout. A plain copy
-        # would not do, as the programs hold their own path.
-        programs = folder / "postgres"
-        clone = ["--clone", INSTALLED / "postgres", "--prefix", programs]
-        subprocess.check_output(["micromamba", "create", "--quiet", "--yes", *clone])
-        shutil.chown(folder, "nobody")
-        options["user"] = "nobody"
-    (folder / "password").write_text(password := secrets.token_hex(16))
-    (folder / "password").chmod(0o644)
-    settings = "--username=letta --pwfile=password --auth=password --encoding=UTF8 --locale=C --no-sync"
-    subprocess.check_output([programs / "bin/initdb", "data", *settings.split()], **options)
-    port = _free_port()
-    command = [programs / "bin/postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-    with _process(command, port, folder / "postgres.log", **options):
-        yield f"postgresql://letta:{password}@127.0.0.1:{port}/postgres"
-
-
-@contextmanager
-def _process(command: list[Any], port: int, log: Path, **options: Any) -> Iterator[None]:
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, **options)
-    try:
-        deadline = time.monotonic() + 240
-        while not _listening(port):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()[-4_000:]}")
-            time.sleep(0.1)
-        yield
-    finally:
-        process.send_signal(signal.SIGINT)
-        try:
-            process.wait(15)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            process.wait()
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def _listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -8,6 +8,7 @@ import pytest
 
 from integrations.llm.server import MODEL, llama
 from statefuse import Memory, review
+from statefuse.recall import LlmExtractor, ingest
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,16 @@ def test_the_command_line_asks_it_too(url, tmp_path):
         [sys.executable, "-m", "statefuse", "suggest", tmp_path / "a.db", *options]
     )
     assert MODEL in json.dumps(json.loads(printed))
+
+
+def test_the_extractor_stores_what_the_model_finds_once(url):
+    memory, extractor = dispute(Memory()), LlmExtractor(MODEL, base_url=url)
+    text = "AA-100 leaves from gate D4."
+    report = ingest(memory, text, namespace="flights", extractor=extractor)
+    claims = [memory.op(each).record for each in report.claim_ids]
+    assert {each.metadata["extractor_version"] for each in claims} == {f"1 {MODEL}"}
+    assert {evidence.content for each in claims for evidence in memory.evidence(each)} == {text}
+    assert ingest(memory, text, namespace="flights", extractor=extractor).already_ingested
 
 
 def test_the_recipe_runs():

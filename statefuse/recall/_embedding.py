@@ -33,6 +33,8 @@ class LocalEmbedder:
         runtime.disable_telemetry_events()
         try:
             tokenizer = tokenizers.Tokenizer.from_file(self._file("tokenizer.json"))
+            if hasattr(tokenizer, "compile"):  # From version 1, only a compiled one encodes.
+                tokenizer = tokenizer.compile()
             return tokenizer, runtime.InferenceSession(self._file("onnx/model.onnx"))
         except StateFuseError:
             raise

@@ -5,6 +5,7 @@ from typing import get_args
 import pytest
 
 from statefuse import Memory
+from statefuse.recall import Recall
 from statefuse.server import Limits, Tenant, create_app, issue_token, revoke_token
 from statefuse.stores._rows import EMPTY_DIGEST, NEVER
 from statefuse.sync import _messages as m
@@ -27,6 +28,12 @@ ROUTES = {
     "GET /v1/evidence": ("read", lambda w: {"claim_id": w.claim}, 404, 404),
     "GET /v1/conflicts": ("read", lambda w: {}, 200, 200),
     "GET /v1/status": ("read", lambda w: {}, 200, 200),
+    "GET /v1/search": ("read", lambda w: w.question, 403, 200),
+    "POST /v1/context": ("read", lambda w: w.question, 403, 200),
+    "GET /v1/receipts": ("read", lambda w: {}, 200, 200),
+    "GET /v1/replay": ("read", lambda w: {"receipt_id": w.receipt}, 404, 404),
+    "POST /v1/ingest": ("write", lambda w: {"namespace": "ours", "text": "My city is Oslo."}, 403, 200),
+    "POST /mcp": (None, lambda w: {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, 200, 200),
     "POST /v1/sources": ("write", lambda w: {"source_type": "tool"}, 200, 200),
     "POST /v1/evidence": ("write", lambda w: {"pointer": "p", "source_id": w.source}, 404, 404),
     "POST /v1/claims": ("write", lambda w: w.key | {"value": 3}, 403, 200),
@@ -83,6 +90,8 @@ class World:
         self.claim = self.memory.add_claim(**self.key, value="classified", evidence_ids=[evidence])
         self.memory.add_claim(**self.key, value=2)
         self.conflict = self.memory.get(**self.key).conflicts[0].conflict_id
+        self.question = {"namespace": "ours", "query": self.key["subject"]}
+        self.receipt = Recall(self.memory).context(**self.question).receipt.receipt_id
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,199 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from statefuse import Memory, ModelError, ValidationError, ValidityInterval
+from statefuse.ops._keys import topic_key, topic_prefix
+from statefuse.recall import Recall
+from statefuse.recall._profiles import profiles_at
+from statefuse.recall._scoring import Weights, query_of
+from statefuse.stores._snapshot import Snapshot, topics_under
+from tests.recall.kit import churn, found, phrase, said
+
+
+def test_a_key_is_found_by_its_name_its_value_and_its_evidence(memory):
+    said(memory, "launch", "dueDate", "tenth of April", "The board signed off on shipping.")
+    said(memory, "office", "city", {"name": "Porto", "floors": [3]}, "We moved.")
+    for query in "launch", "when is it due?", "april", "Who signs?":
+        assert found(memory, query) == ["launch"]
+    assert found(memory, "porto") == found(memory, "3") == ["office"]
+    assert found(memory, "nothing like it") == found(memory, "") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("我们周五在图书馆开会", "开会"),
+        ("我们周五在图书馆开会", "馆"),
+        ("東京タワーに行く", "タワー"),
+        ("서울에서 만나요", "서울"),
+        ("Café São João", "cafe sao"),
+        ("cafe", "CAFE\u0301"),
+        ("Straße Łódź", "strasse lodz"),
+        ("Москва", "МОСКВА"),
+        ("flight AA-100", 'aa-100 "'),
+        ("O'Brien", "o'brien'"),
+        ("near and far", "NEAR( AND * -far ^ : {"),
+        ("ＡＢＣ", "abc"),
+    ],
+)
+def test_accents_scripts_and_punctuation_are_no_obstacle(memory, text, query):
+    memory.add_claim("n", "wanted", "p", text)
+    memory.add_claim("n", "other", "p", "something else")
+    assert found(memory, query) == ["wanted"]
+
+
+def test_a_hit_shows_the_live_state(memory):
+    first = memory.add_claim("n", "seat", "side", "aisle")
+    assert found(memory, "aisle") == ["seat"]
+    memory.add_claim("n", "seat", "side", "window")
+    (answer,) = Recall(memory).search("aisle", namespace="n")
+    assert (answer.status, answer.values) == ("conflicted", ["aisle", "window"])
+    memory.retract_claim(first)
+    assert (found(memory, "aisle"), found(memory, "window")) == ([], ["seat"])
+
+
+def test_an_expired_value_finds_nothing_until_it_is_asked_for(memory):
+    memory.add_claim("n", "office", "city", "Porto", validity=ValidityInterval(None, "2020-01-01"))
+    memory.add_claim("n", "office", "city", "Ghent", validity=ValidityInterval("2020-01-01"))
+    assert (found(memory, "porto"), found(memory, "porto", valid_at="2019-01-01")) == ([], ["office"])
+
+
+def test_no_namespace_reads_another(memory):
+    names = ["lab_1", "lab-1", "lab_10", "lab%", "*", "a.b c"]
+    for name in names:
+        memory.add_claim(name, f"in {name}", "p", "shared word")
+    assert [found(memory, "shared", name) for name in names] == [[f"in {name}"] for name in names]
+
+
+def by_brute_force(memory, text):
+    log, query = Snapshot(memory.store, memory.store.head().position), query_of(text)
+    profiles = profiles_at(log, topics_under(memory.store, topic_prefix("n")))
+    counts = {term: sum(term in each.terms for each in profiles) for term in query.telling}
+    return [topic_key(hit.topic) for hit in Weights(query, counts, len(profiles)).ranked(profiles)]
+
+
+def test_the_index_gives_what_scoring_every_key_would_then_and_later(memory):
+    recall, asked = Recall(memory), []
+    for chance in churn(memory, 1, 80):
+        query, limit = phrase(chance, 4), chance.randint(1, 6)
+        answers = recall.search(query, namespace="n", limit=limit)
+        assert [each.key for each in answers] == by_brute_force(memory, query)[:limit]
+        asked.append((query, limit, memory.store.head().position, answers))
+    for query, limit, position, answers in asked[::4]:
+        assert recall.search(query, namespace="n", limit=limit, as_of=position) == answers
+
+
+def test_evidence_that_arrives_after_its_claim_is_indexed():
+    origin, memory = Memory(), Memory()
+    said(origin, "launch", "date", "April", "signed by the board")
+    *support, claim = origin.ops()
+    memory.commit_batch([claim])
+    assert found(memory, "board") == []
+    memory.commit_batch(support)
+    assert found(memory, "board") == ["launch"]
+
+
+def test_erased_text_leaves_no_trace_in_any_file(tmp_path):
+    with Memory.open(tmp_path / "a.db") as memory:
+        said(memory, "zebrafinch", "note", "quokkaxyz", "about wombatxyz")
+        memory.add_claim("n", "kept", "p", "plain")
+        recall = Recall(memory, embedder=letters)
+        assert recall.context("quokkaxyz", namespace="n").text
+        assert b"wombatxyz" in b"".join(each.read_bytes() for each in tmp_path.iterdir())
+        memory.erase(namespace="n", subject="zebrafinch")
+        assert (found(memory, "quokkaxyz"), found(memory, "plain")) == ([], ["kept"])
+        held = b"".join(each.read_bytes() for each in tmp_path.iterdir())
+        assert [word for word in (b"zebrafinch", b"quokkaxyz", b"wombatxyz") if word in held] == []
+
+
+def test_an_erasure_from_a_peer_reaches_the_index(memory):
+    memory.add_claim("n", "gone", "p", "quokka")
+    assert found(memory, "quokka") == ["gone"]
+    (peer := Memory()).sync(memory)
+    peer.erase(namespace="n")
+    memory.sync(peer)
+    assert found(memory, "quokka") == []
+
+
+def test_the_index_of_an_encrypted_store_reaches_no_file(tmp_path):
+    with Memory.open(tmp_path / "a.db", key=bytes(32)) as memory:
+        memory.add_claim("n", "s", "p", "quokkaxyz")
+        assert Recall(memory, embedder=letters).search("quokkaxyz", namespace="n")
+        held = b"".join(each.read_bytes() for each in tmp_path.iterdir())
+    assert b"quokkaxyz" not in held and b"statefuse_search" not in held
+
+
+def test_the_index_is_kept_and_only_new_ops_are_read(tmp_path):
+    with Memory.open(tmp_path / "a.db") as memory:
+        memory.add_claim("n", "s", "p", "one")
+        found(memory, "one")
+    with Memory.open(tmp_path / "a.db") as memory:
+        steps = []
+        assert found(memory, "one", progress=lambda *step: steps.append(step)) == ["s"] and steps == []
+        memory.add_claim("n", "t", "p", "two")
+        assert found(memory, "two", progress=lambda *step: steps.append(step)) == ["t"] and steps == [(2, 2)]
+        assert memory.verify().ok
+
+
+@pytest.mark.parametrize("table", ["cursors", "keys", "terms", "sizes"])
+def test_a_damaged_index_is_built_again(tmp_path, table, caplog):
+    with Memory.open(tmp_path / "a.db") as memory:
+        memory.add_claim("n", "s", "p", "one")
+        found(memory, "one")
+        with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+            database.execute(f"DROP TABLE statefuse_search_{table}")
+        assert found(memory, "one") == ["s"] and not caplog.records
+
+
+def test_a_branch_is_searched_apart(tmp_path):
+    with Memory.open(tmp_path / "a.db") as memory:
+        memory.add_claim("n", "old", "p", "word")
+        (branch := memory.branch("trial")).add_claim("n", "new", "p", "word")
+        assert (found(branch, "word"), found(memory, "word")) == (["new", "old"], ["old"])
+
+
+def test_threads_that_write_and_search_each_find_their_own(memory):
+    def work(number):
+        memory.add_claim("n", f"s{number}", "p", f"word{number}")
+        return found(memory, f"word{number}")
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(work, range(30))) == [[f"s{number}"] for number in range(30)]
+
+
+def letters(texts):
+    return [[text.count(letter) for letter in "qxz"] for text in texts]
+
+
+def test_with_an_embedder_a_key_is_found_without_a_shared_word_and_embedded_once(memory):
+    seen = []
+    recall = Recall(memory, embedder=lambda texts: seen.extend(texts) or letters(texts))
+    memory.add_claim("n", "a", "p", "zzz")
+    gone = memory.add_claim("n", "b", "p", "xxx")
+    memory.add_claim("other", "c", "p", "zzz")
+    assert [each.key.subject for each in recall.search("z", namespace="n")] == ["a"]
+    assert [each.key.subject for each in recall.search("x", namespace="n")] == ["b"]
+    memory.retract_claim(gone)
+    assert recall.search("x", namespace="n") == [] and seen.count("a p: zzz") == 1
+
+
+@pytest.mark.parametrize(
+    "embedder",
+    [lambda _: [], lambda _: 1 / 0, lambda texts: [[float("nan")] for _ in texts], lambda _: [["a"]]],
+)
+def test_a_faulty_embedder_is_named(embedder):
+    (memory := Memory()).add_claim("n", "s", "p", 1)
+    with pytest.raises(ModelError, match="embedder"):
+        Recall(memory, embedder=embedder).search("s", namespace="n")
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"query": None}, {"query": "a" * 10_001}, {"query": "\ud800"}, {"namespace": ""}, {"limit": 0}]
+)
+def test_a_bad_argument_is_named(wrong):
+    with pytest.raises(ValidationError) as raised:
+        Recall(Memory()).search(**{"query": "a", "namespace": "n"} | wrong)
+    assert [raised.value.field] == list(wrong)
