@@ -110,7 +110,7 @@ def cost(folder: Path, scratch: Path) -> list[str]:
     return [
         f"A search: {ours / theirs:.2f}× bare FTS5 ({duration(ours)} / {duration(theirs)})"
         + verdict(ours / theirs, 3),
-        f"Against bare FTS5 without stop words: {ours / lean:.2f}× ({duration(lean)}){verdict(ours / lean, 3)}",
+        f"Against it without stop words: {ours / lean:.2f}× ({duration(lean)}){verdict(ours / lean, 3)}",
         f"The MCP handshake: {full / empty:.2f}× ({duration(full)} / {duration(empty)})"
         + verdict(full / empty, 1.5),
         f"Building the index: {duration(building)}",
