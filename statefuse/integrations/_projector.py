@@ -126,7 +126,7 @@ class Projector:
             )
         index = self._own_name if self._target is None else ""
         return hashed(
-            f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index} {self._terms.spelled()}"
+            f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index}{self._terms.spelled()}"
         )
 
     def _resumed(self, references: References, delivery: Delivery, settings: str) -> Cursor | None:

@@ -24,7 +24,8 @@ class Terms(NamedTuple):
         """Return something that changes when what may leave does."""
         is_restricted = self.policy is not None and self.policy._restricts(self.caller)
         verdicts = self.policy._verdicts(self.caller) if self.policy and is_restricted else {}
-        return repr((sorted((label, int(v)) for label, v in verdicts.items()), self.include_credentials))
+        rules = "".join(f" {label!r}:{verdict.value}" for label, verdict in sorted(verdicts.items()))
+        return rules + " credentials" * self.include_credentials
 
 
 def terms_of(memory: Memory, policy: object, caller: object, include_credentials: object) -> Terms:
