@@ -14,6 +14,10 @@ def _or_from_root(ctx: typer.Context, app: str | None) -> str | None:
     return ctx.find_root().params.get("app") if app is None else app
 
 
+def _at_commas(given: list[str] | None) -> list[str] | None:
+    return given and [label.strip() for each in given for label in each.split(",")]
+
+
 Store = Annotated[str, Argument(metavar="STORE", help="A .db or .jsonl file, or a postgresql:// URL.")]
 Namespace = Annotated[str, Argument(metavar="NAMESPACE", help="The area of memory, such as a project.")]
 Subject = Annotated[str, Argument(metavar="SUBJECT", help="What the claim is about.")]
@@ -39,6 +43,10 @@ Namespaces = Annotated[
 ]
 AsOf = Annotated[
     str | None, Option("--as-of", metavar="POINT", help="As it was at a log position, a time or a tag.")
+]
+Labels = Annotated[
+    list[str] | None,
+    Option("--label", metavar="LIST", callback=_at_commas, help="Labels, such as pii,secret. Repeatable."),
 ]
 PolicyFile = Annotated[
     str | None, Option("--policy", metavar="FILE", help="Deny and redact by the rules in this YAML file.")

@@ -84,7 +84,7 @@ def _choose_encoding(raw: BinaryIO, file: str, given: str | None) -> str:
     certain = marked or given or _unmarked_utf_16(head)
     if not certain and b"\0" in head:
         line = head.count(b"\n", 0, head.index(b"\0")) + 1
-        raise RowError(file, line, "has a NUL byte, so this is not a CSV, TSV or JSON file")
+        raise RowError(file, line, "has a NUL byte, so this is not a text file")
     line = _undecodable_line(raw, certain or "utf-8")
     if not line:
         return certain or "utf-8"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 MASK = "[credential withheld]"
 
 _CREDENTIAL = re.compile(
-    r"""(?<![A-Za-z0-9_-])(?:
+    r"""(?:(?<![A-Za-z0-9-])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))(?:    # after a break, also an escaped one
           sk-(?=[\w-]{0,200}[0-9A-Z])[\w-]{20,}                 # OpenAI, Anthropic; not a lower-case slug
         | [sr]k_(?:live|test)_[A-Za-z0-9]{16,}                  # Stripe
         | gh[opsur]_[A-Za-z0-9]{30,} | github_pat_\w{30,} | glpat-[\w-]{20,}
@@ -15,7 +15,7 @@ _CREDENTIAL = re.compile(
         | (?:AKIA|ASIA)[0-9A-Z]{16}\b | AIza[\w-]{35}           # AWS, Google
         | (?:hf|npm|gsk)_[A-Za-z0-9]{30,} | pypi-[\w-]{50,}
         | sf_(?:[0-9a-f]{12}_)?[0-9a-f]{64}                     # our own
-        | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}                 # JSON Web Token
+        | (?<!_)eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}           # JSON Web Token
         | -----BEGIN\ [A-Z ]{0,20}PRIVATE\ KEY-----[\s\S]*?(?:-----END\ [A-Z ]{0,20}PRIVATE\ KEY-----|\Z)
         )
       | (?<=[Bb]earer\ )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from statefuse.materialize._labels import labels_of
 from statefuse.materialize._results import Answer, AnswerStatus, Conflict
 from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, EVIDENCE, Role
+from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, Role
 from statefuse.ops._op import Op, entry_of
 from statefuse.ops._records import Claim, Derivation, Evidence, Labelling, Record, Resolution, Retraction
 from statefuse.ops._values import canonical
@@ -84,6 +84,12 @@ class Screen:
             )
             for op_id, labels in labels_of(self._log, labelled).items()
         }
+        # An erased claim took its labels with it, and what it leaves behind must not become readable.
+        gone = [claim.id for claim in citing if claim.body is None]
+        erased = {
+            each for op in self._log.linking(gone, [ERASURE]) for each in op.header.targets(Role.ERASES)
+        }
+        verdicts |= dict.fromkeys(erased.intersection(gone), max(self._by_label.values()))
         for claim in citing:  # Evidence is likely to hold the value of each claim that cites it.
             for cited in evidence.keys() & claim.header.targets(Role.CITES):
                 verdicts[cited] = max(verdicts[cited], verdicts[claim.id])

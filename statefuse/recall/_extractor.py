@@ -6,10 +6,20 @@ from typing import Any
 
 import msgspec
 
-_TITLES = "".join(
-    f"(?<!\\b{each}\\.)" for each in ("Mr", "Ms", "Mrs", "Dr", "Prof", "St", "No", "[A-Z]", "vs")
+_TITLES = "Mr Ms Mrs Dr Prof St No [A-Z] vs"
+_BEFORE_NUMBERS = (
+    "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Mon Tue Wed Thu Fri approx ca max min no Nr"
 )
-_BOUNDARY = re.compile(rf"(?<=[.!?]){_TITLES}\s+(?![a-z])|(?<=[。！？])|\n")
+
+
+def _not_after(words: str) -> str:
+    return "".join(rf"(?<!\b{each}\.)" for each in words.split())
+
+
+_BOUNDARY = re.compile(
+    rf"(?<=[.!?]){_not_after(_TITLES)}(?:{_not_after(_BEFORE_NUMBERS)}|(?!\s+[\d$€£]))\s+(?![\sa-z])"
+    r"|(?<=[。！？])|\n"
+)
 
 
 class Message(msgspec.Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Storing what an extractor finds in a message, once."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from unicodedata import normalize
@@ -8,6 +9,7 @@ import msgspec
 
 from statefuse.errors import ModelError, StateFuseError, ValidationError
 from statefuse.materialize._fold import active_claims
+from statefuse.materialize._labels import labels_of
 from statefuse.materialize._results import Conflict, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops._bodies import ClaimBody, ExtractionBody
@@ -23,10 +25,14 @@ from statefuse.recall._profiles import cited_by
 from statefuse.recall._recall import MAX_QUERY, Recall
 from statefuse.recall._rendering import is_recalled
 from statefuse.stores._snapshot import Snapshot
+from statefuse.wording._descriptions import first_few
+from statefuse.wording._phrases import short
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft
 from statefuse.writes._fields import claim_body, clean_labels
 from statefuse.writes._provenance import add_evidence, add_source
+
+logger = logging.getLogger("statefuse")
 
 MAX_TEXT = 100_000
 _MAX_CLAIMS = 10_000
@@ -86,7 +92,8 @@ def ingest(
     said, echoes = _without_recalled(text)
     digest = sha256(encode([said, *origin, reader.name, reader.version])).digest()[:16]
     mark = ExtractionBody(reader.name, reader.version, digest)
-    if not said or memory._writer.log().live([mark.topic(name)]):
+    if (earlier := memory._writer.log().live([mark.topic(name)])) or not said:
+        _warn_if_unlabelled(memory._writer.log(), earlier, tags)
         return IngestReport([], [], bool(said), echoes)
     found = _extracted(reader, Message(said, actor or "user", *_vocabulary(memory, recall, name, said)), tags)
 
@@ -98,6 +105,16 @@ def ingest(
     with recall._screen() as screen:
         conflicts = list(filter(None, map(screen.conflict, _conflicts(memory, name, new, added))))
     return IngestReport(added, conflicts, False, echoes + len(found) - len(new))
+
+
+def _warn_if_unlabelled(log: Snapshot, marks: list[Entry], labels: tuple[str, ...]) -> None:
+    claims = log.entries({each for mark in marks for each in mark.header.targets(Role.QUOTES)})
+    if lacking := [
+        short(op_id.hex()) for op_id, held in labels_of(log, claims).items() if set(labels) - held
+    ]:
+        logger.warning(
+            "this message was ingested before without these labels; add them to %s", first_few(lacking)
+        )
 
 
 def extractor_of(given: object) -> Extractor:

@@ -56,7 +56,11 @@ _CLAUSES = re.compile(
 _OPENING = re.compile(
     r"^(?:[-*•]\s+|(?:hi|hello|hey|ok|okay|well|also|actually|btw|by the way|fyi|note)[,:!]\s+)+", re.I
 )
-_PRONOUN = re.compile(r"(?<!\S)(?:he|she|it|they|we|you|this|that|who|there|nobody|someone|let)(?!\S)", re.I)
+_PRONOUN = re.compile(
+    r"(?<!\S)(?:he|she|his|her|their|your|it|they|we|you|this|that|who|there|nobody|someone|let)(?!\S)", re.I
+)
+_CLOSING = re.compile(r"(?:,? (?:now|too|as well|these days|currently|btw|by the way|thanks|thank you))+$")
+_OWN = re.compile(r"^(?:my|our)\s+", re.IGNORECASE)
 _ARTICLE = re.compile(r"^the\s+", re.IGNORECASE)
 
 
@@ -97,8 +101,11 @@ class PatternExtractor(Extractor):
             if claim := _first(self._own, text, sentence, message):
                 claims.append(claim)
             elif not _UNSURE.search(text):
-                found = (_first(self._defaults, each, sentence, message) for each in _CLAUSES.split(text))
-                claims += (each for each in found if each and _is_plain(each))
+                # Each claim gets only its own clause as evidence, so that it can be hidden or erased alone.
+                for clause in (clauses := _CLAUSES.split(text)):
+                    quote = sentence if len(clauses) == 1 else clause
+                    claim = _first(self._defaults, _CLOSING.sub("", clause), quote, message)
+                    claims += [claim] if claim and _is_plain(claim) else []
         return claims
 
 
@@ -126,6 +133,9 @@ def _first(templates: list[_Template], text: str, sentence: str, message: Messag
             if not all(found.values()):
                 continue
             subject = _ARTICLE.sub("", found["subject"]) if "subject" in found else message.speaker
+            subject = (
+                f"{message.speaker}'s {subject[own.end() :]}" if (own := _OWN.match(subject)) else subject
+            )
             name = predicate or _known(found["predicate"].lower().replace(" ", "_"), message.predicates)
             return Extracted(_known(subject, message.subjects), name, found["value"], sentence)
     return None

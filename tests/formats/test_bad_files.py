@@ -108,7 +108,7 @@ def test_a_row_past_the_limit_is_refused(load, file, start, filler):
         ("a.json", " \n", "is empty"),
         ("a.xlsx", b"PK\x03\x04\x14\0", "save the sheet as CSV"),
         ("a.csv", b"\x1f\x8b\x08", "unpack it"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a CSV"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a text file"),
         ("a.db", b"SQLite format 3\0", "sync with it"),
         ("a.jsonl", '{"statefuse":1,"sum":', "sync with it"),
     ],

@@ -92,6 +92,15 @@ async def test_no_argument_changes_identity_namespaces_or_rights():
         assert (await agent("retract", claim_id=written["claim_id"]))["now"]["status"] == "agreed"
 
 
+async def test_an_agent_that_may_not_resolve_cannot_update_to_a_rejected_value():
+    memory = Memory()
+    _, may = (memory.add_claim("n", **KEY, value=each) for each in ("April", "May"))
+    memory.resolve(memory.conflicts()[0], select=may)
+    async with agent_on(memory) as agent:
+        assert "a review rejected" in await agent.refused("update", **KEY, value="April")
+        assert (await agent("update", **KEY, value="June"))["now"]["status"] == "agreed"
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "cause"),
     [

@@ -57,6 +57,15 @@ async def test_two_clients_on_two_stores_disagree_sync_and_resolve(hub, tmp_path
     assert hub.memory.status().quarantined == 0
 
 
+async def test_the_agent_is_told_when_syncing_fails(hub, tmp_path):
+    Memory.open(tmp_path / "a.db").close()
+    async with over_stdio(tmp_path / "a.db", "--peer", hub.url, token="wrong") as agent:
+        with anyio.fail_after(60):
+            while "Syncing is failing" not in (await agent("remember", **KEY, value=1)).get("note", ""):
+                await anyio.sleep(0.05)
+        assert (await agent("get", **KEY))["status"] == "agreed"
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_over_http_a_token_sets_identity_namespaces_and_rights(hub, mode):
     def client(token):

@@ -16,6 +16,7 @@ from tests.recall.kit import said
         ("4242 4242 4242 4242", ["card_number"]),
         (4242424242424242, ["card_number"]),
         (f"use {TOKEN}", ["api_token"]),
+        *((before + TOKEN, ["api_token"]) for before in ("line\\n", "?q=token%3D", "KEY_")),
         ("postgresql://me:pw@db.example.org/x", ["api_token"]),
         ("4242 4242 4242 4243", []),
         ("2026-04-10 10:30, 192.168.100.200, ISBN 978-0-306-40615-7, sk-learn-is-a-library-for-this", []),

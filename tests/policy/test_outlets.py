@@ -58,6 +58,14 @@ def test_a_label_of_today_also_hides_the_past():
     assert "hunter2" in Recall(memory).replay(receipt)
 
 
+def test_erasing_a_secret_does_not_uncover_the_evidence_that_it_shared():
+    quote = (memory := Memory()).add_evidence("m://1", "Porto, and the code is hunter2.")
+    memory.add_claim("n", "u", "city", "Porto", evidence_ids=[quote])
+    memory.erase(claim_ids=[memory.add_claim("n", "u", "code", "x", evidence_ids=[quote], labels=["secret"])])
+    text = Recall(memory, **BOT).context("city", namespace="n").text
+    assert "Porto" in text and leaks([text, exported(memory, **BOT)]) == []
+
+
 def test_an_export_follows_the_policy():
     rows = exported(labelled()[0], **BOT)
     assert [(row["value"], row["status"]) for row in rows] == [

@@ -21,6 +21,12 @@ def claims(memory):
         ("Hi, my favourite colour is green!", [("user", "favourite_colour", "green")]),
         ("I live in Oslo and I work at Acme", [("user", "city", "Oslo"), ("user", "employer", "Acme")]),
         ("The deadline of the launch is 2026-04-10.", [("launch", "deadline", "2026-04-10")]),
+        (
+            "Kit is due on Sept. 30. Kit costs approx. 40 euros.",
+            [("Kit", "deadline", "Sept. 30"), ("Kit", "price", "approx. 40 euros")],
+        ),
+        ("I live in Oslo.  3 cats do too.", [("user", "city", "Oslo")]),
+        ("My sister lives in Rome now, thanks! Her son lives in Bern.", [("user's sister", "city", "Rome")]),
         ("Acme’s CEO is Dr. No.", [("Acme", "ceo", "Dr. No")]),
         ("I don't think my city is Porto. Is my city Ghent? Maybe I live in Oslo. He lives in Rome.", []),
     ],
@@ -70,6 +76,20 @@ def test_recalled_text_fed_back_adds_no_support_and_revives_nothing():
         for text in before, now, f"Context: {before}", "I live in Porto. I work at Acme.":
             ingest(memory, text, namespace="n", actor_id="u", message_id=f"m{turn}")
     assert (memory.status().ops, claims(memory)) == (ops, [("u", "employer", "Acme")])
+
+
+def test_a_clause_is_erased_with_its_claim():
+    _, pin = ingest(memory := Memory(), "I live in Porto and my pin is 4711.", namespace="n").claim_ids
+    memory.erase(claim_ids=[pin])
+    assert [op.record.content for op in memory.ops() if op.kind == "evidence" and op.body] == [
+        "I live in Porto"
+    ]
+
+
+def test_labels_that_come_too_late_are_warned_of(caplog):
+    (claim,) = ingest(memory := Memory(), "My pin is 4711.", namespace="n").claim_ids
+    ingest(memory, "My pin is 4711.", namespace="n", labels=["secret"])
+    assert f"add them to {claim[-12:]}" in caplog.text
 
 
 def test_another_speaker_corroborates():

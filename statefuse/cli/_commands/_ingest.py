@@ -11,7 +11,7 @@ from statefuse import Claim, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._models import ExtractorModel, ExtractorUrl, Templates, extractor_for
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, Labels, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.formats._text import check_encoding, open_text
 from statefuse.wording._descriptions import brief
@@ -28,9 +28,7 @@ def ingest(
         str | None, Option("--actor", metavar="NAME", help='Who said it, and is "I".')
     ] = None,
     message_id: Annotated[str | None, Option(metavar="ID", help="Tells apart messages of one text.")] = None,
-    labels: Annotated[
-        list[str] | None, Option("--label", metavar="LABEL", help="For its claims and evidence. Repeatable.")
-    ] = None,
+    labels: Labels = None,
     templates: Templates = None,
     model: ExtractorModel = None,
     base_url: ExtractorUrl = None,

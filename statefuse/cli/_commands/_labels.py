@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument
 
 from statefuse import Memory, ValidationError, policy
 from statefuse.cli._json import LabelReport, show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Limit, Offset, Reason, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, Labels, Limit, Offset, Reason, Replica, SigningKeyFile, Store
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import full_id
 from statefuse.cli._resolvers import Actor, OneNamespace
@@ -25,10 +25,7 @@ def labels(
         Argument(metavar="ACTION", help="suggest, promote, add, remove or show."),
     ] = "suggest",
     ids: Annotated[list[str] | None, Argument(metavar="ID", help="Claims or evidence.")] = None,
-    labels: Annotated[
-        list[str] | None,
-        Option("--label", metavar="LABEL", help="To add or remove, or the only ones to promote. Repeatable."),
-    ] = None,
+    labels: Labels = None,
     namespace: OneNamespace = None,
     actor_id: Actor = None,
     reason: Reason = "",

@@ -109,9 +109,9 @@ def context(
     if as_json:
         show_json(pack)
         return
-    _print_pack(pack.text)
     receipt = f"; receipt {short(pack.receipt.receipt_id)}" if pack.receipt else ""
     complain((f"about {pack.tokens:,} tokens" if pack.text else "nothing matches, or nothing fits") + receipt)
+    _print_pack(pack.text)
 
 
 def receipts(

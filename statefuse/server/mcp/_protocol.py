@@ -12,7 +12,9 @@ from mcp.server.stdio import stdio_server
 
 from statefuse._version import __version__
 from statefuse.errors import AccessError, StateFuseError, ValidationError
+from statefuse.live._background import BackgroundSync
 from statefuse.memory import Memory
+from statefuse.reads._peers import peer_statuses
 from statefuse.server._caller import Caller
 from statefuse.server._log import Log
 from statefuse.server._problems import refusal_of
@@ -28,6 +30,7 @@ from statefuse.wording._invisible import escaped_json
 from statefuse.wording._phrases import clipped
 from statefuse.writes._links import clean_namespaces
 
+_OWN = "mcp"  # In place of a token's id.
 _INSTRUCTIONS = (
     "Memory that you share with other agents. Use recall before you answer from what was learnt earlier, and "
     "remember for each lasting fact. It keeps every side of a disagreement: never present a disputed value "
@@ -102,7 +105,7 @@ def own_server(
     log, scope = Log(None, Tenant(memory), None, recalling), None if names is None else frozenset(names)
     rights = frozenset({"read", "write", *["resolve"] * allow_resolve})
     # A store with no name takes that of its token at the first sync.
-    return server_for(lambda: Caller(log, Access("mcp", memory.replica_id, scope, rights, False), None))
+    return server_for(lambda: Caller(log, Access(_OWN, memory.replica_id, scope, rights, False), None))
 
 
 async def serve_stdio(server: "Server[Any]") -> None:
@@ -122,11 +125,21 @@ def _call(caller: Caller, name: str, arguments: Json) -> Json:
     except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
         raise ValidationError("arguments", str(error)) from None
     result: Json = msgspec.to_builtins(tool.handler(caller, given))
+    notes = [result.get("note", "")]
     if unknown := [clipped(each, 40) for each in arguments if each not in shape.__struct_fields__]:
-        result["note"] = (
-            f"{result.get('note', '')} Unknown arguments were ignored: {first_few(unknown)}.".strip()
+        notes.append(f"Unknown arguments were ignored: {first_few(unknown)}.")
+    if caller.access.token_id == _OWN and _is_cut_off(caller.memory):
+        notes.append(
+            "Syncing is failing, so this may be out of date, and other agents do not see what you store."
         )
+    if note := " ".join(filter(None, notes)):
+        result["note"] = note
     return result
+
+
+def _is_cut_off(memory: Memory) -> bool:
+    is_syncing = any(isinstance(each, BackgroundSync) for each in memory._workers)
+    return is_syncing and any(peer.last_error for peer in peer_statuses(memory.store, 0))
 
 
 def _explained(error: Exception) -> str:

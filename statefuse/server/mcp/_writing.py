@@ -10,7 +10,7 @@ from statefuse.materialize._rules import Rules
 from statefuse.ops._keys import ClaimKey, key_topic
 from statefuse.ops._records import Claim, claim_of
 from statefuse.ops._times import ValidityInterval
-from statefuse.ops._values import canonical, clean_mapping
+from statefuse.ops._values import canonical, clean_mapping, clean_value
 from statefuse.server import _writing as api
 from statefuse.server._caller import Caller
 from statefuse.server._reading import read_answer
@@ -58,6 +58,8 @@ def update(caller: Caller, given: shapes.Update) -> shapes.Written:
     if given.replaces is None and _disputed(caller, key).intersection(ids):
         raise ConflictError(f"{key} is in dispute; resolve it, or name the claims in replaces")
     _require_own_side(caller, replaced)
+    if "resolve" not in caller.access.rights and _was_rejected(caller, key, given.value):
+        raise AccessError("a review rejected that value, and you may not overrule it; tell the user")
     # A label must not be lost because an agent did not know of it.
     log = caller.memory._writer.log()
     labels = set(given.labels).union(*labels_of(log, log.entries(list(map(bytes.fromhex, ids)))).values())
@@ -102,9 +104,12 @@ def _evidence(caller: Caller, given: shapes.Statement, labels: list[str]) -> lis
     return [caller.author.add_evidence(f"mcp:{source}", given.evidence, source_id=source, labels=labels)]
 
 
+def _rules(caller: Caller) -> Rules:
+    return Rules(caller.memory._writer.log(), caller.memory._config.reader().registered)
+
+
 def _fold(caller: Caller, key: ClaimKey) -> KeyFold:
-    log = caller.memory._writer.log()
-    return fold_keys(log, Rules(log, caller.memory._config.reader().registered), [key_topic(*key)])[0]
+    return fold_keys(caller.memory._writer.log(), _rules(caller), [key_topic(*key)])[0]
 
 
 def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[Claim]:
@@ -116,6 +121,12 @@ def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[C
 def _disputed(caller: Caller, key: ClaimKey) -> set[str]:
     unsettled = (each for each in _fold(caller, key).groups if each.status is not ConflictStatus.RESOLVED)
     return {span.claim.id.hex() for group in unsettled for span in group.spans}
+
+
+def _was_rejected(caller: Caller, key: ClaimKey, value: object) -> bool:
+    fold, rule = _fold(caller, key), _rules(caller).find(key.namespace, key.predicate)
+    wanted, rejected = rule.comparable(clean_value(value, "value")), fold.rejected
+    return any(span.value == wanted and span.claim.id in rejected for span in fold.spans)
 
 
 def _require_own_side(caller: Caller, claims: list[Claim]) -> None:
