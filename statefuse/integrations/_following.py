@@ -44,7 +44,7 @@ def keep_level(
             except Exception:
                 logger.exception("on_report raised")
         for warning in () if on_report else report.warnings:
-            logger.warning("after an erasure in %s: %s", namespace, warning)
+            logger.warning("projecting %s: %s", namespace, warning)
         if report.failed:
             return report.failed[0].error
         level[namespace] = head

@@ -7,6 +7,7 @@ from statefuse.errors import ValidationError
 from statefuse.materialize._results import Conflict
 from statefuse.memory import Memory
 from statefuse.ops._header import Outcome
+from statefuse.policy._detectors import masked
 from statefuse.review._cells import read_id, value_cell
 from statefuse.review._marks import Mark
 from statefuse.review._typed import typed_value
@@ -80,8 +81,9 @@ def _was_edited(cell: str, value: object) -> bool:
     """Tell whether someone typed over a value. Mere saving can respell numbers, and what is not ASCII."""
     if not cell or not isinstance(value, str) or not value.isascii():
         return False
-    now, then = (re.findall(r"[a-z0-9]+", text.lower()) for text in (cell, value_cell(value)))
-    return now != then
+    written = value_cell(value)
+    now, *forms = (re.findall(r"[a-z0-9]+", text.lower()) for text in (cell, written, masked(written)))
+    return now not in forms
 
 
 def _new_value(memory: Memory, mark: Mark, conflict: Conflict) -> Any:

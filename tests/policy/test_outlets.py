@@ -128,6 +128,11 @@ def test_credentials_are_withheld_from_a_projection_with_a_warning():
     assert str(index.texts()).count(TOKEN) == 3
 
 
+def test_a_background_projection_logs_the_warning_as_it_is(caplog):
+    ProjectionService(with_credentials(), Appending()).follow("n").close()
+    assert caplog.messages[0].startswith("projecting n: credentials were withheld")
+
+
 @pytest.mark.parametrize("write", [review.export_worksheet, review.write_report])
 def test_credentials_are_withheld_from_review_files(tmp_path, caplog, write):
     write(with_credentials(), path := tmp_path / "file")

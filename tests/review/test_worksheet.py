@@ -7,6 +7,7 @@ import pytest
 
 from statefuse import FormatError, Memory, UsageError, ValidationError
 from statefuse.review import apply_worksheet, export_worksheet, sources
+from tests.policy.kit import TOKEN
 from tests.review.sheets import fill, read, write
 from tests.review.votes import Voting
 
@@ -55,6 +56,14 @@ def test_agreeing_claims_are_one_row_with_their_sources_evidence_and_suggestion(
     assert re.fullmatch(r"40 sources: site.*, and 35 more", red["sources"])
     assert re.fullmatch(r"\d+%", red["suggested"]) and "39 more sources agree" in red["notes"]
     assert (blue["value"], blue["suggested"], blue["evidence"]) == ("blue", "", '"It is blue." (mail://1)')
+
+
+def test_a_side_whose_credential_was_withheld_can_be_chosen(tmp_path):
+    (memory := Voting()).vote("s", one=f"key {TOKEN}", two="none")
+    export_worksheet(memory, path := tmp_path / "sheet.csv")
+    fill(path, "s", "key [credential withheld]", choice="x")
+    assert apply_worksheet(memory, path).skipped == []
+    assert memory.get("n", "s", "p").value == f"key {TOKEN}"
 
 
 def test_each_kind_of_choice_is_committed_as_a_persons_review(memory, sheet):
