@@ -1,6 +1,5 @@
 """A throwaway FalkorDB on loopback, from what `setup` installed, and a Graphiti that needs no key."""
 
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -14,6 +13,8 @@ from graphiti_core.driver.falkordb_driver import FalkorDriver
 from graphiti_core.embedder import OpenAIEmbedder, OpenAIEmbedderConfig
 from graphiti_core.llm_client import LLMConfig, OpenAIClient
 
+from integrations.processes import free_port
+
 INSTALLED = Path(__file__).resolve().parents[2] / ".venv-integrations" / "graphiti-servers"
 MODULE = INSTALLED / "falkordb" / "falkordb.so"
 
@@ -21,8 +22,7 @@ MODULE = INSTALLED / "falkordb" / "falkordb.so"
 @contextmanager
 def falkordb(folder: Path | str, *options: str) -> Iterator[int]:
     """Run a server with its files in a folder, and yield its port. `options` are Redis's."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     log = Path(folder, "server.log")
     command = [INSTALLED / "redis" / "bin" / "redis-server", "--bind", "127.0.0.1", "--port", str(port)]
     command += ["--dir", folder, "--logfile", log.name, "--save", "", "--loadmodule", MODULE, *options]

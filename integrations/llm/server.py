@@ -1,6 +1,5 @@
 """A llama.cpp server on loopback, from what `setup` installed."""
 
-import socket
 import subprocess
 import tempfile
 import time
@@ -8,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import urlopen
+
+from integrations.processes import free_port
 
 INSTALLED = Path(__file__).resolve().parents[2] / ".venv-integrations" / "llm-servers"
 MODEL = "llamacpp:smollm2-135m"
@@ -17,8 +18,7 @@ _OPTIONS = "--host 127.0.0.1 -c 4096 -t 1 -np 1 --offline --no-webui --temp 0 --
 @contextmanager
 def llama() -> Iterator[str]:
     """Run the server, and yield its base URL."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    port = str(free_port())
     command = [INSTALLED / "llama" / "bin" / "llama-server", "--model", INSTALLED / "model.gguf"]
     command += ["--port", port, *_OPTIONS.split()]
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stdout=log, stderr=log) as server:

@@ -38,6 +38,7 @@ IdempotencyKey = Annotated[
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for whoever reads the history.")]
 
+OneNamespace = Annotated[str | None, Option("--namespace", metavar="NAME", help="Only this namespace.")]
 Namespaces = Annotated[
     list[str] | None, Option("--namespace", metavar="NAME", help="Only this namespace. Repeatable.")
 ]

@@ -28,7 +28,6 @@ Model = Annotated[str | None, Option("--model", metavar="PROVIDER:MODEL", help="
 BaseUrl = Annotated[
     str | None, Option("--base-url", metavar="URL", help="For llm: an OpenAI-compatible endpoint.")
 ]
-OneNamespace = Annotated[str | None, Option("--namespace", metavar="NAME", help="Only this namespace.")]
 Actor = Annotated[str | None, Option("--actor", metavar="NAME", help="Who decided.")]
 
 

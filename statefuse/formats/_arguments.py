@@ -1,4 +1,4 @@
-"""Checking the arguments that import and export share."""
+"""Checking the arguments that import, export and the features above them share."""
 
 import os
 from collections.abc import Callable
@@ -38,6 +38,12 @@ def choose_format(format: object, path: Path | None) -> str | None:
     if format is not None:
         raise ValidationError("format", f"must be one of {', '.join(FORMATS)}, not {format!r:.40}")
     return None
+
+
+def check_memory(memory: object) -> None:
+    """Refuse what is not a `Memory`."""
+    if not isinstance(memory, Memory):
+        raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
 
 
 def check_progress(progress: object) -> None:

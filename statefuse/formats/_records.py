@@ -1,9 +1,8 @@
 """Active claims as flat records, ready to export."""
 
 from collections.abc import Iterator
-from datetime import datetime, time
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from statefuse.errors import ValidationError
@@ -11,9 +10,10 @@ from statefuse.materialize._results import Conflict, ConflictClass, ConflictStat
 from statefuse.memory import Memory
 from statefuse.ops._records import Claim, Source
 from statefuse.policy._outlet import Outlet
+from statefuse.reads._changes import chunks
 from statefuse.reads._state import State
+from statefuse.wording._phrases import moment
 
-_AT_ONCE = 250
 COLUMNS = (
     *("namespace", "subject", "predicate", "value", "status", "source", "evidence", "confidence", "kind"),
     *("valid_from", "valid_until", "context", "labels", "metadata", "pointer", "claim_id"),
@@ -35,9 +35,7 @@ def records(memory: Memory, state: State, namespace: str | None, outlet: Outlet)
     for conflict in state.conflicts:
         statuses.update(_statuses(conflict, statuses))
     actor = lru_cache(10_000)(lambda source_id: _actor(memory, source_id))
-    claims = active_claims(state, namespace)
-    batches = iter(lambda: list(islice(claims, _AT_ONCE)), [])
-    for claim in chain.from_iterable(map(outlet.claims, batches)):
+    for claim in chain.from_iterable(map(outlet.claims, chunks(active_claims(state, namespace)))):
         evidence = outlet.evidence(memory.evidence(claim)) if claim.evidence_ids else []
         record = {
             **claim.key._asdict(),
@@ -47,8 +45,8 @@ def records(memory: Memory, state: State, namespace: str | None, outlet: Outlet)
             "evidence": _one_or_all([each.content for each in evidence]),
             "confidence": None if claim.confidence is None else abs(claim.confidence),  # Never -0.0.
             "kind": claim.kind,
-            "valid_from": _iso(claim.validity.valid_from),
-            "valid_until": _iso(claim.validity.valid_until),
+            "valid_from": claim.validity.valid_from and moment(claim.validity.valid_from),
+            "valid_until": claim.validity.valid_until and moment(claim.validity.valid_until),
             "context": claim.context or None,
             "labels": claim.labels or None,
             "metadata": claim.metadata or None,
@@ -79,9 +77,3 @@ def _actor(memory: Memory, source_id: str | None) -> str | None:
 
 def _one_or_all(items: list[str | None]) -> str | list[str | None] | None:
     return items if len(items) > 1 else next(iter(items), None)
-
-
-def _iso(moment: datetime | None) -> str | None:
-    if moment is None:
-        return None
-    return moment.date().isoformat() if moment.time() == time() else moment.isoformat().replace("+00:00", "Z")

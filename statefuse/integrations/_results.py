@@ -12,7 +12,7 @@ from statefuse.ops._records import Claim
 from statefuse.ops._times import Time
 from statefuse.ops._values import canonical
 from statefuse.wording._invisible import escaped_json
-from statefuse.wording._phrases import clipped, counted, scope_of, short, spelled
+from statefuse.wording._phrases import counted, scope_of, short, spelled_within
 
 _MAX_VALUES = 20
 _MAX_IDS = 3
@@ -97,6 +97,4 @@ def _named(key: ClaimKey) -> str:
 
 
 def _quoted(value: Any) -> str:
-    if not isinstance(value, str) and len(text := spelled(value)) > _MAX_TEXT:
-        value = text  # Cut JSON would leave a quote open.
-    return escaped_json(spelled(clipped(value, _MAX_TEXT) if isinstance(value, str) else value))
+    return escaped_json(spelled_within(value, _MAX_TEXT))

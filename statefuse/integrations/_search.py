@@ -17,14 +17,13 @@ from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
 from statefuse.ops._records import claim_of
 from statefuse.ops._times import to_micros
-from statefuse.ops._values import clean_mapping, clean_text
+from statefuse.ops._values import clean_mapping
 from statefuse.policy._outlet import Outlet, Terms
 from statefuse.policy._screen import Screen
 from statefuse.reads._answers import answer_of
+from statefuse.reads._query import MAX_HITS, check_count, clean_query
 from statefuse.stores._snapshot import Snapshot
 
-MAX_LIMIT = 1_000
-MAX_QUERY = 10_000
 _MAX_FETCH = 4_000
 
 Target = tuple[str, str]
@@ -123,8 +122,5 @@ def _hits(adapter: Adapter, namespace: str, query: str, limit: int) -> list[str 
 def _checked(request: object) -> tuple[str, str]:
     if not isinstance(request, SearchRequest):
         raise ValidationError("request", "must be a SearchRequest(query, namespace)")
-    if type(request.limit) is not int or not 1 <= request.limit <= MAX_LIMIT:
-        raise ValidationError("limit", f"must be a whole number from 1 to {MAX_LIMIT:,}")
-    if len(query := clean_text(request.query, "query")) > MAX_QUERY:
-        raise ValidationError("query", f"is longer than {MAX_QUERY:,} characters")
-    return query, clean_name(request.namespace, "namespace")
+    check_count(request.limit, "limit", MAX_HITS)
+    return clean_query(request.query), clean_name(request.namespace, "namespace")

@@ -7,6 +7,7 @@ from inspect import iscoroutinefunction
 from threading import Event
 
 from statefuse.errors import ValidationError
+from statefuse.formats._arguments import check_progress
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._following import BackgroundProjection, OnReport, keep_level
 from statefuse.integrations._projector import Projector, Trust
@@ -125,8 +126,7 @@ class ProjectionService:
         self.close()
 
     def _run(self, namespace: str, trust: Trust, progress: Progress | None) -> ProjectionReport:
-        if progress is not None and not callable(progress):
-            raise ValidationError("progress", "must be a function of (done, total)")
+        check_progress(progress)
         return self._projector.run(self._adapter, clean_name(namespace, "namespace"), trust, progress)
 
     def _following(self, namespaces: object, on_report: OnReport | None) -> Callable[[Event], None]:

@@ -99,10 +99,6 @@ class Screen:
         wanted = list(map(bytes.fromhex, ids))
         return list(map(self.verdicts(wanted).__getitem__, wanted))
 
-    def denies(self, op_id: str) -> bool:
-        """Tell whether the caller is not to know of an op."""
-        return self._of([op_id]) == [Verdict.DENY]
-
     def claims(self, claims: list[Claim], *, in_conflict: bool = False) -> list[Claim]:
         """Redact claims, and drop the denied. In a conflict those are redacted too, as no side may vanish."""
         if not self._by_label:

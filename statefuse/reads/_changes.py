@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 import msgspec
 
@@ -21,6 +22,8 @@ from statefuse.ops._header import (
 from statefuse.ops._keys import SEPARATOR, topic_key, topic_prefix
 from statefuse.stores._backend import Backend
 from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+
+T = TypeVar("T")
 
 _BESIDE_KEYS = DOCUMENT_UPDATE, EXTRACTION
 _KEYS_PER_READ = 250
@@ -92,9 +95,9 @@ def _linked_topics(log: Snapshot, headers: list[Header]) -> set[str]:
     return {entry.topic for entry in ended + log.entries(named) + restorers if entry.topic is not None}
 
 
-def chunks(topics: Iterable[str]) -> Iterator[list[str]]:
-    """Cut topics into lists that are small enough to fold at once."""
-    rest = iter(topics)
+def chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    """Cut topics or claims into lists that are small enough to read at once."""
+    rest = iter(items)
     while some := list(islice(rest, _KEYS_PER_READ)):
         yield some
 

@@ -1,4 +1,4 @@
-"""Which conflicts a caller asked for."""
+"""What a caller asked for: which conflicts, which page, and the text of a search."""
 
 from collections.abc import Iterable
 
@@ -9,9 +9,11 @@ from statefuse.materialize._log import Log
 from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
 from statefuse.ops._header import SOURCE, Role
 from statefuse.ops._keys import clean_name, topic_key
-from statefuse.ops._values import canonical, clean_optional_text
+from statefuse.ops._values import canonical, clean_optional_text, clean_text
 
 UNRESOLVED = frozenset(ConflictStatus) - {ConflictStatus.RESOLVED}
+MAX_HITS = 1_000
+MAX_QUERY = 10_000
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -77,3 +79,16 @@ def check_page(offset: object, limit: object) -> None:
     for field, count in ("offset", offset), ("limit", 0 if limit is None else limit):
         if type(count) is not int or not 0 <= count < 2**62:
             raise ValidationError(field, "must be a whole number of at least 0")
+
+
+def check_count(number: object, field: str, most: int) -> None:
+    """Refuse what is not a whole number from 1 to `most`."""
+    if type(number) is not int or not 1 <= number <= most:
+        raise ValidationError(field, f"must be a whole number from 1 to {most:,}")
+
+
+def clean_query(query: object) -> str:
+    """Check the text of a search."""
+    if len(text := clean_text(query, "query")) > MAX_QUERY:
+        raise ValidationError("query", f"is longer than {MAX_QUERY:,} characters")
+    return text

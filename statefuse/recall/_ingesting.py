@@ -19,10 +19,11 @@ from statefuse.ops._keys import clean_name, topic_key, topic_prefix
 from statefuse.ops._values import canonical, clean_optional_text, clean_text
 from statefuse.policy._policy import PolicySource
 from statefuse.reads._past import enders
+from statefuse.reads._query import MAX_QUERY
 from statefuse.recall._extractor import Extracted, Extractor, Message
 from statefuse.recall._patterns import PatternExtractor
 from statefuse.recall._profiles import cited_by
-from statefuse.recall._recall import MAX_QUERY, Recall
+from statefuse.recall._recall import Recall
 from statefuse.recall._rendering import is_recalled
 from statefuse.stores._snapshot import Snapshot
 from statefuse.wording._descriptions import first_few

@@ -7,6 +7,7 @@ from itertools import islice
 import msgspec
 
 from statefuse.errors import ValidationError
+from statefuse.formats._arguments import check_memory
 from statefuse.history._points import Point
 from statefuse.materialize._results import Answer, Conflict, ConflictStatus
 from statefuse.materialize._rules import Rules
@@ -15,12 +16,11 @@ from statefuse.ops._bodies import ReceiptBody
 from statefuse.ops._keys import clean_name
 from statefuse.ops._records import Receipt
 from statefuse.ops._times import Time, to_micros
-from statefuse.ops._values import clean_text
 from statefuse.policy._detectors import masked
 from statefuse.policy._policy import PolicySource, policy_of
 from statefuse.policy._screen import Screen
 from statefuse.reads._lookup import expand_id, held_entry
-from statefuse.reads._query import check_page
+from statefuse.reads._query import MAX_HITS, check_count, check_page, clean_query
 from statefuse.recall import _receipts
 from statefuse.recall._database import Database
 from statefuse.recall._embedding import Embedder, Model
@@ -31,8 +31,6 @@ from statefuse.recall._text_index import TextIndex
 from statefuse.stores._snapshot import Snapshot
 from statefuse.sync._receiver import Progress
 
-MAX_LIMIT = 1_000
-MAX_QUERY = 10_000
 MAX_TOKENS = 1_000_000
 _LEAST_TOKENS_A_KEY = 15
 
@@ -66,8 +64,7 @@ class Recall:
         caller: str | None = None,
         count_tokens: CountTokens | None = None,
     ) -> None:
-        if not isinstance(memory, Memory):
-            raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+        check_memory(memory)
         if count_tokens is not None and (
             not callable(count_tokens) or not isinstance(count_tokens("a"), int)
         ):
@@ -92,9 +89,9 @@ class Recall:
 
         `progress` is called while the index catches up with the log.
         """
-        _check(limit, "limit", MAX_LIMIT)
+        check_count(limit, "limit", MAX_HITS)
         with self._finder(namespace, valid_at, as_of, progress) as finder:
-            return [each.answer for each in finder.search(_clean_query(query), limit, self._model)]
+            return [each.answer for each in finder.search(clean_query(query), limit, self._model)]
 
     def context(
         self,
@@ -131,9 +128,9 @@ class Recall:
         offset: int,
     ) -> tuple[ContextPack, int | None]:
         """Return the pack that starts at some hit, and where the next one starts if there are more."""
-        _check(max_tokens, "max_tokens", MAX_TOKENS)
-        text, about = _clean_query(query), None if subject is None else clean_name(subject, "subject")
-        limit = offset + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_LIMIT)
+        check_count(max_tokens, "max_tokens", MAX_TOKENS)
+        text, about = clean_query(query), None if subject is None else clean_name(subject, "subject")
+        limit = offset + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_HITS)
         while True:
             with self._finder(namespace, valid_at, as_of, progress) as finder:
                 found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
@@ -213,14 +210,3 @@ class Recall:
             reader.view(finder.time, position=finder.log.position).detected if reader.has_detectors else ()
         )
         return [each for each in detected if each.status is not ConflictStatus.RESOLVED]
-
-
-def _check(number: object, field: str, most: int) -> None:
-    if type(number) is not int or not 1 <= number <= most:
-        raise ValidationError(field, f"must be a whole number from 1 to {most:,}")
-
-
-def _clean_query(query: object) -> str:
-    if len(text := clean_text(query, "query")) > MAX_QUERY:
-        raise ValidationError("query", f"is longer than {MAX_QUERY:,} characters")
-    return text

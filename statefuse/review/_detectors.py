@@ -17,6 +17,7 @@ from statefuse.ops._values import canonical
 from statefuse.reads._reader import Detector
 from statefuse.reads._state import State
 from statefuse.stores._snapshot import topics_under
+from statefuse.wording._descriptions import first_few
 from statefuse.wording._phrases import clipped, spelled
 
 _NAMED = 8
@@ -174,9 +175,7 @@ def _cycles(spans: Sequence[Span]) -> Iterator[list[Span]]:
 
 
 def _listed(spans: Sequence[Span]) -> str:
-    subjects = sorted(set(map(_subject, spans)))
-    rest = f" and {len(subjects) - _NAMED:,} more" if len(subjects) > _NAMED else ""
-    return ", ".join(spelled(clipped(each, 80)) for each in subjects[:_NAMED]) + rest
+    return first_few([spelled(clipped(each, 80)) for each in sorted(set(map(_subject, spans)))], _NAMED)
 
 
 def _conflict(spans: Sequence[Span], subclass: str, reason: str) -> Conflict:

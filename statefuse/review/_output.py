@@ -4,17 +4,9 @@ import os
 from pathlib import Path
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import clean_path, printable
+from statefuse.formats._arguments import check_memory, clean_path, printable
 from statefuse.memory import Memory
-from statefuse.stores._files import os_errors
-
-_OF_THE_STORE = "-wal", "-shm", ".lock", ".checkpoint", ".references"
-
-
-def check_memory(memory: object) -> None:
-    """Refuse what is not a `Memory`."""
-    if not isinstance(memory, Memory):
-        raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+from statefuse.stores._files import files_of, os_errors
 
 
 def output_path(memory: Memory, destination: object, overwrite: bool, mark: str | None = None) -> Path:
@@ -22,7 +14,7 @@ def output_path(memory: Memory, destination: object, overwrite: bool, mark: str 
     check_memory(memory)
     path = clean_path(destination, "destination", memory)
     name = printable(path)
-    if os.path.realpath(path) in (memory.store.location + suffix for suffix in _OF_THE_STORE):
+    if Path(os.path.realpath(path)) in files_of(Path(memory.store.location)):
         raise ValidationError("destination", f"{name} belongs to the store itself; name another file")
     with os_errors(name):
         if path.is_file() and not overwrite and not (mark and _starts_with(path, mark.encode())):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from statefuse.errors import ValidationError
+from statefuse.formats._arguments import check_memory
 from statefuse.materialize._results import Conflict, ConflictClass
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
@@ -67,8 +68,7 @@ def resolver_for(
     progress: Progress | None = None,
 ) -> Resolver:
     """Return the resolver that a caller named."""
-    if not isinstance(memory, Memory):
-        raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+    check_memory(memory)
     if not isinstance(resolver, Resolver | str) or (isinstance(resolver, str) and resolver not in BUILT_IN):
         raise ValidationError("resolver", f"must be one of {', '.join(BUILT_IN)}, or a Resolver")
     name = (

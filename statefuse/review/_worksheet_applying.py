@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from statefuse.formats._arguments import FilePath, check_progress, clean_path
+from statefuse.formats._arguments import FilePath, check_memory, check_progress, clean_path
 from statefuse.formats._text import check_encoding
 from statefuse.memory import Memory
 from statefuse.ops._records import Resolution
@@ -14,7 +14,6 @@ from statefuse.review._applying import ApplyReport, Decision, Skipped, commit, v
 from statefuse.review._cells import read_id
 from statefuse.review._choices import UnclearError, keywords_of
 from statefuse.review._marks import Mark, read_marks
-from statefuse.review._output import check_memory
 from statefuse.sync._receiver import Progress
 
 APPLIED_BEFORE = "it was applied before"

@@ -46,7 +46,7 @@ def read_answer(caller: Caller, key: ClaimKey, valid_at: str | None, context: sh
     if caller.access.namespaces is None or not answer.unsupported:
         return answer
     # A derivation can rest on another namespace, and must not tell what became of the claims there.
-    log = Within(memory.store, caller.access.namespaces)
+    log = Within(memory.store, caller.access.namespaces, memory.store.head().position)
     rules = Rules(log, memory._config.reader().registered)
     (fold,) = fold_keys(log, rules, [key_topic(*answer.key)])
     seen = answer_of(log, rules, fold, None, EVERYWHERE).unsupported

@@ -7,7 +7,7 @@ from statefuse.policy._policy import Policy, policy_of
 from statefuse.recall import Embedder, Extractor, Recall
 from statefuse.recall._embedding import Model
 from statefuse.recall._ingesting import extractor_of
-from statefuse.server._within import Within
+from statefuse.server._within import visible_log
 from statefuse.stores._snapshot import Snapshot
 from statefuse.trust._grants import Scope
 
@@ -35,6 +35,4 @@ class ScopedRecall(Recall):
         self._namespaces = namespaces
 
     def _log(self, position: int | None = None) -> Snapshot:
-        if self._namespaces is None:
-            return super()._log(position)
-        return Within(self._memory.store, self._namespaces, sources=True, position=position)
+        return visible_log(self._memory.store, self._namespaces, position)

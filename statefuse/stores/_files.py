@@ -58,10 +58,16 @@ def beside(path: Path, suffix: str) -> Path:
     return path.with_name(path.name + suffix)
 
 
+def files_of(path: Path) -> list[Path]:
+    """Return a store's file and those that belong with it."""
+    suffixes = "", "-wal", "-shm", ".checkpoint", ".lock", ".references", ".references.lock"
+    return [Path(f"{path}{suffix}") for suffix in suffixes]
+
+
 def remove_store(path: Path) -> None:
     """Delete a store's file and those that belong with it."""
-    for suffix in "", "-wal", "-shm", ".checkpoint", ".lock", ".references", ".references.lock":
-        beside(path, suffix).unlink(missing_ok=True)
+    for each in files_of(path):
+        each.unlink(missing_ok=True)
 
 
 def damaged_copies(path: Path) -> list[str]:

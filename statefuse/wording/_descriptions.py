@@ -36,10 +36,10 @@ def brief(text: str) -> str:
     return clipped(text, _BRIEF)
 
 
-def first_few(names: list[str]) -> str:
+def first_few(names: list[str], most: int = _LISTED) -> str:
     """Return `a, b, c, d, e and 7 more`."""
-    rest = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + rest
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def recorded(at: datetime) -> str:

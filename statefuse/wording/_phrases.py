@@ -30,6 +30,12 @@ def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
+def spelled_within(value: Any, length: int) -> str:
+    """Return a value as JSON. A long one is cut and spelled as text, as cut JSON would leave a quote open."""
+    text = value if isinstance(value, str) else spelled(value)
+    return spelled(clipped(text, length) if len(text) > length else value)
+
+
 def moment(at: datetime) -> str:
     """Return a time in UTC, as a date if it is midnight."""
     return at.date().isoformat() if at.time() == time() else at.isoformat().replace("+00:00", "Z")

@@ -26,7 +26,7 @@ from statefuse.cli._options import (
 )
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.formats import ImportReport, export_claims, import_file
-from statefuse.stores._files import beside
+from statefuse.stores._files import files_of
 from statefuse.wording._invisible import escaped, escaped_json
 from statefuse.wording._phrases import counted
 
@@ -155,11 +155,7 @@ def _show_import(report: ImportReport) -> None:
 
 
 def _refuse_own_files(store: str, file: str) -> None:
-    own = [
-        beside(real_path(store), suffix)
-        for suffix in ("", "-wal", "-shm", ".lock", ".checkpoint", ".references")
-    ]
-    if real_path(file) in own:
+    if real_path(file) in files_of(real_path(store)):
         raise ValidationError("file", f"{file} belongs to the store itself; export to another file")
 
 

@@ -10,7 +10,17 @@ from statefuse import Diff, Memory, UsageError, ValidationError
 from statefuse.cli._json import LogRow, show_json
 from statefuse.cli._locations import named
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, AsOf, Limit, Reason, Replica, SigningKeyFile, Store
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    AsOf,
+    Limit,
+    OneNamespace,
+    Reason,
+    Replica,
+    SigningKeyFile,
+    Store,
+)
 from statefuse.cli._paging import PAGE
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import progress_bar, say, show_table
@@ -18,7 +28,6 @@ from statefuse.formats._plain_json import op_entry
 from statefuse.wording._descriptions import description_of, recorded, subject_of
 from statefuse.wording._phrases import counted, short
 
-OnlyNamespace = Annotated[str | None, Option("--namespace", metavar="NAME", help="Only in this namespace.")]
 Author = Annotated[str | None, Option("--author", metavar="NAME", help="Only the ops of this replica id.")]
 At = Annotated[
     str | None, Option("--at", metavar="POINT", help="A position, a time or a tag. By default now.")
@@ -36,7 +45,7 @@ class BranchAction(str, Enum):
 
 def log(
     store: Store,
-    namespace: OnlyNamespace = None,
+    namespace: OneNamespace = None,
     author: Author = None,
     as_of: AsOf = None,
     limit: Limit = None,
@@ -124,7 +133,7 @@ def diff(
     peer: Annotated[
         str | None, Option("--peer", metavar="PEER", help="Show what pulling from a store or URL would do.")
     ] = None,
-    namespace: OnlyNamespace = None,
+    namespace: OneNamespace = None,
     valid_at: Annotated[str | None, Option(metavar="TIME", help="Compare what holds at this time.")] = None,
     token: Annotated[str | None, Option("--token", metavar="TOKEN", help="For a server.")] = None,
     limit: Limit = None,
@@ -204,7 +213,7 @@ def rollback(
     store: Store,
     to: Annotated[str, Option("--to", metavar="POINT", help="A position, a time or a tag.")],
     reason: Reason = "",
-    namespace: OnlyNamespace = None,
+    namespace: OneNamespace = None,
     author: Author = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
     limit: Limit = None,

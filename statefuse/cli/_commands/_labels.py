@@ -8,10 +8,21 @@ from typer import Argument
 from statefuse import Memory, ValidationError, policy
 from statefuse.cli._json import LabelReport, show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, Labels, Limit, Offset, Reason, Replica, SigningKeyFile, Store
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    Labels,
+    Limit,
+    Offset,
+    OneNamespace,
+    Reason,
+    Replica,
+    SigningKeyFile,
+    Store,
+)
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import full_id
-from statefuse.cli._resolvers import Actor, OneNamespace
+from statefuse.cli._resolvers import Actor
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.materialize._spans import grouped
 from statefuse.policy import LabelSuggestion

@@ -50,9 +50,8 @@ def mcp(
             policy=policy,
             embedder=embedder_named(embedder),
         )
-        from statefuse.server.mcp._protocol import (
-            serve_stdio,
-        )  # `create_mcp_server` has checked for the extra.
+        # `create_mcp_server` has checked for the extra.
+        from statefuse.server.mcp._protocol import serve_stdio
 
         with memory.background_sync(reached, namespaces=namespaces or None) if reached else nullcontext():
             asyncio.run(serve_stdio(server))

@@ -40,7 +40,7 @@ def project(
       statefuse project a.db --adapter myapp:adapter --namespace project --verify
       statefuse project a.db --adapter myapp:adapter --namespace project --search "launch deadline"
     """
-    import asyncio  # It is slow to load, and no other command needs it.
+    import asyncio  # It is slow to load.
 
     from statefuse.cli._projecting import Job, work
 

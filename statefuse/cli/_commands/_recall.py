@@ -140,7 +140,8 @@ def receipts(
             found = recall.receipts(namespace=namespace, caller=caller, limit=limit, offset=offset)
             show_json(found) if as_json else _show_receipts(found)
             return
-        text, record = recall.replay(receipt), memory.op(receipt).record
+        op = memory.op(receipt)  # A short id takes a scan of all ids, so it is looked up once.
+        text, record = recall.replay(op.op_id), op.record
     assert isinstance(record, Receipt)
     show_json(Replay(record, text)) if as_json else _print_pack(text)
 

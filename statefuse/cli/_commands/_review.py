@@ -9,13 +9,12 @@ from typer import Argument, Option
 from statefuse import Conflict, Memory, ValidationError
 from statefuse.cli._json import ReviewFile, show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, DryRun, OneNamespace, Replica, SigningKeyFile, Store
 from statefuse.cli._resolvers import (
     DEFAULT,
     Actor,
     BaseUrl,
     Model,
-    OneNamespace,
     Order,
     ResolverName,
     resolver_keywords,

@@ -9,14 +9,23 @@ from statefuse import Conflict, Memory, ValidationError
 from statefuse import review as library
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Limit, Offset, Replica, SigningKeyFile, Store
+from statefuse.cli._options import (
+    App,
+    AsJson,
+    DryRun,
+    Limit,
+    Offset,
+    OneNamespace,
+    Replica,
+    SigningKeyFile,
+    Store,
+)
 from statefuse.cli._paging import PAGE, show_page
 from statefuse.cli._resolvers import (
     DEFAULT,
     Actor,
     BaseUrl,
     Model,
-    OneNamespace,
     Order,
     ResolverName,
     resolver_keywords,

@@ -14,7 +14,7 @@ from statefuse.review import Provenance
 from statefuse.review._provenance import Walker
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import Json, KeyQuery, NoQuery
-from statefuse.server._within import Within
+from statefuse.server._within import visible_log
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._shapes import PAGE, brief, op_row, row_of
 from statefuse.stores._snapshot import topics_under
@@ -38,10 +38,7 @@ def history(caller: Caller, query: KeyQuery) -> Json:
 def graph(caller: Caller, query: shapes.GraphQuery) -> Provenance:
     """Walk from a claim, within the token's namespaces."""
     caller.check_known([query.claim_id], "claim_id")
-    namespaces = caller.access.namespaces
-    walker = Walker(
-        caller.memory, None if namespaces is None else Within(caller.memory.store, namespaces, sources=True)
-    )
+    walker = Walker(caller.memory, visible_log(caller.memory.store, caller.access.namespaces))
     step = walker.grounds if query.direction == "why" else walker.dependents
     return walker.walk([walker.claim(query.claim_id)], step, _NODES)
 

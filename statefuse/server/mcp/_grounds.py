@@ -8,7 +8,7 @@ from statefuse.policy import REDACTED
 from statefuse.policy._policy import Verdict
 from statefuse.review._provenance import Step, Walker
 from statefuse.server._caller import Caller
-from statefuse.server._within import Within
+from statefuse.server._within import visible_log
 from statefuse.server.mcp._shapes import Ground
 from statefuse.server.mcp._views import TEXT
 from statefuse.wording._phrases import clipped, short
@@ -18,8 +18,7 @@ _LINKS = 3
 
 def grounds_of(caller: Caller, claim: Claim, limit: int) -> list[Ground]:
     """Return the claim and what bears on it, nearest first."""
-    namespaces, store = caller.access.namespaces, caller.memory.store
-    walker = Walker(caller.memory, None if namespaces is None else Within(store, namespaces, sources=True))
+    walker = Walker(caller.memory, visible_log(caller.memory.store, caller.access.namespaces))
     hidden: set[str] = set()
 
     with caller.screen() as screen:
