@@ -32,6 +32,7 @@ PIN := uv pip compile --quiet --universal --no-header --no-annotate
 LOCK := $(PIN) pyproject.toml
 EXTRAS := --python-version 3.10 --extra llm --extra mcp --extra postgres --extra server --extra testing
 SYSTEM := --python-version 3.11 --group integrations
+FRAMEWORK = $(LOCK) integrations/$1/requirements.in --python-version 3.11 $2 -o integrations/$1/requirements.lock
 lock:
 	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock
 	$(LOCK) $(EXTRAS) --group bench -o benchmarks/requirements.lock
@@ -43,6 +44,12 @@ lock:
 	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock
 	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
 	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
+	$(call FRAMEWORK,a2a,--extra a2a)
+	$(call FRAMEWORK,agno,--extra agno)
+	$(call FRAMEWORK,clients,)
+	$(call FRAMEWORK,crewai,--extra crewai)
+	$(call FRAMEWORK,langgraph,--extra langgraph)
+	$(call FRAMEWORK,weaveflow,--extra weaveflow)
 
 $(VENV)/.installed: requirements.lock
 .venv-bench/.installed: benchmarks/requirements.lock

@@ -7,6 +7,9 @@ import tempfile
 import pytest
 
 os.environ |= {
+    "AGNO_TELEMETRY": "false",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_TRACING_ENABLED": "false",
     "GRAPHITI_TELEMETRY_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LANGSMITH_TRACING": "false",
@@ -22,14 +25,20 @@ _LOOPBACK = (None, "127.0.0.1", "::1", "localhost", b"127.0.0.1", b"::1", b"loca
 
 
 @pytest.fixture(scope="session")
-def embeddings_url():
+def embeddings_url(request):
     """The base URL of a real embedding model. Once it is loaded, other hosts cannot be looked up."""
     from integrations.embeddings import serving
 
     with serving() as url:
         os.environ["OPENAI_BASE_URL"] = url
-        sys.addaudithook(_refuse_other_hosts)
+        request.getfixturevalue("loopback_only")
         yield url
+
+
+@pytest.fixture(scope="session")
+def loopback_only():
+    """From here on, this process cannot look up other hosts."""
+    sys.addaudithook(_refuse_other_hosts)
 
 
 def _refuse_other_hosts(event, arguments):

@@ -50,6 +50,7 @@ from statefuse.ops._records import (
     Receipt,
     Resolution,
     Retraction,
+    RunEvent,
     Source,
 )
 from statefuse.ops._times import ValidityInterval
@@ -123,6 +124,7 @@ __all__ = [
     "ReplayError",
     "Resolution",
     "Retraction",
+    "RunEvent",
     "SQLiteStore",
     "SigningKey",
     "Source",

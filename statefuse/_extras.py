@@ -1,15 +1,24 @@
 """Importing the packages that only an extra installs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from statefuse.errors import UsageError
 
 
-def require(module: str, extra: str) -> Any:
-    """Import a module, or raise `UsageError` with the command that installs it."""
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Turn a failed import in the block into a `UsageError` with the command that installs an extra."""
     try:
-        return import_module(module)
+        yield
     except ImportError as error:
         remedy = f"in a checkout of statefuse, run: pip install '.[{extra}]'"
-        raise UsageError(f"{module} cannot be imported ({error}); {remedy}") from error
+        raise UsageError(f"{error.name or 'a package'} cannot be imported ({error}); {remedy}") from error
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a module that an extra installs."""
+    with needing(extra):
+        return import_module(module)

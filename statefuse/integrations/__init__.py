@@ -1,10 +1,14 @@
-"""Projecting memory into systems that people retrieve through, while statefuse stays the truth."""
+"""Projecting memory into systems that people retrieve through, while statefuse stays the truth.
+
+The adapters for agent frameworks are in the public modules beside this one, as each imports its framework.
+"""
 
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
 from statefuse.integrations._async_service import AsyncProjectionService
 from statefuse.integrations._following import BackgroundProjection
 from statefuse.integrations._graphiti import AsyncGraphitiAdapter
+from statefuse.integrations._keyed import NotCarriedWarning
 from statefuse.integrations._langmem import AsyncLangMemAdapter, LangMemAdapter
 from statefuse.integrations._letta import LettaAdapter
 from statefuse.integrations._mem0 import AsyncMem0Adapter, Mem0Adapter
@@ -27,6 +31,7 @@ __all__ = [
     "LangMemAdapter",
     "LettaAdapter",
     "Mem0Adapter",
+    "NotCarriedWarning",
     "ProjectionFailure",
     "ProjectionReport",
     "ProjectionService",

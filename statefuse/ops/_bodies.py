@@ -11,7 +11,14 @@ from msgspec import Meta, field
 
 from statefuse.errors import ValidationError
 from statefuse.ops import _header
-from statefuse.ops._keys import check_name, document_topic, extraction_topic, key_topic, rule_topic
+from statefuse.ops._keys import (
+    check_name,
+    document_topic,
+    extraction_topic,
+    key_topic,
+    rule_topic,
+    stream_topic,
+)
 from statefuse.ops._limits import MAX_NAME_BYTES
 from statefuse.ops._times import EARLIEST, LATEST, check_interval
 from statefuse.ops._values import clean_value
@@ -242,9 +249,30 @@ class ExtractionBody(Body, frozen=True):
         return extraction_topic(namespace, self.digest)
 
 
+class RunEventBody(Body, frozen=True):
+    """One step of a run. Its first link is to the event that it follows, and any others close lines."""
+
+    agent: str = field(name="a")
+    thread: str = field(name="t")
+    seq: Annotated[int, Meta(ge=1, le=2**53)] = field(name="n")
+    kind: str = field(name="k")
+    data: dict[str, Any] = field(name="d", default={})
+    attachment: bytes | None = field(name="b", default=None)
+
+    def check(self) -> None:
+        for name in ("agent", "thread", "kind"):
+            check_name(getattr(self, name), name)
+        clean_value(self.data, "data")
+
+    def topic(self, namespace: str) -> str:
+        return stream_topic(namespace, self.agent, self.thread)
+
+
 # A replica that does not know one of these kinds relays it unread. So that all hold the same ops, one
 # with a body that does not decode is held, and inert.
-LENIENT = frozenset({_header.DOCUMENT_UPDATE, _header.LABEL, _header.RECEIPT, _header.EXTRACTION})
+LENIENT = frozenset(
+    {_header.DOCUMENT_UPDATE, _header.LABEL, _header.RECEIPT, _header.EXTRACTION, _header.RUN_EVENT}
+)
 
 DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.SOURCE: msgspec.msgpack.Decoder(SourceBody),
@@ -259,4 +287,5 @@ DECODERS: dict[str, msgspec.msgpack.Decoder[Any]] = {
     _header.LABEL: msgspec.msgpack.Decoder(LabelBody),
     _header.RECEIPT: msgspec.msgpack.Decoder(ReceiptBody),
     _header.EXTRACTION: msgspec.msgpack.Decoder(ExtractionBody),
+    _header.RUN_EVENT: msgspec.msgpack.Decoder(RunEventBody),
 }

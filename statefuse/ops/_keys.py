@@ -14,6 +14,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 SEPARATOR = "\x1f"
 _DOCUMENT = "\x1e"
 _EXTRACTION = "\x1d"
+_STREAM = "\x1c"
 
 
 class ClaimKey(NamedTuple):
@@ -78,6 +79,17 @@ def document_of(topic: str) -> tuple[str, str] | None:
 def extraction_topic(namespace: str, digest: bytes) -> str:
     """Return the topic under which a message is known to have been ingested."""
     return key_topic(namespace, "", _EXTRACTION + digest.hex())
+
+
+def stream_topic(namespace: str, agent: str, thread: str) -> str:
+    """Return the topic of a run stream's events."""
+    return key_topic(namespace, "", f"{_STREAM}{agent}{_STREAM}{thread}")
+
+
+def stream_of(topic: str) -> tuple[str, str, str]:
+    """Return the namespace, agent and thread of a run stream's topic."""
+    namespace, agent, thread = topic.split(_STREAM)
+    return namespace.removesuffix(SEPARATOR * 2), agent, thread
 
 
 def is_rule(topic: str) -> bool:

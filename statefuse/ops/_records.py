@@ -11,7 +11,7 @@ import msgspec
 from statefuse.ops import _bodies, _header
 from statefuse.ops._bodies import ClaimKind, Comparison
 from statefuse.ops._codec import Entry
-from statefuse.ops._header import Outcome, Role
+from statefuse.ops._header import Header, Outcome, Role
 from statefuse.ops._keys import ClaimKey
 from statefuse.ops._times import ValidityInterval, to_datetime, to_optional_datetime
 
@@ -192,6 +192,29 @@ class Extraction(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
+class RunEvent(msgspec.Struct, frozen=True):
+    """One step of a run stream.
+
+    Attributes:
+        seq: Its place in its line, from 1.
+        follows: The event before it. For a `fork` that is in another stream.
+        closes: The ends of the other lines that it sets aside, as a `resolution` does.
+    """
+
+    event_id: str
+    namespace: str
+    agent: str
+    thread: str
+    seq: int
+    kind: str
+    data: dict[str, Any]
+    attachment: bytes | None
+    follows: str | None
+    closes: list[str]
+    replica_id: str
+    recorded_at: datetime
+
+
 Record = (
     Source
     | Evidence
@@ -205,6 +228,7 @@ Record = (
     | Labelling
     | Receipt
     | Extraction
+    | RunEvent
 )
 
 
@@ -249,6 +273,8 @@ def record_of(entry: Entry) -> Record | None:
             return receipt_of(entry)
         case _bodies.ExtractionBody():
             return Extraction(op_id, body.extractor, body.version, _linked(entry, Role.QUOTES), *origin)
+        case _bodies.RunEventBody():
+            return run_event_of(entry)
         case _:
             return Erasure(op_id, _linked(entry, Role.ERASES), body.reason, *origin)
 
@@ -317,6 +343,32 @@ def receipt_of(entry: Entry) -> Receipt:
         entry.header.replica_id,
         to_datetime(entry.header.time),
     )
+
+
+def run_event_of(entry: Entry) -> RunEvent:
+    """Return the record of a run event that is readable."""
+    header = entry.header
+    body: _bodies.RunEventBody = entry.content()
+    before = [target.hex() for target in preceding(header)]
+    return RunEvent(
+        entry.id.hex(),
+        header.namespace or "",
+        body.agent,
+        body.thread,
+        body.seq,
+        body.kind,
+        body.data,
+        body.attachment,
+        before[0] if before else None,
+        before[1:],
+        header.replica_id,
+        to_datetime(header.time),
+    )
+
+
+def preceding(event: Header) -> list[bytes]:
+    """Return the event that a run event follows, and then those that it closes."""
+    return [target for role, target in event.links if role in (Role.REPLACES, Role.SAW)]
 
 
 def _linked(entry: Entry, role: Role) -> list[str]:

@@ -16,6 +16,7 @@ from statefuse.ops._header import (
     EXTRACTION,
     LABEL,
     RESOLUTION,
+    RUN_EVENT,
     Header,
     Role,
 )
@@ -25,7 +26,7 @@ from statefuse.stores._snapshot import Snapshot, header_of, topics_under, window
 
 T = TypeVar("T")
 
-_BESIDE_KEYS = DOCUMENT_UPDATE, EXTRACTION
+_BESIDE_KEYS = DOCUMENT_UPDATE, EXTRACTION, RUN_EVENT
 _KEYS_PER_READ = 250
 _POSITIONS_PER_READ = 20_000
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from statefuse.errors import ValidationError
 from statefuse.ops._codec import Entry, parse_id
-from statefuse.ops._header import CLAIM, EXTRACTION, ID_BYTES, RECEIPT, RETRACTION, Role
+from statefuse.ops._header import CLAIM, EXTRACTION, ID_BYTES, RECEIPT, RETRACTION, RUN_EVENT, Role
 from statefuse.ops._keys import topic_key
 from statefuse.ops._records import Evidence, record_of
 from statefuse.stores._backend import Backend
@@ -78,7 +78,7 @@ def history_of(log: Snapshot, topic: str) -> list[Entry]:
             if e.id not in found
             and e.topic is None
             and e.header.namespace == namespace
-            and e.header.kind not in (RECEIPT, EXTRACTION)
+            and e.header.kind not in (RECEIPT, EXTRACTION, RUN_EVENT)
         ]
     return _causal_order(found)
 

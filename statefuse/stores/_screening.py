@@ -11,7 +11,7 @@ import msgspec
 from statefuse.errors import CorruptionError, FormatError, ValidationError
 from statefuse.materialize._fold import by_id
 from statefuse.ops._codec import Entry, id_time, time_bytes, verify
-from statefuse.ops._header import DOCUMENT_UPDATE
+from statefuse.ops._header import DOCUMENT_UPDATE, RUN_EVENT
 from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
 from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
@@ -116,8 +116,8 @@ def _check_bodies(store: Backend, units: list[Unit]) -> None:
     support: Counter[bytes] = Counter()
     supported_by: dict[Unit, list[bytes]] = {}
     for op, target, erased in silencings(store, [entry for unit in units for entry in unit.entries]):
-        if target.header.kind == DOCUMENT_UPDATE and not erased:
-            continue  # A later update builds on it, and does not make it needless.
+        if target.header.kind in (DOCUMENT_UPDATE, RUN_EVENT) and not erased:
+            continue  # A later one builds on it, and does not make it needless.
         support[target.id] += 1
         if op.id in owners:
             supported_by.setdefault(owners[op.id], []).append(target.id)

@@ -16,6 +16,7 @@ from statefuse.ops._records import (
     Record,
     Resolution,
     Retraction,
+    RunEvent,
     Source,
 )
 from statefuse.wording._phrases import clipped, counted, scope_of, short, spelled
@@ -111,6 +112,8 @@ def described(record: Record | None) -> list[str]:
             return [f"receipt for {record.caller}: {brief(spelled(record.query))}"]
         case Extraction():
             return [f"extraction: {record.extractor} {record.version}", *_linked("gave", record.claim_ids)]
+        case RunEvent():
+            return [f"step {record.seq}: {record.kind}"]
         case _:
             return []
 
@@ -122,6 +125,8 @@ def subject_of(op: Op) -> str:
             return str(record.key)
         case DocumentUpdate():
             return f"{record.namespace}/{record.name}"
+        case RunEvent():
+            return f"{record.namespace}/{record.agent}/{record.thread}"
         case _:
             return op.namespace or ""
 

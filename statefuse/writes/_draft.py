@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import perf_counter
 
@@ -43,7 +43,9 @@ class Draft:
         self.entries: list[Entry] = []
         self.is_open = True
         self.keyed_at: int | None = None  # The log's length when an idempotency key was first looked up.
-        self._replica_id = replica_id
+        # Each raises if what a write required no longer holds. An open batch has no lock to keep it so.
+        self.conditions: list[Callable[[], None]] = []
+        self.replica_id = replica_id
         self._clock = clock
         self._registered = registered
         self._key = key
@@ -75,7 +77,7 @@ class Draft:
             self._salts = [noise[at : at + SALT_BYTES] for at in range(0, len(noise), SALT_BYTES)]
         time, salt = self._start + count, self._salts.pop()
         entry = build_op(
-            kind, namespace, self._replica_id, time, self._batch, salt, body, links, key_hash, outcome
+            kind, namespace, self.replica_id, time, self._batch, salt, body, links, key_hash, outcome
         )
         size = self._bytes + entry.size
         if count == MAX_BATCH_OPS or size > MAX_BATCH_BYTES:
@@ -112,14 +114,14 @@ class Draft:
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """Drop the ops added in the block if it raises."""
-        count, size = len(self.entries), self._bytes
+        count, size, conditions = len(self.entries), self._bytes, len(self.conditions)
         try:
             yield
         except BaseException:
             if len(self.entries) > count:
                 for entry in self.entries[count:]:
                     self._by_key_hash.pop(entry.header.idempotency or b"", None)
-                del self.entries[count:]
+                del self.entries[count:], self.conditions[conditions:]
                 self._bytes, self._pending = size, Pending()
             raise
 

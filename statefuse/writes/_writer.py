@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import OpCollisionError, UsageError
 from statefuse.ops._clock import Clock
@@ -21,6 +21,7 @@ from statefuse.writes._draft import Batch, Draft
 logger = logging.getLogger("statefuse")
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def remember_replica_id(store: Backend, replica_id: str) -> None:
@@ -92,16 +93,16 @@ class Writer:
         if self.draft():
             raise UsageError(f"{call} cannot be part of a batch; call it after the block")
 
-    def run(self, write: Callable[Concatenate[Draft, P], str], /, *args: P.args, **kwargs: P.kwargs) -> str:
+    def run(self, write: Callable[Concatenate[Draft, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Make a write of one op."""
         if (draft := self._open.get()) is not None and draft.is_open:
             return write(draft, *args, **kwargs)
         with self._store.transaction():
             draft = self._new_draft(batched=False)
-            op_id = write(draft, *args, **kwargs)
+            written = write(draft, *args, **kwargs)
             self._commit(draft)
         self.committed(len(draft.entries))
-        return op_id
+        return written
 
     @contextmanager
     def together(self) -> Iterator[Draft]:
@@ -152,6 +153,8 @@ class Writer:
             with self._store.transaction():
                 if draft.keyed_at not in (None, self._store.head().position):
                     self._check_keys(draft)
+                for condition in draft.conditions:
+                    condition()
                 self._commit(draft)
             self.committed(len(draft.entries))
 

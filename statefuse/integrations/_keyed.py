@@ -1,0 +1,205 @@
+"""Claims as a framework's key-value store, where a key has one value and a write overwrites.
+
+All adapters treat a dispute alike. A read marks it, raises, or asks the resolver that the user named. A
+write changes only this replica's side of it. Only a resolution or a deletion ends it.
+"""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from unicodedata import is_normalized
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from statefuse.errors import ConflictError, ValidationError
+from statefuse.formats._arguments import check_memory
+from statefuse.materialize._fold import active_claims
+from statefuse.materialize._results import Answer, AnswerStatus
+from statefuse.memory import Memory
+from statefuse.ops._keys import ClaimKey, clean_name, clean_topic, topic_key, topic_prefix
+from statefuse.ops._records import Claim
+from statefuse.ops._values import canonical, clean_text
+from statefuse.review import Resolver, suggest
+from statefuse.review._suggesting import resolver_for
+from statefuse.stores._snapshot import topics_under
+from statefuse.wording._phrases import spelled
+from statefuse.writes import _claims
+from statefuse.writes._draft import Draft, same_content
+from statefuse.writes._fields import claim_body
+
+MARK, RAISE = "mark", "raise"
+DISPUTED = "statefuse_disputed"
+DISPUTED_TEXT = "[statefuse: disputed, do not rely on one side]"
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f]|%(?=[0-9A-Fa-f]{2}|$)")
+_UNSAFE_OR_WIDE = re.compile(f"{_UNSAFE.pattern}|[^\x00-\x7f]")
+
+
+class NotCarriedWarning(UserWarning):
+    """A framework gave an adapter state that does not go into the log, and so will not reach peers."""
+
+
+def report_not_carried(what: str) -> None:
+    """Warn of state that stays behind. Python shows each text once."""
+    warnings.warn(f"statefuse does not carry {what}", NotCarriedWarning, stacklevel=3)
+
+
+def name_for(text: object, field: str) -> str:
+    """Return a framework's key as a key part. What a key part cannot hold, or would change, is escaped."""
+    plain = clean_text(text, field)
+    unsafe = _UNSAFE if is_normalized("NFC", plain) else _UNSAFE_OR_WIDE
+    return clean_name(unsafe.sub(lambda found: quote(found[0], safe=""), plain) or "%", field)
+
+
+def text_of(name: str) -> str:
+    """Undo `name_for`."""
+    return "" if name == "%" else unquote(name)
+
+
+class Held(msgspec.Struct, frozen=True):
+    """What a key holds: the claims that stand, oldest first. If they are `disputed`, their values differ."""
+
+    key: ClaimKey
+    claims: list[Claim]
+    disputed: bool = False
+    conflict_ids: list[str] = []
+
+    @property
+    def value(self) -> Any:
+        """The value, or in a dispute the mark, with every candidate."""
+        return self.mark if self.disputed else self.claims[-1].value
+
+    @property
+    def mark(self) -> dict[str, Any]:
+        """A dispute as JSON."""
+        candidates = [
+            {"value": each.value, "claim_id": each.claim_id, "replica_id": each.replica_id}
+            for each in self.claims
+        ]
+        return {DISPUTED: True, "conflict_ids": self.conflict_ids, "candidates": candidates}
+
+    @property
+    def text(self) -> str:
+        """The value for a framework that holds only text, or in a dispute a line with every candidate."""
+        if self.disputed:
+            sides = (f"{spelled(each.value)} (from {spelled(each.replica_id)})" for each in self.claims)
+            return f"{DISPUTED_TEXT} {' versus '.join(sides)}"
+        return self.value if isinstance(self.value, str) else spelled(self.value)
+
+
+class Put(msgspec.Struct, frozen=True):
+    """Setting a key."""
+
+    subject: str
+    predicate: str
+    value: Any
+    metadata: Mapping[str, Any] | None = None
+    evidence_ids: Sequence[str] | None = None
+
+
+class Delete(msgspec.Struct, frozen=True):
+    """Retracting all the claims of a key. Their history stays."""
+
+    subject: str
+    predicate: str
+
+
+class KeyedClaims:
+    """One namespace. `on_conflict` is `mark`, `raise`, or a resolver or its name."""
+
+    def __init__(self, memory: Memory, namespace: str, on_conflict: str | Resolver) -> None:
+        check_memory(memory)
+        self.memory, self.namespace = memory, clean_name(namespace, "namespace")
+        if on_conflict not in (MARK, RAISE):
+            try:
+                resolver_for(memory, on_conflict, self.namespace, {})
+            except ValidationError as error:
+                problem = f"must be {MARK}, {RAISE} or a resolver, and {error.field} {error.problem}"
+                raise ValidationError("on_conflict", problem) from None
+        self._on_conflict = on_conflict
+
+    def read(self, subject: str, predicate: str) -> Held | None:
+        """Return what a key holds, as a caller of the framework is to get it."""
+        return (held := self.peek(subject, predicate)) and self.handed(held)
+
+    def peek(self, subject: str, predicate: str) -> Held | None:
+        """Return what a key holds, with a dispute left as it is."""
+        return _held(self.memory.get(self.namespace, subject, predicate))
+
+    def scan(self, subject: str | None = None, wanted: Callable[[ClaimKey], bool] = bool) -> Iterator[Held]:
+        """Peek at the keys of one subject or of all, in order. Pass what is returned through `handed`."""
+        prefix = topic_prefix(self.namespace, *filter(None, [subject]))
+        for key in sorted(map(topic_key, topics_under(self.memory.store, prefix))):
+            if key.subject and wanted(key) and (held := self.peek(key.subject, key.predicate)):
+                yield held
+
+    def handed(self, held: Held) -> Held:
+        """Apply `on_conflict`. Where a resolver abstains, the dispute stays marked."""
+        if not held.disputed or self._on_conflict == MARK:
+            return held
+        if self._on_conflict == RAISE:
+            values = [claim.value for claim in held.claims]
+            raise ConflictError(f"{held.key} is in dispute: {values!r:.200}; resolve it")
+        conflicts = self.memory.get(*held.key).conflicts
+        picks = suggest(self.memory, self._on_conflict, namespace=self.namespace, conflicts=conflicts)
+        if len(picks) != 1 or not set(held.claims) <= set(picks[0].conflict.candidates):
+            return held
+        return Held(
+            held.key, [each for each in picks[0].conflict.candidates if each.claim_id == picks[0].claim_id]
+        )
+
+    def write(self, changes: Iterable[Put | Delete]) -> list[str | None]:
+        """Make changes, all or none. For each, return the claim that holds the value, or the retraction."""
+        if not (changes := list(changes)):
+            return []
+        with self.memory._writer.together() as draft:
+            return [
+                self._put(draft, each) if isinstance(each, Put) else self._delete(draft, each)
+                for each in changes
+            ]
+
+    def _put(self, draft: Draft, put: Put) -> str:
+        topic = clean_topic(self.namespace, put.subject, put.predicate)
+        if _is_mark(put.value):
+            raise ConflictError(
+                f"{topic_key(topic)} was read while in dispute, and the mark is no value to store"
+            )
+        body = claim_body(put.subject, put.predicate, put.value, None, "fact", None, None, None, put.metadata)
+        active = active_claims(draft.log().live([topic]))
+        # A write that changes nothing would still clash with a peer's real change.
+        if len(active) == 1 and not put.evidence_ids and same_content(active[0].content(), body):
+            return active[0].id.hex()
+        labels = sorted({label for claim in active for label in claim.content().labels})
+        body = msgspec.structs.replace(
+            body, labels=tuple(labels)
+        )  # Or an overwrite would slip past a policy.
+        try:
+            return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
+        except ConflictError:
+            own = [claim.id.hex() for claim in active if claim.header.replica_id == draft.replica_id]
+            return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
+
+    def _delete(self, draft: Draft, delete: Delete) -> str | None:
+        active = active_claims(
+            draft.log().live([clean_topic(self.namespace, delete.subject, delete.predicate)])
+        )
+        retractions = [_claims.retract_claim(draft, claim.id.hex(), "deleted", None) for claim in active]
+        return retractions[-1] if retractions else None
+
+
+def _held(answer: Answer) -> Held | None:
+    if answer.status is AnswerStatus.UNKNOWN:
+        return None
+    if answer.status is AnswerStatus.CONFLICTED:
+        return Held(answer.key, answer.claims, True, [each.conflict_id for each in answer.conflicts])
+    standing = set(map(canonical, answer.values))
+    claims = [claim for claim in answer.claims if canonical(claim.value) in standing]
+    return Held(answer.key, claims, answer.status is AnswerStatus.MULTIPLE)
+
+
+def _is_mark(value: object) -> bool:
+    return (
+        DISPUTED_TEXT in value if isinstance(value, str) else isinstance(value, Mapping) and DISPUTED in value
+    )

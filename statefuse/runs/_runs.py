@@ -1,0 +1,107 @@
+"""`Runs`: the streams of a memory, with the reducers and prices by which they are read."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.formats._arguments import Progress, check_memory, check_progress
+from statefuse.history._points import Point, position_of
+from statefuse.memory import Memory
+from statefuse.ops._header import RUN_EVENT
+from statefuse.ops._keys import clean_name, stream_of, topic_prefix
+from statefuse.ops._records import RunEvent, run_event_of
+from statefuse.runs._kinds import MODEL_CALL, TOOL_CALL
+from statefuse.runs._lines import Tree
+from statefuse.runs._prices import Price, PriceList
+from statefuse.runs._reducers import BUILT_IN, Reducer
+from statefuse.runs._stream import Setting, Stream
+from statefuse.runs._usage import Usage, usage_of
+from statefuse.stores._files import StorePath
+from statefuse.stores._snapshot import topics_under
+
+
+class StreamInfo(msgspec.Struct, frozen=True):
+    """A stream. `seq` is that of its longest line, and `heads` are ids: more than one if it is forked."""
+
+    namespace: str
+    agent: str
+    thread: str
+    seq: int
+    heads: list[str]
+    forked: bool
+    updated_at: datetime
+
+
+class Runs:
+    """The run streams of a memory. It is cheap to make.
+
+    Args:
+        prices: The path of a YAML file of prices.
+        as_of: Read the streams as they were at a position of the log, a time or a tag.
+    """
+
+    def __init__(
+        self, memory: Memory, *, prices: StorePath | None = None, as_of: Point | None = None
+    ) -> None:
+        check_memory(memory)
+        position = None if as_of is None else position_of(memory.store, as_of, "as_of")
+        self._setting = Setting(memory, position, dict(BUILT_IN), PriceList())
+        if not isinstance(prices, str | os.PathLike | None):
+            raise ValidationError("prices", "must be the path of a file; in code, use register_price")
+        if prices is not None:
+            self._setting.prices.load(prices)
+
+    def register_reducer(self, kind: str, reducer: Reducer) -> None:
+        """Fold a kind of event with a function of (state, event). It changes the state or returns one."""
+        if not callable(reducer):
+            raise ValidationError("reducer", "must be a function of (state, event)")
+        self._setting.reducers[clean_name(kind, "kind")] = reducer
+
+    def register_price(self, price: Price, *, model: str | None = None, tool: str | None = None) -> None:
+        """Price the calls, past ones too, of a model or a tool. A `*` in its name stands for any text."""
+        if not isinstance(price, Price):
+            raise ValidationError("price", "must be a Price")
+        if (model is None) == (tool is None):
+            raise ValidationError("model", "give either model or tool")
+        if tool is None:
+            self._setting.prices.register(MODEL_CALL, clean_name(model, "model"), price)
+        else:
+            self._setting.prices.register(TOOL_CALL, clean_name(tool, "tool"), price)
+
+    def stream(self, namespace: str, agent: str, thread: str) -> Stream:
+        """Return a stream. It exists once it has an event."""
+        return Stream(self._setting, namespace, agent, thread)
+
+    def streams(self, *, namespace: str | None = None, agent: str | None = None) -> list[StreamInfo]:
+        """List the streams that are committed, by namespace, agent and thread."""
+        log, found = self._setting.log(), []
+        for topic in self._topics(namespace, agent):
+            if heads := list(map(run_event_of, Tree(log, topic).heads())):
+                seq, latest = max(head.seq for head in heads), max(head.recorded_at for head in heads)
+                ids = [head.event_id for head in heads]
+                found.append(StreamInfo(*stream_of(topic), seq, ids, len(heads) > 1, latest))
+        return found
+
+    def usage(
+        self, *, namespace: str | None = None, agent: str | None = None, progress: Progress | None = None
+    ) -> Usage:
+        """Sum the calls of many streams. Events that forks share count once."""
+        check_progress(progress)
+        log, topics = self._setting.log(), self._topics(namespace, agent)
+
+        def events() -> Iterator[RunEvent]:
+            for done, topic in enumerate(topics, 1):
+                yield from map(run_event_of, log.ever([topic]))
+                if progress:
+                    progress(done, len(topics))
+
+        return usage_of(events(), self._setting.prices)
+
+    def _topics(self, namespace: str | None, agent: str | None) -> list[str]:
+        prefix = "" if namespace is None else topic_prefix(clean_name(namespace, "namespace"))
+        whose = None if agent is None else clean_name(agent, "agent")
+        topics = topics_under(self._setting.memory.store, prefix, RUN_EVENT)
+        return sorted(topic for topic in topics if whose in (None, stream_of(topic)[1]))

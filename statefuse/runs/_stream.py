@@ -1,0 +1,178 @@
+"""`Stream`: the facade over one run's events."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from statefuse.errors import UsageError, ValidationError
+from statefuse.memory import Memory
+from statefuse.ops._bodies import RunEventBody
+from statefuse.ops._codec import Entry
+from statefuse.ops._keys import clean_name, stream_topic
+from statefuse.ops._records import RunEvent, run_event_of
+from statefuse.ops._values import clean_text
+from statefuse.runs import _appending
+from statefuse.runs._appending import Last, Placing, find_event
+from statefuse.runs._kinds import clean_event
+from statefuse.runs._lines import Tree, name_of, seq_of
+from statefuse.runs._prices import PriceList
+from statefuse.runs._reducers import Reducer, State, fold
+from statefuse.runs._usage import Usage, usage_of
+from statefuse.stores._snapshot import Snapshot
+from statefuse.upkeep._erasure import ErasureReport, erase
+from statefuse.wording._phrases import clipped, spelled
+
+Step = int | str | RunEvent
+
+_QUOTED = 2_000
+
+
+class Setting(msgspec.Struct, frozen=True):
+    """What the streams of one `Runs` share. With a `position`, they are of the past."""
+
+    memory: Memory
+    position: int | None
+    reducers: dict[str, Reducer]
+    prices: PriceList
+
+    def log(self) -> Snapshot:
+        """Return the log to read."""
+        return (
+            self.memory._writer.log() if self.position is None else Snapshot(self.memory.store, self.position)
+        )
+
+
+class Stream:
+    """The events of one agent in one thread. `Runs.stream` makes one. It is safe to use from several threads.
+
+    A step is a `seq`, or an event or its id. Appends that replicas made apart are all kept, and then the
+    stream is forked: a read that needs one line raises `ConflictError`, unless its step is an event.
+    """
+
+    def __init__(self, setting: Setting, namespace: object, agent: object, thread: object) -> None:
+        self.namespace = clean_name(namespace, "namespace")
+        self.agent = clean_name(agent, "agent")
+        self.thread = clean_name(thread, "thread")
+        self._setting = setting
+        self._topic = stream_topic(self.namespace, self.agent, self.thread)
+        self._last = Last()
+
+    def __repr__(self) -> str:
+        return f"<Stream {name_of(self._topic)}>"
+
+    def append(
+        self,
+        kind: str,
+        data: Mapping[str, Any] | None = None,
+        *,
+        attachment: bytes | None = None,
+        expected_seq: int | None = None,
+        after: str | RunEvent | None = None,
+        idempotency_key: str | None = None,
+    ) -> RunEvent:
+        """Add an event. It is durable when this returns, unless it is in a batch.
+
+        Args:
+            kind: `message`, `state`, `model_call`, `tool_call`, or your own.
+            data: A JSON object.
+            attachment: Bytes to keep with it.
+            expected_seq: Raise `ConflictError` unless this is the stream's `seq`.
+            after: The head to follow. By default, on a forked stream, this replica's own.
+        """
+        if not isinstance(attachment, bytes | None):
+            raise ValidationError("attachment", f"must be bytes, not {type(attachment).__name__}")
+        body = RunEventBody(self.agent, self.thread, 1, *clean_event(kind, data), attachment)
+        placing = Placing(after, expected_seq, self._last)
+        return run_event_of(
+            self._writable()._writer.run(_appending.append, self._topic, body, placing, idempotency_key)
+        )
+
+    @property
+    def seq(self) -> int:
+        """The `seq` of the last event, or 0."""
+        return seq_of(head) if (head := self._tree().head()) else 0
+
+    def heads(self) -> list[RunEvent]:
+        """List the last event of each line. With more than one, the stream is forked."""
+        return list(map(run_event_of, self._tree().heads()))
+
+    def events(self, *, as_of: Step | None = None) -> list[RunEvent]:
+        """List the line of events up to a step, by default the last, with those from before a `fork`."""
+        return list(map(run_event_of, self._line(as_of)))
+
+    def history(self) -> list[RunEvent]:
+        """List the stream's own events on all lines, also those that were set aside, by `seq`."""
+        return sorted(map(run_event_of, self._tree().own()), key=lambda each: (each.seq, each.event_id))
+
+    def state(self, *, as_of: Step | None = None) -> State:
+        """Fold the events up to a step, by default the last, with the registered reducers."""
+        return fold(map(run_event_of, self._line(as_of)), self._setting.reducers)
+
+    def usage(self, *, as_of: Step | None = None) -> Usage:
+        """Sum the stream's own calls: on all lines, as all were paid for, or on the line up to a step."""
+        events = self._tree().own() if as_of is None else self._line(as_of)
+        return usage_of((run_event_of(e) for e in events if e.topic == self._topic), self._setting.prices)
+
+    def fork(self, thread: str, *, at: Step | None = None, agent: str | None = None) -> "Stream":
+        """Start a new stream that shares this one's events up to a step, by default the last."""
+        forked = Stream(self._setting, self.namespace, self.agent if agent is None else agent, thread)
+        self._writable()._writer.run(_appending.fork, self._event(at, "at"), forked._topic)
+        return forked
+
+    def resolve(self, keep: str | RunEvent, *, reason: str = "", actor_id: str | None = None) -> RunEvent:
+        """Go on with the line of one head. The others stay in `history`, and return if they are continued."""
+        given = {"reason": reason, "actor_id": actor_id}
+        data = {name: clean_text(text, name) for name, text in given.items() if text not in ("", None)}
+        return run_event_of(self._writable()._writer.run(_appending.resolve, self._topic, keep, data))
+
+    def cite(self, step: Step, content: str | None = None, *, source_id: str | None = None) -> str:
+        """Record an event as evidence, and return the evidence's id. `content` is by default its data."""
+        event = self._event(step, "step")
+        quoted = clipped(spelled(event.content().data), _QUOTED) if content is None else content
+        return self._writable()._writer.run(_appending.cite, event, quoted, source_id)
+
+    def erase(self, *, reason: str = "", dry_run: bool = False) -> ErasureReport:
+        """Remove the events that this replica holds, and the evidence that cites them, here and on peers."""
+        memory = self._writable()
+        memory._writer.refuse_in_batch("erase")
+        return erase(
+            memory._writer,
+            lambda draft: {event.id: event for event in draft.log().ever([self._topic])},
+            reason,
+            dry_run,
+            None,
+            memory._clock.now(),
+        )
+
+    def _tree(self) -> Tree:
+        return Tree(self._setting.log(), self._topic)
+
+    def _writable(self) -> Memory:
+        if self._setting.position is not None:
+            raise UsageError("runs as of a point cannot be written to; leave out as_of")
+        return self._setting.memory
+
+    def _event(self, step: object, field: str) -> Entry:
+        if not (line := self._line(step, field)):
+            raise ValidationError(field, f"the stream {name_of(self._topic)} has no event there")
+        return line[-1]
+
+    def _line(self, step: object, field: str = "as_of") -> list[Entry]:
+        tree = self._tree()
+        if step is None:
+            return tree.line(head) if (head := tree.head()) else []
+        if isinstance(step, str | RunEvent):
+            reach = {each.id: each for each in tree.own() + tree.inherited()}
+            return tree.line(
+                find_event([*reach.values()], step, field, f"the events of {name_of(tree.topic)}")
+            )
+        heads = tree.heads()
+        last = max(map(seq_of, heads), default=0)
+        if type(step) is not int or not 0 <= step <= last:
+            raise ValidationError(field, f"must be an event, or a step from 0 to {last}, not {step!r:.40}")
+        line = tree.shared(heads) if heads else []
+        if len(heads) > 1 and step > (seq_of(line[-1]) if line else 0):
+            raise tree.forked(heads)
+        earlier = [event for event in line if seq_of(event) <= step]
+        return tree.line(earlier[-1]) if earlier else []
