@@ -52,6 +52,9 @@ Labels = Annotated[
 PolicyFile = Annotated[
     str | None, Option("--policy", metavar="FILE", help="Deny and redact by the rules in this YAML file.")
 ]
+PricesFile = Annotated[
+    str | None, Option("--prices", metavar="FILE", help="Cost calls by the prices in this YAML file.")
+]
 CallerName = Annotated[
     str | None, Option("--caller", metavar="NAME", help="Whom the policy is for. By default the replica.")
 ]

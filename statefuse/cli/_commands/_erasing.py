@@ -14,6 +14,7 @@ from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import complain, confirmed, progress_bar, say
+from statefuse.runs import Runs
 from statefuse.wording._phrases import ID_DIGITS, counted
 
 
@@ -26,6 +27,8 @@ def erase(
     subject: Annotated[
         str | None, Option(metavar="NAME", help="Only this subject or document of it.")
     ] = None,
+    agent: Annotated[str | None, Option(metavar="NAME", help="With --thread, only this run stream.")] = None,
+    thread: Annotated[str | None, Option(metavar="NAME", help="The stream's thread.")] = None,
     claim_ids: Annotated[
         list[str] | None, Option("--claim", metavar="ID", help="This claim. Repeatable.")
     ] = None,
@@ -49,12 +52,16 @@ def erase(
     """
     if [namespace, claim_ids or None, source].count(None) != 2:
         raise ValidationError("erase", "give one of --namespace NAME, --claim ID or --source NAME")
+    if (agent, thread) != (None, None) and (None in (namespace, agent, thread) or subject is not None):
+        raise ValidationError("erase", "a run stream is named by --namespace, --agent and --thread alone")
     with opened(store, app, replica_id, signing_key) as memory:
         claims = [full_id(memory, each, "claim_ids") for each in claim_ids or ()]
         origin = source and _source_named(memory, source)
 
         def run(dry: bool) -> ErasureReport:
             with progress_bar("Counting" if dry else "Erasing"):
+                if namespace is not None and agent is not None and thread is not None:
+                    return Runs(memory).stream(namespace, agent, thread).erase(reason=reason, dry_run=dry)
                 return memory.erase(
                     namespace=namespace,
                     subject=subject,

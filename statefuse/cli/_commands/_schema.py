@@ -64,6 +64,7 @@ def _records() -> list[type]:
     """Return every record that the library exports, and those of the commands."""
     from statefuse.integrations import ProjectionReport, SearchContext  # Slow to load.
     from statefuse.recall import ContextPack, IngestReport
+    from statefuse.runs import StreamInfo, Usage
 
     exported = (getattr(statefuse, name) for name in statefuse.__all__)
     public = [each for each in exported if isinstance(each, type) and issubclass(each, msgspec.Struct)]
@@ -72,7 +73,7 @@ def _records() -> list[type]:
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     own += [ProjectionReport, SearchContext, LogRow, DocumentContent, Provenance, SourceRetraction]
     own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
-    own += [ContextPack, IngestReport, LabelReport, LabelSuggestion, Replay]
+    own += [ContextPack, IngestReport, LabelReport, LabelSuggestion, Replay, StreamInfo, Usage]
     return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]
 
 
