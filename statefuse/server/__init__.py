@@ -1,10 +1,11 @@
 """The HTTP server and its tokens, and MCP. `create_app` and `create_mcp_server` each need an extra."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from statefuse._extras import require
 from statefuse.memory import Memory
+from statefuse.ops._records import RunEvent
 from statefuse.server._limits import Limits
 from statefuse.server._tenants import Tenant
 from statefuse.server._tokens import IssuedToken, TokenInfo, issue_token, list_tokens, revoke_token
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from statefuse.policy._policy import PolicySource
     from statefuse.recall import Embedder, Extractor
+    from statefuse.runs import Stream
 
 __all__ = [
     "IssuedToken",
@@ -28,6 +30,7 @@ __all__ = [
     "issue_token",
     "list_tokens",
     "revoke_token",
+    "run_mcp_proxy",
 ]
 
 
@@ -80,3 +83,27 @@ def create_mcp_server(
     from statefuse.server.mcp._protocol import own_server
 
     return own_server(memory, namespaces, allow_resolve, recalling_of(policy, embedder, "patterns"))
+
+
+def run_mcp_proxy(
+    stream: "Stream",
+    command: Sequence[str] = (),
+    *,
+    replay: bool = False,
+    step: int | str | RunEvent | None = None,
+) -> None:
+    """Stand in for an MCP server on standard input and output, until the client leaves.
+
+    Args:
+        stream: Where each tool call is recorded, before its answer is passed on.
+        command: The server's program and arguments. It gets this process's environment.
+        replay: Answer from the stream. Nothing is started or written.
+        step: Replay only up to this step. An event also names a line of a forked stream.
+
+    Raises:
+        PeerUnavailableError: The server failed, or ended before the client.
+        StoreError: Some calls could not be recorded.
+    """
+    from statefuse.server.mcp._proxy import run_proxy
+
+    run_proxy(stream, command, replay, step)

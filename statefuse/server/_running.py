@@ -1,16 +1,14 @@
 """Running the application with uvicorn."""
 
-import signal
 import socket
 import ssl
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from threading import current_thread, main_thread
+from contextlib import AbstractContextManager
 
 import uvicorn
 from fastapi import FastAPI
 
 from statefuse.errors import UsageError, ValidationError
+from statefuse.server._signals import on_stop_signals
 
 _GRACE_SECONDS = 2
 
@@ -47,14 +45,9 @@ class Server(uvicorn.Server):
         self._hub.end_streams()
         await super().shutdown(sockets)
 
-    @contextmanager
-    def stopping_on_signals(self) -> Iterator[None]:
+    def stopping_on_signals(self) -> AbstractContextManager[None]:
         """Make Ctrl-C and SIGTERM a normal end. Uvicorn raises them again, before a store could be closed."""
-        with ExitStack() as stack:
-            for number in (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ():
-                before = signal.signal(number, lambda *_: setattr(self, "should_exit", True))
-                stack.callback(signal.signal, number, before)
-            yield
+        return on_stop_signals(lambda: setattr(self, "should_exit", True))
 
 
 def _check_certificate(cert: str | None, key: str | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 from mcp import types
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
 from statefuse._version import __version__
@@ -77,7 +77,7 @@ def server_for(caller: Callable[[], Caller]) -> "Server[Any]":
         try:
             result = await log.run(_call, who, request.name, request.arguments or {})
         except Exception as error:
-            return types.CallToolResult(content=[_text(_explained(error))], is_error=True)
+            return tool_error(_explained(error))
         log.watcher.poke()
         return types.CallToolResult(
             content=[_text(escaped_json(msgspec.json.encode(result).decode()))], structured_content=result
@@ -108,10 +108,15 @@ def own_server(
     return server_for(lambda: Caller(log, Access(_OWN, memory.replica_id, scope, rights, False), None))
 
 
-async def serve_stdio(server: "Server[Any]") -> None:
+async def serve_stdio(server: "Server[Any]", notifying: NotificationOptions | None = None) -> None:
     """Serve until the client closes our input."""
     async with stdio_server() as (reading, writing):
-        await server.run(reading, writing, server.create_initialization_options())
+        await server.run(reading, writing, server.create_initialization_options(notifying))
+
+
+def tool_error(text: str) -> types.CallToolResult:
+    """Return a failure that the model gets to read."""
+    return types.CallToolResult(content=[_text(text)], is_error=True)
 
 
 def _call(caller: Caller, name: str, arguments: Json) -> Json:
