@@ -16,13 +16,13 @@ from statefuse.sync._messages import MAX_FRAME_BYTES
 from statefuse.trust._cipher import Secret, cipher_for
 
 FORMAT = 1
-_OPENING = b"statefuse bundle\n"
+OPENING = b"statefuse bundle\n"
 
 
 def is_bundle(path: Path) -> bool:
     """Tell whether a file starts as a bundle does."""
     with path.open("rb") as file:
-        return file.read(len(_OPENING)) == _OPENING
+        return file.read(len(OPENING)) == OPENING
 
 
 class BundleWriter:
@@ -32,7 +32,7 @@ class BundleWriter:
         self._file = file
         self._cipher = secret.new_cipher() if secret else None
         record = self._cipher and self._cipher.record
-        file.write(_OPENING + bytes([FORMAT]) + msgpack.packb(record))
+        file.write(OPENING + bytes([FORMAT]) + msgpack.packb(record))
         self._hash = sha256(record or b"").digest()
 
     def write(self, record: bytes) -> None:
@@ -45,8 +45,8 @@ class BundleWriter:
 def read_records(file: BinaryIO, secret: Secret | None, name: object) -> Iterator[tuple[bytes, bytes]]:
     """Yield each record with the running hash after it, and raise at the first thing that is wrong."""
     file.seek(0)
-    opening = file.read(len(_OPENING) + 1)
-    if not opening.startswith(_OPENING) or not opening[-1] or len(opening) == len(_OPENING):
+    opening = file.read(len(OPENING) + 1)
+    if not opening.startswith(OPENING) or not opening[-1] or len(opening) == len(OPENING):
         raise FormatError(f"{name} is not a statefuse bundle")
     if opening[-1] > FORMAT:
         raise FormatError(f"{name} is in bundle format {opening[-1]}; upgrade statefuse to read it")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from statefuse.errors import CorruptionError, SyncError, UsageError, ValidationError
 from statefuse.ops._op import Op
@@ -21,6 +21,18 @@ from statefuse.sync._store_sink import StoreSink
 from statefuse.trust._cipher import Secret
 
 Bookmark = tuple[bytes, bytes]
+
+
+class Bundle(NamedTuple):
+    """A bundle to read, on disk or in memory. Errors call it `name`, and the quarantine `peer`."""
+
+    file: BinaryIO
+    name: str
+    peer: str
+
+
+# Sees each page of ops before any is taken, and raises to refuse them all.
+Check = Callable[[Bundle, list[Op]], None]
 
 
 class _BundleSink:
@@ -64,60 +76,93 @@ def create_bundle(
     secret: Secret | None,
     progress: Progress | None,
 ) -> int:
-    """Write a bundle, and return how many ops it holds."""
+    """Write a bundle to a path, and return how many ops it holds."""
     bookmark = None
     if since is not None:
-        with _opened(since) as file:
-            for record, _ in read_records(file, secret, since):
-                last = _push(record, since)
-                bookmark = (last.key, last.bookmark) if last.bookmark else None
+        with opened(since) as earlier:
+            bookmark = bookmark_of(earlier, secret)
     path = store_path(destination, create=True)
     with os_errors(path):
         if path.exists() and not is_bundle(path):
             raise ValidationError("path", f"{destination} exists and is not a bundle; name a new file")
         with replacing(path) as draft, draft.open("wb") as output:
-            sink = _BundleSink(BundleWriter(output, secret), bookmark)
-            transfer = Transfer(sink, Channel(partial(respond, store), "bundle"), namespaces, progress)
-            transfer.run(None, None)
+            return write_bundle(store, output, namespaces, bookmark, secret, progress)
+
+
+def write_bundle(
+    store: Backend,
+    output: BinaryIO,
+    namespaces: Collection[str] | None,
+    since: Bookmark | None,
+    secret: Secret | None,
+    progress: Progress | None,
+) -> int:
+    """Write a bundle to an open file, and return how many ops it holds."""
+    sink = _BundleSink(BundleWriter(output, secret), since)
+    transfer = Transfer(sink, Channel(partial(respond, store), "bundle"), namespaces, progress)
+    transfer.run(None, None)
     return transfer.applied
 
 
-def apply_bundle(
-    store: Backend, path: StorePath, secret: Secret | None, now: Callable[[], int], progress: Progress | None
+def bookmark_of(bundle: Bundle, secret: Secret | None) -> Bookmark | None:
+    """Return how far into its store's log a bundle reaches."""
+    bookmark = None
+    for push, _ in _pushes(bundle, secret):
+        bookmark = (push.key, push.bookmark) if push.bookmark else None
+    return bookmark
+
+
+def apply_bundles(
+    store: Backend,
+    bundles: Sequence[Bundle],
+    secret: Secret | None,
+    now: Callable[[], int],
+    progress: Progress | None,
+    check: Check | None,
 ) -> tuple[int, int, int, int]:
-    """Check a whole bundle, then take it. Return the ops applied, held and quarantined, and its size."""
-    with _opened(path) as file:
-        proofs, total = [], 0
-        for record, proof in read_records(file, secret, path):
-            proofs.append(proof)
-            total += sum(map(len, open_push(_push(record, path))))
-        size, sink = file.tell(), StoreSink(store, now)
-        done = duplicates = 0
-        for (record, proof), expected in zip(read_records(file, secret, path), proofs, strict=False):
-            if proof != expected:
-                raise CorruptionError(f"{path} changed while it was being applied; apply it again")
-            units = open_push(_push(record, path))
-            held = sink.held([op.id for unit in units for op in unit])
-            if lacking := [rest for unit in units if (rest := [op for op in unit if op.id not in held])]:
-                sink.accept(lacking, f"bundle {Path(path).name}", None)
-            done, duplicates = done + sum(map(len, units)), duplicates + len(held)
-            if progress:
-                progress(done, total)
+    """Check all the bundles, then take them. Return the ops applied, held and quarantined, and the size."""
+    proofs, total = [], 0
+    for bundle, units, proof in _pages(bundles, secret):
+        proofs.append(proof)
+        total += sum(map(len, units))
+        if check:
+            check(bundle, [op for unit in units for op in unit])
+    size, sink = sum(bundle.file.tell() for bundle in bundles), StoreSink(store, now)
+    done = duplicates = 0
+    for (bundle, units, proof), expected in zip(_pages(bundles, secret), proofs, strict=False):
+        if proof != expected:
+            raise CorruptionError(f"{bundle.name} changed while it was being applied; apply it again")
+        held = sink.held([op.id for unit in units for op in unit])
+        if lacking := [rest for unit in units if (rest := [op for op in unit if op.id not in held])]:
+            sink.accept(lacking, bundle.peer, None)
+        done, duplicates = done + sum(map(len, units)), duplicates + len(held)
+        if progress:
+            progress(done, total)
     sink.settle([])
     applied, quarantined = sink.finish(complete=True)
     return applied, duplicates, quarantined, size
 
 
 @contextmanager
-def _opened(path: StorePath) -> Iterator[BinaryIO]:
+def opened(path: StorePath) -> Iterator[Bundle]:
+    """Open the bundle at a path."""
     real = store_path(path, create=None)
     if not real.is_file():
         raise UsageError(f"there is no bundle at {path}; check the path")
     with os_errors(path), real.open("rb") as file:
-        yield file
+        yield Bundle(file, str(path), f"bundle {Path(path).name}")
 
 
-def _push(record: bytes, path: StorePath) -> Push:
-    if not isinstance(message := from_frame(record), Push):
-        raise SyncError(f"{path} holds {type(message).__name__}, which has no place in a bundle")
-    return message
+def _pages(
+    bundles: Sequence[Bundle], secret: Secret | None
+) -> Iterator[tuple[Bundle, list[list[Op]], bytes]]:
+    for bundle in bundles:
+        for push, proof in _pushes(bundle, secret):
+            yield bundle, open_push(push), proof
+
+
+def _pushes(bundle: Bundle, secret: Secret | None) -> Iterator[tuple[Push, bytes]]:
+    for record, proof in read_records(bundle.file, secret, bundle.name):
+        if not isinstance(message := from_frame(record), Push):
+            raise SyncError(f"{bundle.name} holds {type(message).__name__}, which has no place in a bundle")
+        yield message, proof

@@ -1,6 +1,6 @@
 """Sync between replicas, and its report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -12,7 +12,7 @@ from statefuse.reads._configuration import Configuration
 from statefuse.reads._peers import record_contact
 from statefuse.stores._contract import OpStore
 from statefuse.stores._files import StorePath
-from statefuse.sync._bundles import apply_bundle
+from statefuse.sync._bundles import Bundle, Check, apply_bundles, opened
 from statefuse.sync._channel import Channel
 from statefuse.sync._receiver import Progress, Pull, Transfer
 from statefuse.sync._remote_sink import RemoteSink
@@ -165,11 +165,18 @@ class Syncer:
         return push
 
     def apply_bundle(self, path: StorePath, secret: Secret | None, progress: Progress | None) -> SyncReport:
-        """Take the ops of a bundle."""
+        """Take the ops of the bundle at a path."""
         self._writer.refuse_in_batch("apply_bundle")
+        with opened(path) as bundle:
+            return self.apply_bundles([bundle], secret, progress, None)
+
+    def apply_bundles(
+        self, bundles: Sequence[Bundle], secret: Secret | None, progress: Progress | None, check: Check | None
+    ) -> SyncReport:
+        """Take the ops of some bundles, or none if one is refused. The caller has no batch open."""
         start = self.store.head().position
-        applied, duplicates, quarantined, size = apply_bundle(
-            self.store, path, secret, self._clock.now, progress
+        applied, duplicates, quarantined, size = apply_bundles(
+            self.store, bundles, secret, self._clock.now, progress, check
         )
         self._writer.committed(applied)
         return self._with_conflicts(
