@@ -9,11 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import core, history, peers, report
+from benchmarks import core, graph, history, peers, report
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "loro"
-_PARTS = "ordered", "random", "jsonl", "peers", "history"
+_PARTS = "ordered", "random", "jsonl", "peers", "history", "graph"
 
 
 def main() -> None:
@@ -40,6 +40,8 @@ def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
         return peers.measure(folder, options.sizes[0], options.seconds)
     if part == "history":
         return history.measure(folder, options.sizes)
+    if part == "graph":
+        return graph.measure(folder)
     if part == "jsonl":
         times = zip(sizes := [1_000, options.sizes[0]], core.jsonl_appends(folder, sizes), strict=True)
         return "One durable append: " + ", ".join(f"{report.duration(t)} at {n:,} claims" for n, t in times)

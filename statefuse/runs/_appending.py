@@ -1,5 +1,6 @@
 """Writing to a stream: events, forks, resolutions and citations."""
 
+from collections.abc import Sequence
 from functools import partial
 from urllib.parse import quote
 
@@ -54,16 +55,28 @@ def append(draft: Draft, topic: str, body: RunEventBody, placing: Placing, key: 
     ends = tree.ends()
     heads = tree.heads(ends)
     before = _predecessor(tree, heads, placing, draft.replica_id)
-    seq = seq_of(before) if before else 0
     if placing.expected_seq is not None:
-        _check_expected(tree, heads, placing, seq)
+        _check_expected(tree, heads, placing, seq_of(before) if before else 0)
         held = Snapshot(draft.store).live([topic])
         draft.conditions.append(partial(_check_unmoved, Snapshot(draft.store), topic, set(map(by_id, held))))
     # On a forked stream there is no telling which line a spare marker belongs to, so it waits.
-    spare = [end for end in ends if end is not before] if len(heads) == 1 else []
-    links = link(Role.REPLACES, [before, *spare] if before else [])
-    draft.add(RUN_EVENT, stream_of(topic)[0], msgspec.structs.replace(body, seq=seq + 1), links, key_hash)
-    placing.last.id = draft.entries[-1].id
+    event = follow(draft, topic, body, before, ends if len(heads) == 1 else [], key_hash)
+    placing.last.id = event.id
+    return event
+
+
+def follow(
+    draft: Draft,
+    topic: str,
+    body: RunEventBody,
+    before: Entry | None,
+    closing: Sequence[Entry] = (),
+    key_hash: bytes | None = None,
+) -> Entry:
+    """Write an event after another, and close the other ends among `closing`."""
+    links = link(Role.REPLACES, [before, *(end for end in closing if end.id != before.id)] if before else [])
+    placed = msgspec.structs.replace(body, seq=seq_of(before) + 1 if before else 1)
+    draft.add(RUN_EVENT, stream_of(topic)[0], placed, links, key_hash)
     return draft.entries[-1]
 
 
@@ -126,10 +139,7 @@ def resolve(draft: Draft, topic: str, keep: object, data: dict[str, str]) -> Ent
     if len(heads := tree.heads(ends)) < 2:
         raise ValidationError("keep", f"the stream {name_of(topic)} has not forked")
     kept = find_event(heads, keep, "keep", f"the heads of {name_of(topic)}")
-    namespace, agent, thread = stream_of(topic)
-    body = RunEventBody(agent, thread, seq_of(kept) + 1, RESOLUTION, data)
-    draft.add(RUN_EVENT, namespace, body, link(Role.REPLACES, [kept, *(e for e in ends if e is not kept)]))
-    return draft.entries[-1]
+    return follow(draft, topic, RunEventBody(*stream_of(topic)[1:], 1, RESOLUTION, data), kept, ends)
 
 
 def cite(draft: Draft, event: Entry, content: object, source_id: object) -> str:
