@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from statefuse.errors import UsageError, ValidationError
+from statefuse.errors import ValidationError
 from statefuse.memory import Memory
 from statefuse.ops._bodies import RunEventBody
 from statefuse.ops._codec import Entry
@@ -150,7 +150,7 @@ class Stream:
 
     def _writable(self) -> Memory:
         if self._setting.position is not None:
-            raise UsageError("runs as of a point cannot be written to; leave out as_of")
+            raise ValidationError("as_of", "gives runs of the past, which cannot be written to")
         return self._setting.memory
 
     def _event(self, step: object, field: str) -> Entry:
