@@ -1,11 +1,16 @@
-"""Fill a store with made-up conflicts: python examples/console_demo.py demo.db; statefuse ui demo.db"""
+"""Fill a store with made-up conflicts and runs: python examples/console_demo.py demo.db
+
+Then: statefuse ui demo.db --prices examples/console_prices.yaml
+"""
 
 import sys
+from datetime import datetime, timedelta, timezone
 from random import Random
 
 from pycrdt import Text
 
 from statefuse import Memory
+from statefuse.runs import Runs
 
 RIGHT_SO_OFTEN = {"carrier-api": 0.95, "port-authority": 0.85, "customer-mail": 0.6, "tracker-site": 0.45}
 MIRRORS = "tracker-mirror", "freight-blog"  # They repeat the tracker.
@@ -38,6 +43,37 @@ def fill(memory: Memory, shipments: int = 60) -> None:
         doc["text"] = Text("Twelve shipments are checked.\nThe tracker runs late.")
 
 
+def add_runs(memory: Memory) -> None:
+    """Have an agent trace two shipments. One run goes on in two replicas at once, and so forks."""
+    began = datetime.now(timezone.utc) - timedelta(seconds=12)
+
+    def at(second: float, latency_ms: int = 0) -> dict:
+        return {
+            "started_at": (began + timedelta(seconds=second)).isoformat(),
+            "latency_ms": latency_ms or None,
+        }
+
+    for number in 4112, 4113:
+        run = Runs(memory).stream("logistics", "tracer", f"shipment-{number}")
+        run.append("message", {"role": "user", "content": f"Where is shipment {number}?", **at(0)})
+        run.append(
+            "model_call", {"model": "large", "input_tokens": 1840, "output_tokens": 96, **at(0.1, 1900)}
+        )
+        run.append("tool_call", {"tool": "carrier_status", "arguments": {"id": number}, **at(2, 1200)})
+        run.append("tool_call", {"tool": "port_schedule", "error": "timed out", **at(2, 3000)})
+        run.append("tool_call", {"tool": "port_schedule", "result": "Antwerp", **at(5.2, 800)})
+        run.append("model_call", {"model": "small", **at(6, 600)})
+    laptop = Memory(replica_id="laptop")
+    laptop.sync(memory)
+    for replica, number, tokens in (memory, 4112, 310), (memory, 4113, 280), (laptop, 4113, 450):
+        run = Runs(replica).stream("logistics", "tracer", f"shipment-{number}")
+        usage = {"input_tokens": 2630, "output_tokens": tokens}
+        run.append("model_call", {"model": "large", **usage, **at(6.7, tokens * 11)})
+        run.append("message", {"role": "assistant", "content": "It is due in Antwerp."})
+    memory.sync(laptop)
+
+
 if __name__ == "__main__":
     with Memory.open(sys.argv[1], replica_id="dispatch") as memory:
         fill(memory)
+        add_runs(memory)

@@ -44,6 +44,7 @@ def create_app(
     policy: "PolicySource" = None,
     embedder: "Embedder | None" = None,
     extractor: "Extractor | str" = "patterns",
+    prices: StorePath | None = None,
 ) -> "FastAPI":
     """Return the ASGI application that serves one memory, or tenants by name.
 
@@ -53,6 +54,7 @@ def create_app(
         signing_key: Signs the ops that the JSON API writes, and receipts.
         policy: Applies to each token by its identity, and to the root token as `root`.
         embedder, extractor: For search and for ingest.
+        prices: The path of a YAML file of prices, by which the console costs runs. It is read once.
     """
     for module in "fastapi", "uvicorn":
         require(module, "server")
@@ -61,7 +63,7 @@ def create_app(
     from statefuse.server._recalling import recalling_of
 
     recalling = recalling_of(policy, embedder, extractor)
-    return build_app(Hub(served, token, region, signing_key, limits or Limits(), recalling))
+    return build_app(Hub(served, token, region, signing_key, limits or Limits(), recalling, prices))
 
 
 def create_mcp_server(

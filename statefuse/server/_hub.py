@@ -1,11 +1,13 @@
 """A server's logs, and who is let in to which."""
 
+import os
 from collections import OrderedDict
 from collections.abc import Mapping
 from hmac import compare_digest
 
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
+from statefuse.runs._prices import PriceList
 from statefuse.server._caller import ROOT, Caller
 from statefuse.server._limits import REMEMBERED_CLIENTS, Buckets, Limits
 from statefuse.server._log import Log
@@ -28,12 +30,15 @@ class Hub:
         signing_key: object,
         limits: Limits,
         recalling: Recalling,
+        prices: object,
     ) -> None:
         self.limits = limits
         self.region = None if region is None else clean_label(region, "region")
         self._root = None if token is None else fingerprint(_clean_token(token))
-        key = signing_key_of(signing_key)
-        self._logs = {name: Log(name, tenant, key, recalling) for name, tenant in _tenants_of(served).items()}
+        key, priced = signing_key_of(signing_key), _prices_in(prices)
+        self._logs = {
+            name: Log(name, tenant, key, recalling, priced) for name, tenant in _tenants_of(served).items()
+        }
         self._requests = Buckets(limits.rate)
         self._failures = Buckets(limits.failure_rate)
         self._proven: OrderedDict[tuple[str, bytes], None] = OrderedDict()
@@ -111,6 +116,15 @@ def _clean_token(token: object) -> str:
     ):
         raise ValidationError("token", "must be printable ASCII, and not empty")
     return text
+
+
+def _prices_in(path: object) -> PriceList:
+    prices = PriceList()
+    if isinstance(path, str | os.PathLike):
+        prices.load(path)
+    elif path is not None:
+        raise ValidationError("prices", "must be the path of a file")
+    return prices
 
 
 def _tenants_of(served: object) -> dict[str | None, Tenant]:

@@ -11,6 +11,7 @@ from typing import ParamSpec, TypeVar
 from statefuse.errors import StateFuseError, StoreError
 from statefuse.memory import Memory
 from statefuse.recall import Recall
+from statefuse.runs._prices import PriceList
 from statefuse.server._changes import Changes
 from statefuse.server._recalling import Recalling, ScopedRecall
 from statefuse.server._tenants import Tenant
@@ -31,7 +32,12 @@ class Log:
     """A tenant's memory, with threads of its own so that a store that hangs holds up no other."""
 
     def __init__(
-        self, name: str | None, tenant: Tenant, signing_key: SigningKey | None, recalling: Recalling
+        self,
+        name: str | None,
+        tenant: Tenant,
+        signing_key: SigningKey | None,
+        recalling: Recalling,
+        prices: PriceList | None = None,
     ) -> None:
         self.name = name
         self.region = tenant.region
@@ -39,6 +45,7 @@ class Log:
         self.changes = Changes()
         self.author = lru_cache(maxsize=1_000)(self._new_author)
         self.recalling = recalling
+        self.prices = prices or PriceList()
         self.recall = lru_cache(maxsize=1_000)(self._new_recall)
         self._source = tenant.memory
         self._signing_key = signing_key

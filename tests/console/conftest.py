@@ -38,8 +38,8 @@ def page(browser):
 def visit(page, serve):
     """Serves a memory, signs in, and opens a view."""
 
-    def start(memory, view="inbox", token=ROOT):
-        hub = serve(memory)
+    def start(memory, view="inbox", token=ROOT, **options):
+        hub = serve(memory, **options)
         page.goto(f"{hub.url}/#token={token}")
         page.wait_for_selector(".live.on")
         page.goto(f"{hub.url}/console/#/{view}")

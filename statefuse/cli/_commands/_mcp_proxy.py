@@ -14,7 +14,7 @@ from statefuse.server import run_mcp_proxy
 def mcp_proxy(
     store: Store,
     command: Annotated[
-        list[str] | None, Argument(metavar="-- COMMAND [ARGS...]", help="The MCP server to start.")
+        list[str] | None, Argument(metavar="-- COMMAND", help="The MCP server to start, with its arguments.")
     ] = None,
     replay: Annotated[bool, Option("--replay", help="Answer from the record, and start nothing.")] = False,
     step: Annotated[

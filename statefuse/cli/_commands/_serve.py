@@ -22,7 +22,7 @@ from statefuse.cli._models import (
     extractor_for,
 )
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, PolicyFile, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, PolicyFile, PricesFile, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, say, show_table
 from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
 from statefuse.server._limits import MIB
@@ -57,6 +57,7 @@ def serve(
     templates: Templates = None,
     model: ExtractorModel = None,
     base_url: ExtractorUrl = None,
+    prices: PricesFile = None,
     app: App = None,
 ) -> None:
     """Serve a store over HTTP, for sync, as a JSON API, as MCP and as a console.
@@ -87,6 +88,7 @@ def serve(
             policy=policy,
             embedder=embedder_named(embedder),
             extractor=extractor_for(templates, model, base_url),
+            prices=prices,
         )
         from statefuse.server._running import Server  # `create_app` has checked for the extra.
 
@@ -109,11 +111,12 @@ def ui(
     store: Store,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default a free one.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    prices: PricesFile = None,
     replica_id: Replica = None,
     signing_key: SigningKeyFile = None,
     app: App = None,
 ) -> None:
-    """Review conflicts and look through history in a browser.
+    """Review conflicts, and look through history and runs, in a browser.
 
     It is `serve` on loopback, with a root token for this run. Ctrl-C stops it.
 
@@ -124,7 +127,7 @@ def ui(
 
     root = f"sf_{secrets.token_hex(32)}"
     with opened(store, app, replica_id) as memory:
-        application = create_app(memory, token=root, signing_key=signing_key)
+        application = create_app(memory, token=root, signing_key=signing_key, prices=prices)
         from statefuse.server._running import Server  # `create_app` has checked for the extra.
 
         server = Server(application, _LOOPBACK[0], port, None, None)

@@ -108,6 +108,30 @@ class DiffQuery(Scoped, frozen=True):
     after: str
 
 
+class RunsQuery(Shape, frozen=True):
+    """A page of run streams. `search` is part of a stream's name."""
+
+    search: str = ""
+    offset: Offset = 0
+
+
+class RunQuery(Shape, frozen=True):
+    """A page of a stream at a point. With no `offset`, it is that of `event`, or of the latest event."""
+
+    namespace: str
+    agent: str
+    thread: str
+    as_of: str | None = None
+    event: str | None = None
+    offset: Offset | None = None
+
+
+class EventQuery(Shape, frozen=True):
+    """One event of a run."""
+
+    event_id: str
+
+
 class Row(Struct, frozen=True):
     """A conflict or an answer in a list. `more` counts the values that are left out."""
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 from fastapi import Request, Response
 
 from statefuse.server._routes import Route
-from statefuse.server.console import _deciding, _inbox, _tracing
+from statefuse.server.console import _deciding, _inbox, _runs, _tracing
 
 CALLS = (
     Route("GET", "/console/api/overview", "read", _inbox.overview),
@@ -20,6 +20,9 @@ CALLS = (
     Route("GET", "/console/api/timeline", "read", _tracing.timeline),
     Route("GET", "/console/api/past", "read", _tracing.past),
     Route("GET", "/console/api/diff", "read", _tracing.diff),
+    Route("GET", "/console/api/runs", "read", _runs.runs),
+    Route("GET", "/console/api/run", "read", _runs.run),
+    Route("GET", "/console/api/event", "read", _runs.event),
     Route("POST", "/console/api/decide", "resolve", _deciding.decide),
     Route("POST", "/console/api/retract", "write", _deciding.retract),
     Route("POST", "/console/api/undo", "resolve", _deciding.take_back_decision),

@@ -45,13 +45,13 @@ def graph(caller: Caller, query: shapes.GraphQuery) -> Provenance:
 
 def timeline(caller: Caller, _: NoQuery) -> Json:
     """Give the length of the log, and its last tags."""
-    _require_whole_log(caller)
+    require_whole_log(caller)
     return {"position": caller.memory.store.head().position, "tags": caller.memory.tags()[-PAGE:]}
 
 
 def past(caller: Caller, query: shapes.PastQuery) -> Json:
     """Give the first answers and conflicts that match as they were at a point, and the ops that led there."""
-    _require_whole_log(caller)
+    require_whole_log(caller)
     memory, wanted = caller.memory, build_query(query.namespace, None, None, None, None)
     position = position_of(memory.store, query.as_of, "as_of")
     figures = memory.status(as_of=position)
@@ -84,7 +84,7 @@ def past(caller: Caller, query: shapes.PastQuery) -> Json:
 
 def diff(caller: Caller, query: shapes.DiffQuery) -> Json:
     """Give the size and the first entries of each part of a diff."""
-    _require_whole_log(caller)
+    require_whole_log(caller)
     changes = caller.memory.diff(query.before, query.after, namespace=query.namespace)
 
     def claim_row(claim: Claim) -> object:
@@ -102,6 +102,7 @@ def diff(caller: Caller, query: shapes.DiffQuery) -> Json:
     return {"before": changes.before, "after": changes.after, **parts}
 
 
-def _require_whole_log(caller: Caller) -> None:
+def require_whole_log(caller: Caller) -> None:
+    """Refuse a token that is limited to some namespaces."""
     if caller.access.namespaces is not None:  # Positions and tags would show what happens in the others.
         raise AccessError("a token that is limited to some namespaces may not read the timeline")

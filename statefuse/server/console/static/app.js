@@ -6,9 +6,10 @@ import { empty, fill, h, link, number, toast } from "./dom.js";
 import { graph } from "./graph.js";
 import { inbox } from "./inbox.js";
 import { key, overview, sources } from "./lists.js";
+import { runs } from "./runs.js";
 import { diff, timeline } from "./timeline.js";
 
-const VIEWS = { overview, inbox, sources, timeline, diff, key, graph };
+const VIEWS = { overview, inbox, sources, runs, timeline, diff, key, graph };
 const bar = document.getElementById("bar");
 const main = document.getElementById("view");
 const session = { overview: null };
@@ -19,7 +20,7 @@ function drawBar() {
   const tab = (name, text, ...extra) => h("a", { href: link(name), "aria-current": current?.name === name && "page" }, text, extra);
   fill(bar,
     h("a.brand", { href: link("overview") }, h("img", { src: "icon.svg", alt: "" }), "statefuse"),
-    h("nav", tab("overview", "Overview"), tab("inbox", "Inbox", h("span.count", number(figures.conflicts))), tab("sources", "Sources"),
+    h("nav", tab("overview", "Overview"), tab("inbox", "Inbox", h("span.count", number(figures.conflicts))), tab("sources", "Sources"), tab("runs", "Runs"),
       !limited && [tab("timeline", "Timeline"), tab("diff", "Diff")]),
     h(`span.live.${isLive ? "on" : "off"}`, isLive ? "Live" : "Offline"),
     h("span.dim", identity),
@@ -82,7 +83,7 @@ async function route() {
 addEventListener("hashchange", route);
 addEventListener("unhandledrejection", (event) => event.reason instanceof api.Problem && failed(event.reason, current, event.preventDefault()));
 addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input, textarea, select");
+  const isTyping = event.target.matches("input:not([type=range]), textarea, select");
   if (isTyping && event.key === "Escape") event.target.blur();
   const isTaken = isTyping || document.querySelector("dialog") || (event.key === "Enter" && event.target.matches("a, button, summary"));
   if (!isTaken && !event.ctrlKey && !event.metaKey && !event.altKey && current?.onKey?.(event)) event.preventDefault();

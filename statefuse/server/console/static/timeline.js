@@ -3,30 +3,23 @@
 import { get, oneAtATime } from "./api.js";
 import { badge, counted, empty, fill, h, keyLink, link, moment, number, table, valuesOf } from "./dom.js";
 import { section } from "./lists.js";
+import { timeSlider } from "./slider.js";
 
 const rowsTable = (rows, none) => (rows.length ? table(["Key", "Status", "Values"], rows.map((row) => [keyLink(row.key), badge(row.status), valuesOf(row)])) : h("p.dim", none));
 
 export function timeline(root, params) {
-  const slider = h("input", { type: "range", min: 0, "aria-label": "Position in the log", oninput: () => rewind(+slider.value) });
+  const slider = timeSlider(params.as_of, () => load());
   const search = h("input", { type: "search", "aria-label": "Search keys", placeholder: "Search keys", value: params.search, oninput: () => load() });
-  const [caption, tags, body] = [h("div.caption"), h("div.values"), h("div.columns")];
-  let point = params.as_of, end = 0; // With no point, it keeps up with the log.
-
-  function rewind(position) {
-    point = position === end ? null : String(position);
-    slider.value = position;
-    load();
-  }
+  const [caption, body] = [h("div.caption"), h("div.columns")];
 
   const load = oneAtATime(async () => {
+    const { point, end } = slider;
     if (root.isConnected) history.replaceState(null, "", link("timeline", { as_of: point, search: search.value }));
-    const asked = point;
     const past = await get("past", { as_of: point ?? end, search: search.value }).catch((error) => (error.code === "compacted" ? error : Promise.reject(error)));
     if (past.code) return fill(caption), fill(body, empty("This part of the past is gone", past.message));
-    if (asked === point && !/^\d+$/.test(point)) slider.value = past.position;
-    fill(caption, h("strong", past.position === end ? "Now" : `Position ${number(past.position)} of ${number(end)}`), past.arrived_at && h("span.dim", moment(past.arrived_at)),
+    fill(caption, slider.found(point, past.position), past.arrived_at && h("span.dim", moment(past.arrived_at)),
       h("span", counted(past.claims, "active claim")), h("span", `${counted(past.waiting, "conflict")} to review`),
-      past.position < end && h("a.button", { href: link("diff", { before: past.position }) }, "What changed since"));
+      past.position < end && [h("a.button", { href: link("diff", { before: past.position }) }, "What changed since"), h("a", { href: link("runs", { as_of: past.position }) }, "Runs at this point")]);
     const first = (rows) => (rows.length === 50 ? " (the first 50; search for others)" : "");
     fill(body, section(`Answers${first(past.answers)}`, rowsTable(past.answers, search.value ? "None of the first keys that match was known yet." : "None of the first keys was known yet.")),
       h("div.stack", section(`Conflicts${first(past.conflicts)}`, rowsTable(past.conflicts, "None needed review.")),
@@ -34,11 +27,8 @@ export function timeline(root, params) {
   });
 
   async function refresh() {
-    const log = await get("timeline");
-    slider.max = end = log.position;
-    slider.value = point ?? end;
-    fill(tags, log.tags.map((tag) => h("button.chip", { onclick: () => rewind(tag.position) }, tag.name, h("span.dim", ` ${number(tag.position)}`))));
-    if (!slider.isConnected) fill(root, h("div.toolbar", h("h1", "Timeline"), search), h("section.card.rewind", caption, slider, tags), body);
+    await slider.refresh();
+    if (!body.isConnected) fill(root, h("div.toolbar", h("h1", "Timeline"), search), h("section.card.rewind", caption, slider.parts), body);
     await load();
   }
   return { refresh };
