@@ -22,6 +22,10 @@ KEY_RECORD = "encryption", b"key"
 REPLICA_NAME = REPLICA, b"name"
 DROPPED_BRANCH = REPLICA, b"dropped branch"  # Its bytes are in the files until the next scrub.
 TRUST_FILE = REPLICA, b"trust"
+INDEXED_KINDS = (
+    REPLICA,
+    b"indexed kinds",
+)  # Those added since the first release that its rows are indexed for.
 REFUSED_UNDER = REPLICA, b"refused under"
 
 Notes = dict[tuple[str, bytes], bytes | None]

@@ -188,6 +188,16 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "add_link": lambda: links.insert(),
     "end": lambda: ops.update().values(ended_at=_param("at")).where(ops.c.id == _param("op")),
     "strip": lambda: ops.update().values(topic=sa.null(), body=sa.null()).where(ops.c.id == _param("op")),
+    "rows_of_kinds": lambda count: (
+        _rows.where(ops.c.kind.in_(_items(count)), ops.c.position > _param("after"))
+        .order_by(ops.c.position)
+        .limit(_param("limit"))
+    ),
+    "reindex": lambda: (
+        ops.update()
+        .values(topic=_param("new_topic"), plain=_param("new_plain"), body=_param("new_body"))
+        .where(ops.c.id == _param("op"))
+    ),
     "notes": lambda: (
         sa.select(notes.c.key, notes.c.value)
         .where(notes.c.space == _param("space"), notes.c.key >= _param("start"))

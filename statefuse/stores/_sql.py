@@ -10,10 +10,13 @@ from threading import RLock
 from typing import Any
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError
+from statefuse.ops._bodies import LENIENT
+from statefuse.ops._codec import verify
 from statefuse.ops._header import CLAIM
 from statefuse.ops._op import Op
 from statefuse.stores._contract import OpStore
-from statefuse.stores._notes import KEY_RECORD
+from statefuse.stores._notes import INDEXED_KINDS, KEY_RECORD
+from statefuse.stores._planning import is_plain
 from statefuse.stores._rows import Commit, Head, Outline, Row, outline_of
 from statefuse.stores._snapshot import by_weight
 from statefuse.stores._vault import Vault
@@ -22,6 +25,7 @@ from statefuse.trust._cipher import cipher_for
 # Lists are padded to one of these lengths, so that few statements are ever compiled.
 _LIST_SIZES = (1, 4, 16, 64, 250)
 _ROWS_PER_INSERT = 50
+_LATER_KINDS = " ".join(sorted(LENIENT)).encode()
 
 _row = partial(tuple.__new__, Row)
 _outline = partial(tuple.__new__, Outline)
@@ -76,6 +80,35 @@ class SqlStore(OpStore):
         self._log_id: bytes = self._query("log")[0][1]
         if cipher := cipher_for(self.note(*KEY_RECORD), self._secret, self.location):
             self._vault, self.sorts_topics = Vault(cipher, self.location), False
+        if self.note(*INDEXED_KINDS) != _LATER_KINDS:
+            with suppress(StateFuseError, TypeError):  # A store that is read-only or damaged must still open.
+                self._index_later_kinds()
+
+    def _index_later_kinds(self) -> None:
+        """Index the ops that an earlier release relayed without knowing their kind."""
+        # The search reads every row, so writers are kept out only if it finds something.
+        stale = [row.id for row in self._reindexed(self._rows_of_later_kinds())]
+        with self.transaction(wait=bool(stale)):
+            for op_id in stale:
+                commit = Commit(list(self._reindexed(self.rows([op_id]))))
+                rows = (self._vault.seal_commit(commit) if self._vault else commit).rows
+                self._each("reindex", ((row.topic, row.plain, row.body, row.id) for row in rows))
+            if stale:
+                self._query("drop_checkpoints")
+            self.write(Commit(notes={INDEXED_KINDS: _LATER_KINDS}))
+
+    def _rows_of_later_kinds(self) -> Iterator[Row]:
+        (sql, constants), after = self._compiled("rows_of_kinds", len(LENIENT)), 0
+        while page := self._rows(self._run(sql, [*LENIENT, after, 16, *constants])):
+            yield from page
+            after = page[-1].position
+
+    @staticmethod
+    def _reindexed(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            entry = verify(row.id, row.header, row.body, row.batch_size, row.signature)
+            if (row.topic, row.plain) != (entry.topic, is_plain(entry)):
+                yield row._replace(topic=entry.topic, plain=is_plain(entry))
 
     def _rows(self, found: Iterable[Any]) -> list[Row]:
         rows = map(_row, found)
