@@ -5,12 +5,17 @@ from inspect import isawaitable
 
 import anthropic
 import openai
+import pytest
 from google import genai
 
 KEY = "sk-test-0123456789abcdef"
 PROMPT = "Where is order 881?"
 MESSAGES = [{"role": "user", "content": PROMPT}]
 APIS = "chat", "responses", "anthropic", "google"
+
+each_api = pytest.mark.parametrize("api", APIS)
+each_mode = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
+each_form = pytest.mark.parametrize("streaming", [False, True], ids=["plain", "streaming"])
 
 
 def client_for(api, url, is_async=False, **options):

@@ -1,5 +1,6 @@
 """An endpoint and a stream for each test."""
 
+import gc
 import ssl
 from functools import cache
 
@@ -11,8 +12,9 @@ from statefuse.runs import Runs
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _quick_clients(loopback_only):
-    """Each new client would load all certificates, which no test needs."""
+def _quick_tests(loopback_only):
+    """Or each new client would load all certificates, and each collection walk all of the SDKs."""
+    gc.freeze()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
         yield

@@ -55,15 +55,19 @@ def _embedding(path, model, tokens):
     return {"embeddings": [vector], "usageMetadata": {"promptTokenCount": tokens}}
 
 
-def _completion(request, model, bill, has_usage):
-    spent, produced = bill.fresh + bill.read + bill.written, bill.said + bill.thought
-    usage = {
-        "prompt_tokens": spent,
-        "completion_tokens": produced,
+def _openai_usage(bill, sent, said):
+    spent, produced, read, written = bill.totals().values()
+    return {
+        f"{sent}_tokens": spent,
+        f"{said}_tokens": produced,
         "total_tokens": spent + produced,
-        "prompt_tokens_details": {"cached_tokens": bill.read, "cache_write_tokens": bill.written},
-        "completion_tokens_details": {"reasoning_tokens": bill.thought},
+        f"{sent}_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+        f"{said}_tokens_details": {"reasoning_tokens": bill.thought},
     }
+
+
+def _completion(request, model, bill, has_usage):
+    usage = _openai_usage(bill, "prompt", "completion")
     reason = "length" if request.get("max_tokens") == 1 else "stop"
 
     def body(field, text, reason):
@@ -79,14 +83,7 @@ def _completion(request, model, bill, has_usage):
 
 
 def _response(model, bill, is_stream):
-    spent, produced = bill.fresh + bill.read + bill.written, bill.said + bill.thought
-    usage = {
-        "input_tokens": spent,
-        "output_tokens": produced,
-        "total_tokens": spent + produced,
-        "input_tokens_details": {"cached_tokens": bill.read, "cache_write_tokens": bill.written},
-        "output_tokens_details": {"reasoning_tokens": bill.thought},
-    }
+    usage = _openai_usage(bill, "input", "output")
     part = {"type": "output_text", "text": "", "annotations": []}
     item = {"id": "m", "type": "message", "role": "assistant", "content": []}
     begun = {"id": "r", "object": "response", "model": model, "status": "in_progress", "output": []}

@@ -19,6 +19,9 @@ from integrations.clients.callers import (
     ask,
     client_for,
     drained,
+    each_api,
+    each_form,
+    each_mode,
     run,
     send,
     settled,
@@ -26,10 +29,6 @@ from integrations.clients.callers import (
 from integrations.clients.dialects import ANSWER
 from statefuse import AsyncMemory, Memory
 from statefuse.runs import Runs, instrument
-
-each_api = pytest.mark.parametrize("api", APIS)
-each_mode = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
-each_form = pytest.mark.parametrize("streaming", [False, True], ids=["plain", "streaming"])
 
 
 def the_call(stream):

@@ -83,7 +83,7 @@ def test_what_is_refused(endpoint, memory, stream):
         instrument(client, memory)
     with pytest.raises(ValidationError, match="content: must be True or False"):
         instrument(client, stream, content="no")
-    with pytest.raises(UsageError, match="as of a point"):
+    with pytest.raises(UsageError, match="cannot be written to"):
         instrument(client, Runs(memory, as_of=0).stream("a", "b", "c"))
     send("chat", client)
     assert stream.seq == 0

@@ -11,7 +11,6 @@ import httpx
 import httpx2
 import openai
 import pytest
-from anthropic.lib.middleware import BetaFallbackState, BetaRefusalFallbackMiddleware
 from google import genai
 from pydantic import BaseModel
 
@@ -23,6 +22,9 @@ from integrations.clients.callers import (
     ask,
     client_for,
     drained,
+    each_api,
+    each_form,
+    each_mode,
     inside,
     run,
     settled,
@@ -30,10 +32,6 @@ from integrations.clients.callers import (
 from integrations.clients.dialects import ANSWER
 from statefuse import Memory
 from statefuse.runs import Runs, instrument
-
-each_api = pytest.mark.parametrize("api", APIS)
-each_mode = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
-each_form = pytest.mark.parametrize("streaming", [False, True], ids=["plain", "streaming"])
 
 
 class Place(BaseModel):
@@ -207,9 +205,9 @@ def test_anthropic_in_a_cloud(cloud, streaming, endpoint, stream):
 @each_form
 @each_mode
 def test_a_fallback_to_another_model_is_a_second_call(is_async, streaming, endpoint, stream):
-    fallback = BetaRefusalFallbackMiddleware([{"model": "willing"}])
+    fallback = anthropic.BetaRefusalFallbackMiddleware([{"model": "willing"}])
     client = instrument(client_for("anthropic", endpoint.url, is_async), stream).with_middleware(fallback)
-    with BetaFallbackState():
+    with anthropic.BetaFallbackState():
         run(client, ask("anthropic", client.beta, "declining", streaming=streaming))
     assert_totals_match(stream, endpoint, len(endpoint.requests))
     assert set(stream.usage().by_model) == {"declining-001", "willing-001"}

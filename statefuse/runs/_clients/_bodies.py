@@ -3,7 +3,7 @@
 import sys
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -58,23 +58,22 @@ class _Tap:
         self._call.touch(chunk=True)
         return piece
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        # A second pass is the SDK emptying the connection after the answer, which may fail unnoticed.
+    def _open(self) -> bool:
+        """Tell whether errors count. A second pass is the SDK emptying the connection after the answer."""
         is_first, self._is_opened = not self._is_opened, True
-        try:
-            yield
-        except BaseException as error:
-            if is_first:
-                self._call.fail(error)
-            raise
+        return is_first
 
 
 class _SyncTap(_Tap):
     def __iter__(self) -> Iterator[bytes]:
-        with self._reading():
+        errors_count = self._open()
+        try:
             for piece in self._body:
                 yield self._keep(piece)
+        except BaseException as error:
+            if errors_count and not isinstance(error, GeneratorExit):
+                self._call.end(error)
+            raise
 
     def close(self) -> None:
         try:
@@ -85,11 +84,14 @@ class _SyncTap(_Tap):
 
 class _AsyncTap(_Tap):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        pieces = aiter(self._body)
+        errors_count, pieces = self._open(), aiter(self._body)
         try:
-            with self._reading():
-                async for piece in pieces:
-                    yield self._keep(piece)
+            async for piece in pieces:
+                yield self._keep(piece)
+        except BaseException as error:
+            if errors_count and not isinstance(error, GeneratorExit):
+                await self._call.end_async(error)
+            raise
         finally:
             if hasattr(pieces, "asend"):  # As httpx would close it.
                 await pieces.aclose()

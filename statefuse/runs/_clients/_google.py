@@ -28,9 +28,8 @@ def attach(client: Any, target: Target) -> None:
 class _GoogleCall(Call):
     def __init__(self, api: Any, model: str, body: dict[str, Any], options: Any) -> None:
         super().__init__(target_of(api), model)
-        bodies: list[str] = []
-        self._bodies = bodies
-        self.received = lambda: list(map(decoded, bodies))
+        self._bodies: list[str] = []
+        self.received = lambda: list(map(decoded, self._bodies))
         self.sent = lambda: (
             {name: value for name, value in body.items() if not name.startswith("_")},
             {
@@ -105,7 +104,7 @@ async def _async_request_streamed(api: Any, send: Any, /, *args: Any, **kwargs: 
         raise
     call.is_stream = True
     call.touch()
-    weakref.finalize(chunks, call.end_soon)  # A generator that is never started runs no code.
+    weakref.finalize(chunks, call.end_soon)  # For one that is never started, or open at exit.
     return chunks
 
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from statefuse.errors import StoreError
 from statefuse.runs._kinds import MODEL_CALL
 from statefuse.runs._stream import Stream
 from statefuse.stores._snapshot import Snapshot
@@ -133,7 +134,9 @@ def _append(stream: Stream, event: Event) -> None:
             try:
                 stream.append(MODEL_CALL, event.with_content())
                 return
-            except (ValueError, TypeError, RuntimeError) as error:  # It is too large or deep, or not JSON.
+            except StoreError:
+                raise
+            except Exception as error:  # It is too large or deep, or not JSON.
                 logger.warning("a call of %s is recorded without its content: %s", model, error)
                 data = data | {"content_omitted": True}
         stream.append(MODEL_CALL, data)
