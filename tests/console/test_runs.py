@@ -43,8 +43,10 @@ def test_a_run_is_drawn_with_its_cost_and_moves_with_the_slider(page, visit, mem
     expect(page.locator(".details")).to_contain_text('"id": 4112')
     expect(slider).to_have_value("3")
     expect(steps).to_have_count(3)
-    for key in "jjjk":
+    for key in "jjj":
         page.keyboard.press(key)
+    expect(page.locator(".details")).to_contain_text("small")
+    page.keyboard.press("k")
     expect(page.locator(".details")).to_contain_text("Antwerp")
     expect(slider).to_have_value("5")
     page.reload()
