@@ -1,0 +1,5 @@
+"""CrewAI's memory, as claims."""
+
+from statefuse.integrations.crewai._storage import StateFuseStorage
+
+__all__ = ["StateFuseStorage"]
