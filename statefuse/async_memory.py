@@ -252,11 +252,17 @@ class AsyncMemory:
                     async with _taking_turns(outer):
                         yield Batch(outer)
             return
-        with writer.collecting() as draft:
-            async with _taking_turns(draft):
-                yield Batch(draft)
-        if commit:
-            await _in_thread(writer.commit_collected, draft)
+        draft = writer.new_batch()
+        try:
+            with writer.collecting(draft):
+                async with _taking_turns(draft):
+                    yield Batch(draft)
+            if commit:
+                await _in_thread(writer.commit_collected, draft)
+        finally:
+            if draft.waiting:
+                await _to_the_end(_in_thread(draft.finish))
+            draft.finish()
 
     def background_sync(
         self, peers: Mapping[str, Any], **options: Any

@@ -339,4 +339,3 @@ def test_a_call_in_a_batch_is_kept_and_forks_nothing(is_async, appends, fails, e
     names = [event.data.get("model", event.kind) for event in stream.events()]
     calls = ["first-001", "second-001"]
     assert names == (calls if fails else ["message", "state", *calls] if appends else [*calls, "state"])
-    assert memory._writer.listeners == []

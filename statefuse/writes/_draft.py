@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import perf_counter
 
 from statefuse.errors import OpCollisionError, ValidationError
@@ -58,6 +58,8 @@ class Draft:
         self._by_key_hash: dict[bytes, Entry] = {}
         self._retracts_values: dict[str, bool] = {}
         self._last_claim_at = 0.0
+        self.waiting: list[Callable[[], None]] = []
+        self._is_over = False
 
     def add(
         self,
@@ -110,6 +112,19 @@ class Draft:
             for entry in self.entries:
                 self._key._sign(entry)
         return self.entries
+
+    def afterwards(self, work: Callable[[], None]) -> None:
+        """Do some work once the batch is over, committed or not."""
+        self.waiting.append(work)
+        if self._is_over:  # It ended in another thread just now.
+            self.finish()
+
+    def finish(self) -> None:
+        """Do the work that waited for the batch."""
+        self._is_over = True
+        while self.waiting:
+            with suppress(IndexError):
+                self.waiting.pop(0)()
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:

@@ -123,18 +123,25 @@ class Writer:
             with outer.savepoint():
                 yield Batch(outer)
             return
-        with self.collecting() as draft:
-            yield Batch(draft)
-        if commit:
-            self.commit_collected(draft)
+        draft = self.new_batch()
+        try:
+            with self.collecting(draft):
+                yield Batch(draft)
+            if commit:
+                self.commit_collected(draft)
+        finally:
+            draft.finish()
+
+    def new_batch(self) -> Draft:
+        """Return a draft for `collecting`."""
+        return self._new_draft(batched=True)
 
     @contextmanager
-    def collecting(self) -> Iterator[Draft]:
-        """Make a new draft the caller's open batch for the block. This does no I/O."""
-        draft = self._new_draft(batched=True)
+    def collecting(self, draft: Draft) -> Iterator[None]:
+        """Make a draft the caller's open batch for the block. This does no I/O."""
         token = self._open.set(draft)
         try:
-            yield draft
+            yield
         except GeneratorExit:
             # A generator shares its caller's context, so the caller's writes may have joined the batch.
             if draft.entries:

@@ -5,7 +5,6 @@ import atexit
 import gc
 import logging
 import sys
-import weakref
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,9 +18,6 @@ import msgspec
 from statefuse.errors import StoreError
 from statefuse.runs._kinds import MODEL_CALL
 from statefuse.runs._stream import Stream
-from statefuse.stores._snapshot import Snapshot
-from statefuse.writes._draft import Draft
-from statefuse.writes._writer import Writer
 
 if TYPE_CHECKING:
     import asyncio
@@ -41,7 +37,6 @@ class Event(msgspec.Struct, frozen=True):
 _collecting: set[int] = set()  # The thread in which the garbage collector runs.
 _queued: deque[Work] = deque()
 _draining = RLock()
-_held: weakref.WeakKeyDictionary[Draft, list[tuple[Stream, Event]]] = weakref.WeakKeyDictionary()
 
 
 @cache
@@ -93,38 +88,12 @@ def _drain() -> None:
 
 def write(stream: Stream, event: Event) -> None:
     """Append an event outside the caller's batch, as the call was paid for even if that fails."""
-    writer = stream._setting.memory._writer
-    draft = writer.draft()
-    if draft and (rival := next((each for each in draft.entries if each.topic == stream._topic), None)):
-        _hold(writer, draft, rival.id).append((stream, event))  # Written now, it would fork the stream.
+    draft = stream._setting.memory._writer.draft()
+    if draft and any(each.topic == stream._topic for each in draft.entries):
+        # Written now, it would fork the stream.
+        draft.afterwards(partial(now_if_safe, partial(write, stream, event)))
     else:
         Context().run(_append, stream, event)
-
-
-def _hold(writer: Writer, draft: Draft, op_id: bytes) -> list[tuple[Stream, Event]]:
-    """Return a list of events to write when a batch's op is committed, or else when the batch is gone."""
-    held: list[tuple[Stream, Event]] = []
-    if (earlier := _held.setdefault(draft, held)) is not held:
-        return earlier
-    store = draft.store
-
-    def release() -> None:
-        with suppress(ValueError):  # It is released already.
-            writer.listeners.remove(on_commit)
-            for stream, event in held:
-                write(stream, event)
-
-    def on_commit() -> None:
-        if Snapshot(store).entries([op_id]):
-            release()
-
-    def on_drop() -> None:
-        if on_commit in writer.listeners:
-            (in_background if _running_loop() else now_if_safe)(release)
-
-    writer.listeners.append(on_commit)
-    weakref.finalize(draft, on_drop)
-    return held
 
 
 def _append(stream: Stream, event: Event) -> None:
