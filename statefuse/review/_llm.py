@@ -8,6 +8,7 @@ import msgspec
 
 from statefuse._chat import Chat, record
 from statefuse.errors import ModelError
+from statefuse.policy._detectors import masked
 from statefuse.review._cases import Case, Side
 from statefuse.review._resolver import Choice, Resolver
 
@@ -75,7 +76,7 @@ class Llm(Resolver):
         )
         candidates = [{"label": label, **_described(case, side)} for label, side in sides.items()]
         reply = self._chat.ask(
-            _INSTRUCTIONS, case.conflict.key._asdict() | {"candidates": candidates}, schema, 2000
+            _INSTRUCTIONS, masked(case.conflict.key._asdict()) | {"candidates": candidates}, schema, 2000
         )
         try:
             answer = msgspec.convert(reply, _Answer)
@@ -89,7 +90,7 @@ class Llm(Resolver):
 def _described(case: Case, side: Side) -> dict[str, Any]:
     claims = [
         {
-            "sources": [str(each)[:_MAX_TEXT] for each in case.sources[claim.claim_id][:_MAX_EVIDENCE]],
+            "sources": [_shortened(str(each)) for each in case.sources[claim.claim_id][:_MAX_EVIDENCE]],
             "written": f"{claim.recorded_at:%Y-%m-%d %H:%M:%S} UTC",
             "confidence": claim.confidence,
             "evidence": [
@@ -103,5 +104,6 @@ def _described(case: Case, side: Side) -> dict[str, Any]:
 
 
 def _shortened(value: Any) -> Any:
+    value = masked(value)  # Before it is cut, as half a credential would not be known for one.
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return value if len(text) <= _MAX_TEXT else text[:_MAX_TEXT] + "…"

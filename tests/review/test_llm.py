@@ -65,6 +65,16 @@ def test_any_failure_is_an_abstention_with_a_warning(endpoint, reply, caplog):
     assert "local:tiny:1b" in caplog.text
 
 
+def test_no_credential_goes_to_the_model(endpoint):
+    token, memory = "ghp_" + "a1B2" * 9, Memory()
+    evidence = memory.add_evidence("p", content="x" * 480 + f" {token}")
+    memory.add_claim("f", token, "key", {"token": token}, evidence_ids=[evidence])
+    memory.add_claim("f", token, "key", "none")
+    endpoint.reply = completion(GOOD)
+    assert len(review.suggest(memory, "llm", model="local:tiny:1b", base_url=endpoint.url)) == 1
+    assert "a1B2" not in str(endpoint.requests[0]["messages"])
+
+
 def test_the_model_may_abstain(endpoint, caplog):
     assert ask(endpoint, completion(GOOD | {"choice": "undecided"}), 7) == []
     assert len(endpoint.requests) == 7 and not caplog.records
