@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from statefuse import Memory, StateFuseError
 from statefuse.cli._application import load_application
@@ -27,9 +28,11 @@ def opened(
 
 
 @contextmanager
-def opened_as_of(store: str, app: str | None, as_of: str | None, *key: str) -> Iterator[Memory]:
+def opened_as_of(
+    store: str, app: str | None, as_of: str | None, *key: str, **writing: Any
+) -> Iterator[Memory]:
     """Open a store to read, as it was at a point or as it is. `key` is the start of all that will be read."""
-    with opened(store, app) as memory:
+    with opened(store, app, **writing) as memory:
         yield memory if as_of is None else memory._rewound(as_of, *key)
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from statefuse import Memory, ValidationError, ValidityInterval
 from statefuse.formats._json import unique_keys
 from statefuse.reads._lookup import clean_short_id
+from statefuse.runs import Stream
+from statefuse.wording._phrases import ID_DIGITS
 
 
 def read_value(text: str, as_json: bool, field: str = "value") -> Any:
@@ -38,6 +40,17 @@ def read_context(pairs: list[str] | None) -> dict[str, Any] | None:
 def read_validity(valid_from: str | None, valid_until: str | None) -> ValidityInterval | None:
     """Return the interval, or None if neither end is given."""
     return None if valid_from is None and valid_until is None else ValidityInterval(valid_from, valid_until)
+
+
+def read_step(stream: Stream, text: str | None) -> int | str | None:
+    """Read `--step`. An id as it is shown may be all digits, and is longer than any step."""
+    if text is None:
+        return None
+    step = (
+        int(text) if text.isascii() and text.removeprefix("-").isdigit() and len(text) < ID_DIGITS else text
+    )
+    stream._line(step, "step")  # So that an error names the option.
+    return step
 
 
 def full_id(memory: Memory, short: str, field: str) -> str:

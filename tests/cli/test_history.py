@@ -79,3 +79,18 @@ def test_documents_are_listed_read_by_version_and_exported(cli):
     assert "exists" in cli.fails(1, "doc a.db n plan --export a.db")
     assert "no document" in cli.fails(2, "doc a.db n plann")
     assert "cannot be edited" in cli.fails(1, "doc a.db n plan --as-of good --append more")
+
+
+def test_every_report_can_be_of_the_past_and_none_writes_there(cli, dispute):
+    conflict, aisle = cli.json("conflicts a.db --namespace trip")[0]["conflict_id"], dispute[1]
+    cli("tag a.db then")
+    reads = "suggest a.db --resolver latest", "sources a.db", f"impact a.db {aisle}", "receipts a.db"
+    before = [cli.json(each) for each in reads]
+    cli(f"resolve a.db {conflict} --select {aisle} --reason asked")
+    cli.run("context a.db seat --namespace trip")
+    assert [cli.json(f"{each} --as-of then") for each in reads] == before
+    assert all(cli.json(each) != earlier for each, earlier in zip(reads, before, strict=True))
+    cli("report a.db then.html --as-of then")
+    assert "asked" not in Path("then.html").read_text(encoding="utf-8")
+    for write in "suggest a.db --apply", "impact a.db --source chat --retract":
+        assert "only reads" in cli.fails(2, f"{write} --as-of then")

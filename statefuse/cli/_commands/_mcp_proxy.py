@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statefuse.cli._commands._runs import _step_of
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, Replica, SigningKeyFile, Store
+from statefuse.cli._parsing import read_step
 from statefuse.runs import Runs
 from statefuse.server import run_mcp_proxy
 
@@ -37,4 +37,4 @@ def mcp_proxy(
     """
     with opened(store, app, replica_id, signing_key) as memory:
         stream = Runs(memory).stream(namespace, agent, thread)
-        run_mcp_proxy(stream, command or (), replay=replay, step=_step_of(stream, step))
+        run_mcp_proxy(stream, command or (), replay=replay, step=read_step(stream, step))

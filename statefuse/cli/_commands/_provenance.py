@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from statefuse import ValidationError, review
 from statefuse.cli._json import show_json
-from statefuse.cli._opening import opened, opened_as_of
+from statefuse.cli._opening import opened_as_of
 from statefuse.cli._options import App, AsJson, AsOf, DryRun, Reason, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import progress_bar, say
@@ -46,6 +46,7 @@ def impact(
     shared: Annotated[bool, Option("--shared", help="Also those that another source supports.")] = False,
     reason: Reason = "",
     dry_run: DryRun = False,
+    as_of: AsOf = None,
     replica_id: Replica = None,
     signing_key: SigningKeyFile = None,
     app: App = None,
@@ -61,7 +62,9 @@ def impact(
         raise ValidationError("retract", "needs --source; for one claim, use `statefuse retract`")
     if not retract and (shared or dry_run or reason):
         raise ValidationError("impact", "takes --shared, --reason and --dry-run only with --retract")
-    with opened(store, app, replica_id, signing_key) as memory:
+    if retract and as_of is not None:
+        raise ValidationError("as_of", "only reads, so it cannot go with --retract")
+    with opened_as_of(store, app, as_of, replica_id=replica_id, signing_key=signing_key) as memory:
         if source is None or not retract:
             claim_id = claim and full_id(memory, claim, "claim")
             _show(review.impact(memory, claim_id, source=source, limit=limit), shape, as_json)

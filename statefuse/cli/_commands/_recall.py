@@ -8,7 +8,7 @@ from typer import Argument, Option
 from statefuse import Answer, AnswerStatus, Memory, Receipt, ValidationError
 from statefuse.cli._json import Replay, show_json
 from statefuse.cli._models import EmbedderName, embedder_named
-from statefuse.cli._opening import opened
+from statefuse.cli._opening import opened, opened_as_of
 from statefuse.cli._options import (
     App,
     AsJson,
@@ -121,6 +121,7 @@ def receipts(
     caller: Annotated[str | None, Option(metavar="NAME", help="Only what this caller was told.")] = None,
     limit: Annotated[int, Option(metavar="N", min=0, help="List at most N.")] = 50,
     offset: Offset = 0,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -134,7 +135,7 @@ def receipts(
 
     if receipt is not None and (namespace is not None or caller is not None):
         raise ValidationError("receipts", "takes either a RECEIPT, or --namespace and --caller")
-    with opened(store, app) as memory:
+    with opened_as_of(store, app, as_of) as memory:
         recall = Recall(memory)
         if receipt is None:
             found = recall.receipts(namespace=namespace, caller=caller, limit=limit, offset=offset)

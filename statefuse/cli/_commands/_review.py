@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from statefuse import Conflict, Memory, ValidationError
 from statefuse.cli._json import ReviewFile, show_json
-from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, OneNamespace, Replica, SigningKeyFile, Store
+from statefuse.cli._opening import opened, opened_as_of
+from statefuse.cli._options import App, AsJson, AsOf, DryRun, OneNamespace, Replica, SigningKeyFile, Store
 from statefuse.cli._resolvers import (
     DEFAULT,
     Actor,
@@ -112,6 +112,7 @@ def report(
     model: Model = None,
     base_url: BaseUrl = None,
     overwrite: Annotated[bool, Option("--force", help="Overwrite a file that is not a report.")] = False,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -123,7 +124,7 @@ def report(
       statefuse report a.db report.html --namespace flights
     """
     asking = resolver_keywords(resolver, order, model, base_url)
-    with opened(store, app) as memory, progress_bar("Reporting") as progress:
+    with opened_as_of(store, app, as_of) as memory, progress_bar("Reporting") as progress:
         count = write_report(
             memory, file, namespace=namespace, overwrite=overwrite, progress=progress, **asking
         )

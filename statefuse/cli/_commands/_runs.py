@@ -26,13 +26,13 @@ from statefuse.cli._options import (
     Store,
 )
 from statefuse.cli._paging import show_page
-from statefuse.cli._parsing import read_value
+from statefuse.cli._parsing import read_step, read_value
 from statefuse.cli._resolvers import Actor
 from statefuse.cli._run_views import show_events, show_fork, show_streams, show_usage
 from statefuse.cli._terminal import progress_bar, say
 from statefuse.ops._values import clean_value
 from statefuse.runs import Runs, Stream, Usage
-from statefuse.wording._phrases import ID_DIGITS, short
+from statefuse.wording._phrases import short
 
 # The options that mean nothing without one of some others. The empty name stands for showing the events.
 _GOES_WITH = {
@@ -122,7 +122,7 @@ def runs(
             raise ValidationError(
                 "thread", f"there is no stream {namespace}/{agent}/{thread}; list them first"
             )
-        at = _step_of(stream, step)
+        at = read_step(stream, step)
         if fork is not None:
             (start,) = stream.fork(fork, at=at).heads()
             _written(memory.op(start.event_id), f"Started {fork} from step {start.seq - 1}", as_json)
@@ -148,17 +148,6 @@ def _action_of(actions: Mapping[str, object], options: Mapping[str, object]) -> 
             why = f"cannot go with --{action}" if "" in _GOES_WITH[name] else f"needs --{_GOES_WITH[name][0]}"
             raise ValidationError("runs", f"--{name} {why}")
     return action
-
-
-def _step_of(stream: Stream, text: str | None) -> int | str | None:
-    """Read `--step`. An id as it is shown may be all digits, and is longer than any step."""
-    if text is None:
-        return None
-    step = (
-        int(text) if text.isascii() and text.removeprefix("-").isdigit() and len(text) < ID_DIGITS else text
-    )
-    stream._line(step, "step")  # So that an error names the option.
-    return step
 
 
 def _written(op: Op, done: str, as_json: bool) -> None:

@@ -8,10 +8,11 @@ from typer import Option
 from statefuse import Conflict, Memory, ValidationError
 from statefuse import review as library
 from statefuse.cli._json import show_json
-from statefuse.cli._opening import opened
+from statefuse.cli._opening import opened_as_of
 from statefuse.cli._options import (
     App,
     AsJson,
+    AsOf,
     DryRun,
     Limit,
     Offset,
@@ -61,6 +62,7 @@ def suggest(
         str | None, Option(metavar="NAME", help="Reopen all that this resolver decided.")
     ] = None,
     actor_id: Actor = None,
+    as_of: AsOf = None,
     replica_id: Replica = None,
     signing_key: SigningKeyFile = None,
     app: App = None,
@@ -82,7 +84,10 @@ def suggest(
     undoing = run_id is not None or undo_resolver is not None
     if undoing and (apply or min_confidence or limit is not None or asking != {"resolver": DEFAULT}):
         raise ValidationError("undo", "takes a run or a resolver, and none of the options that suggest")
-    with opened(store, app, replica_id, signing_key) as memory, progress_bar("Working") as progress:
+    if as_of is not None and (apply or undoing):
+        raise ValidationError("as_of", "only reads, so it cannot go with --apply or an undo")
+    opening = opened_as_of(store, app, as_of, replica_id=replica_id, signing_key=signing_key)
+    with opening as memory, progress_bar("Working") as progress:
         report = None
         if undoing:
             report = library.undo(
@@ -126,6 +131,7 @@ def sources(
     by_predicate: Annotated[bool, Option("--by-predicate", help="Add a row for each predicate.")] = False,
     limit: Limit = None,
     offset: Offset = 0,
+    as_of: AsOf = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -136,7 +142,7 @@ def sources(
     Example:
       statefuse sources a.db --namespace flights --by-predicate
     """
-    with opened(store, app) as memory, progress_bar("Reading conflicts") as progress:
+    with opened_as_of(store, app, as_of) as memory, progress_bar("Reading conflicts") as progress:
         records = library.sources(memory, namespace=namespace, progress=progress)
     if as_json:
         show_json(records[offset:][:limit])
