@@ -1,6 +1,6 @@
 """Projecting memory into systems that people retrieve through, while statefuse stays the truth.
 
-The adapters for agent frameworks are in the public modules beside this one, as each imports its framework.
+The adapters for agent frameworks are in the public packages beside this one, as each imports its framework.
 """
 
 from statefuse.errors import AdapterError
