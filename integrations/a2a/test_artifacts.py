@@ -14,6 +14,7 @@ from a2a.types import (
     StreamResponse,
     Task,
     TaskArtifactUpdateEvent,
+    TaskState,
     TaskStatus,
     TaskStatusUpdateEvent,
 )
@@ -148,6 +149,14 @@ def test_an_encrypted_store_is_handed_over_with_no_file_written(tmp_path, receiv
         refused(Memory(), artifact, EncryptionError, "give its key or passphrase")
         refused(Memory(), artifact, EncryptionError, "is wrong", passphrase="other")
         refused(Memory(), bundle_artifact(secret), EncryptionError, "not encrypted", passphrase="shared")
+
+
+def test_a_task_that_failed_says_why(receiver):
+    task = Task(id="t")
+    task.status.state = TaskState.TASK_STATE_FAILED
+    task.status.message.parts.append(new_text_part("no such namespace"))
+    with pytest.raises(FormatError, match="the task failed: 'no such namespace'"):
+        merge_artifact(receiver, task)
 
 
 def test_what_holds_no_bundle_is_refused(sender, receiver):

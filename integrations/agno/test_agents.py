@@ -88,6 +88,7 @@ def test_usage_counts_what_agno_reports_of_the_memory_model(laptop, model, agent
     model.script = using(call("add_memory", memory="Keeps bees"))
     run = agent_on(laptop, update_memory_on_run=True).run("I keep bees")
     assert stream_of(laptop).usage().total.input_tokens == run.metrics.input_tokens > 100
+    assert stream_of(laptop).usage().total.calls_without_usage == 1  # As Agno misses one of its calls.
 
 
 def test_a_paused_run_is_confirmed_on_another_replica(laptop, phone, model, agent_on):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from agno.db.schemas.memory import UserMemory
 from agno.run.agent import RunOutput
+from agno.run.base import RunStatus
 from agno.session import AgentSession
 
 from statefuse import ConflictError, DataError, FormatError, Memory, UsageError, ValidationError
@@ -209,6 +210,22 @@ def test_tokens_are_counted_alike_for_all_providers(laptop, provider, spent, pro
         StateFuseDb(laptop).upsert_run(run, "s")
     total = Runs(laptop).usage().total
     assert (total.input_tokens, total.output_tokens, total.cached_input_tokens) == (spent, produced, 30)
+
+
+def test_a_run_that_failed_counts_as_one_call_with_an_error(laptop):
+    for _ in range(2):
+        StateFuseDb(laptop).upsert_run({"run_id": "r", "model": "m", "status": RunStatus.error.value}, "s")
+    total = Runs(laptop).usage().total
+    assert (total.calls, total.errors, total.calls_without_usage) == (1, 1, 1)
+
+
+def test_an_edit_of_a_value_that_is_no_text_keeps_its_type_or_says_that_it_cannot(laptop):
+    laptop.add_claim("memories", "u1", "age", 41)
+    db = StateFuseDb(laptop)
+    db.upsert_user_memory(UserMemory("u1 age: 42", "claim:u1:age", user_id="u1"))
+    assert laptop.get("memories", "u1", "age").value == 42
+    with pytest.warns(NotCarriedWarning, match="type"):
+        db.upsert_user_memory(UserMemory("about forty", "claim:u1:age", user_id="u1"))
 
 
 def test_layout_1_opens(tmp_path):

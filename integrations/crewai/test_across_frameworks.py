@@ -11,7 +11,8 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from integrations.agno.scripted import call, using
-from statefuse import Memory
+from statefuse import Memory, UsageError
+from statefuse.server import create_mcp_server
 
 PROGRAMS = Path(f"{sys.prefix}-servers/bin")
 
@@ -95,3 +96,8 @@ def test_one_memory_under_agno_crewai_and_mcp(agnos, here, turn, memory_on):
     assert "Is allergic to walnuts" in statefuse(
         "search", here.store.location, "allergic", "--namespace", "memories"
     )
+
+
+def test_the_mcp_server_says_why_it_cannot_run_beside_crewai():
+    with pytest.raises(UsageError, match="needs mcp 2, and found 1"):
+        create_mcp_server(Memory())

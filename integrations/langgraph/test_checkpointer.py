@@ -7,9 +7,11 @@ import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from threading import Barrier
 from typing import Annotated, TypedDict
 
 import msgspec
@@ -99,6 +101,18 @@ def test_a_graph_does_the_same_as_on_langgraph_s_own_saver():
     assert len(checkpointer.stream("t").heads()) == 1
 
 
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+def test_turn_after_turn_never_forks(durability):
+    graph = everything(checkpointer := StateFuseCheckpointer(Memory()))
+    for turn in range(4):
+        graph.invoke(EMPTY, CONFIG, durability=durability)
+        checkpointer.stream("t").append("note")
+        assert graph.invoke(Command(resume=str(turn)), CONFIG, durability=durability)["notes"][-1] == str(
+            turn
+        )
+    assert len(checkpointer.stream("t").heads()) == 1
+
+
 def test_an_interrupt_in_a_subgraph_is_answered_on_another_replica():
     everything(StateFuseCheckpointer(here := Memory())).invoke(EMPTY, CONFIG)
     (there := Memory()).sync(here)
@@ -162,7 +176,8 @@ def test_a_thread_that_went_on_in_two_places_raises_until_one_is_kept(forked):
         with pytest.raises(ConflictError, match=ends[1]["configurable"]["checkpoint_id"]):
             graph.invoke(EMPTY, CONFIG)
         assert [notes(graph, end) for end in ends] == [["a", "a"], ["a", "b"]]
-        assert len(list(graph.get_state_history(CONFIG))) == 9
+        with pytest.raises(ConflictError):
+            next(graph.get_state_history(CONFIG))
 
     stream = graphs[0].checkpointer.stream("t")
     stream.resolve(next(head for head in stream.heads() if head.replica_id == "b"))
@@ -180,19 +195,79 @@ def test_going_on_with_a_line_that_was_set_aside_forks_the_thread_again(forked):
     assert len(stream.heads()) == 2
 
 
-def test_a_peer_s_steps_that_arrive_in_the_middle_of_a_run_make_a_fork():
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+@pytest.mark.parametrize("is_watched", [False, True])
+def test_a_peer_s_steps_that_arrive_in_the_middle_of_a_run_make_a_fork(is_watched, durability):
     a, b = Memory(), Memory()
+    noting(a, lambda: "first").invoke(EMPTY, CONFIG)
 
     def meanwhile():
         b.sync(a)
         noting(b, lambda: "b").invoke(EMPTY, CONFIG)
         a.sync(b)
+        with suppress(ConflictError):
+            assert not is_watched or notes(graph)[-1] == "b"
         return "a"
 
     graph = noting(a, meanwhile)
-    assert graph.invoke(EMPTY, CONFIG, durability="sync")["notes"] == ["a"]
+    assert graph.invoke(EMPTY, CONFIG, durability=durability)["notes"] == ["first", "a"]
     with pytest.raises(ConflictError):
         notes(graph)
+
+
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+@pytest.mark.parametrize("past", [[], ["first"]])
+def test_two_runs_at_once_through_one_checkpointer_make_a_fork(durability, past):
+    both, memory = Barrier(2), Memory()
+    for note in past:
+        noting(memory, note.lower).invoke(EMPTY, CONFIG)
+    graph = noting(memory, lambda: both.wait(30) * 0)
+    with ThreadPoolExecutor(2) as pool:
+        done = list(pool.map(lambda who: graph.invoke({"notes": [who]}, CONFIG, durability=durability), "AB"))
+    with pytest.raises(ConflictError):
+        notes(graph)
+    kept = []
+    for head in (stream := graph.checkpointer.stream("t")).heads():
+        stream.resolve(head)
+        kept.append(notes(noting(memory, str)))
+    assert sorted(kept, key=str) == sorted((each["notes"] for each in done), key=str)
+
+
+def test_lines_with_only_other_events_do_not_stop_the_graph():
+    def note():
+        with a.batch():
+            stream.append("note")
+            with ThreadPoolExecutor() as pool:  # As a save in the background would.
+                pool.submit(stream.append, "other").result()
+        return "a"
+
+    a, b = Memory(), Memory()
+    graph, stream = noting(a, note), StateFuseCheckpointer(a).stream("t")
+    for _ in range(3):
+        graph.invoke(EMPTY, CONFIG)
+        b.sync_from(a)
+        StateFuseCheckpointer(b).stream("t").append("feedback")
+    a.sync(b)
+    assert notes(graph) == notes(noting(b, str)) == ["a"] * 3
+    assert len(stream.heads()) > 1
+
+
+def test_a_thread_forks_into_another_and_is_then_not_deleted_from_under_it():
+    (graph := noting(Memory(), lambda: "x" * 50)).invoke(EMPTY, CONFIG)
+    graph.checkpointer.stream("t").fork("u")
+    assert len(graph.invoke(EMPTY, other := {"configurable": {"thread_id": "u"}})["notes"]) == 2
+    with pytest.raises(ConflictError, match="runs/langgraph/u forked from"):
+        graph.checkpointer.delete_thread("t")
+    assert (len(notes(graph)), len(notes(graph, other))) == (1, 2)
+
+
+def test_a_copy_of_an_earlier_checkpoint_does_not_fork():
+    (graph := noting(Memory(), lambda: 1)).invoke(EMPTY, CONFIG)
+    graph.invoke(None, graph.update_state(list(graph.get_state_history(CONFIG))[1].config, None, "__copy__"))
+    for earlier in list(graph.get_state_history(CONFIG)):
+        graph.invoke(None, earlier.config)
+        graph.invoke(EMPTY, earlier.config, durability="exit")
+    assert len(graph.checkpointer.stream("t").heads()) == 1
 
 
 def test_two_workers_that_take_turns_and_record_calls_do_not_fork(tmp_path):
@@ -202,6 +277,16 @@ def test_two_workers_that_take_turns_and_record_calls_do_not_fork(tmp_path):
         for graph in graphs * 3:
             graph.invoke(EMPTY, CONFIG)
         assert len(notes(graphs[0])) == stream.usage().total.calls == 6
+
+
+def test_travelling_back_to_where_another_worker_took_over_does_not_fork():
+    one, two = noting(memory := Memory(), lambda: 1), noting(memory, lambda: 2)
+    one.invoke(EMPTY, CONFIG)
+    handed_over = one.get_state(CONFIG).config
+    two.invoke(EMPTY, CONFIG)
+    assert notes(one) == [1, 2]
+    one.invoke(EMPTY, handed_over)
+    assert notes(two) == [1, 1]
 
 
 def test_many_threads_run_at_once():

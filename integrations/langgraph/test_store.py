@@ -33,6 +33,10 @@ def test_it_answers_as_langgraph_s_own_store_does():
         ("u1", "a", "b"),
         ("u 1", "%41"),
         ("*", "a"),
+        ("/u1/a",),
+        ("u1", "a/b"),
+        ("/",),
+        ("a%2Eb", "c"),
         ("e\u0301",),
         ("é",),
     ]
@@ -56,7 +60,7 @@ def test_it_answers_as_langgraph_s_own_store_does():
         {"offset": 2, "limit": 3},
     ):
         assert ours.list_namespaces(**options) == theirs.list_namespaces(**options) != []
-    pages = [item for offset in range(0, 60, 7) for item in ours.search((), limit=7, offset=offset)]
+    pages = [item for offset in range(0, 99, 7) for item in ours.search((), limit=7, offset=offset)]
     assert plain(pages) == plain(theirs.search((), limit=99))
 
 
@@ -64,19 +68,39 @@ def test_items_are_claims_that_others_read_and_write():
     store = StateFuseStore(memory := Memory())
     store.put(USER, "seat", {"side": "aisle"})
     store.put(USER, "seat", {"side": "window"})
-    store.put(USER, "seat", {"side": "window"})
-    assert memory.get("memories", "users.u1", "seat").value == {"side": "window"}
-    assert len(memory.history("memories", "users.u1", "seat")) == 2
+    assert memory.get("memories", "/users/u1", "seat").value == {"side": "window"}
+    assert len(memory.history("memories", "/users/u1", "seat")) == 2
     assert Recall(memory).search("window", namespace="memories")[0].key.predicate == "seat"
 
-    memory.add_claim("memories", "users.u1", "diet", "vegan", labels=["pii"], metadata={"langgraph_index": 5})
+    memory.add_claim(
+        "memories", "/users/u1", "diet", "vegan", labels=["pii"], metadata={"langgraph_index": 5}
+    )
     assert store.get(USER, "diet").value == {"content": "vegan"}
     assert plain(store.search(USER, filter={"side": {"$gt": 3}})) == []
     store.put(USER, "diet", {"content": "none"})
-    assert memory.get("memories", "users.u1", "diet").claims[0].labels == ["pii"]
+    assert memory.get("memories", "/users/u1", "diet").claims[0].labels == ["pii"]
     store.delete(USER, "seat")
     store.delete(USER, "diet")
     assert (store.get(USER, "seat"), store.list_namespaces()) == (None, [])
+
+
+def test_a_user_id_is_one_label_whatever_it_holds_and_a_text_stays_a_text():
+    store = StateFuseStore(memory := Memory())
+    for user in "bob", "bob.smith@example.com", "bob/smith":
+        memory.add_claim("memories", user, "memory:1", f"is {user}")
+    store.put(("bob", "smith"), "k", {})
+    assert [each.value for each in store.search(("bob",))] == [{}, {"content": "is bob"}]
+    (item,) = store.search(("bob%2Esmith@example%2Ecom",))
+    store.put(item.namespace, item.key, item.value)
+    assert memory.get("memories", "bob.smith@example.com", "memory:1").value == "is bob.smith@example.com"
+
+
+def test_putting_the_same_value_again_is_a_write_that_a_peer_s_change_clashes_with():
+    StateFuseStore(a := Memory()).put(USER, "k", {"v": 1})
+    (b := Memory()).sync(a)
+    StateFuseStore(a).put(USER, "k", {"v": 2})
+    StateFuseStore(b).put(USER, "k", {"v": 1})
+    assert len(a.sync(b).new_conflicts) == 1
 
 
 def agent_that_saves(memory, server, side):

@@ -245,7 +245,7 @@ def test_what_a_hop_recalls_and_remembers_is_linked(memory):
     result = run(Pipeline([Parallel([step("work", work), upper]), reader]), memory)
     found = lineage(memory)
     assert found["work"] == found["total"] == found["visits"] == {"input", "price"}
-    assert found["upper"] == {"input"} and "known" not in found
+    assert found["upper"] == {"input"} and found["known"] == found["total"]
     assert found["reader"] == {"structured_json to text", "total"}
     assert result.value == "9" and is_supported(memory, result.metadata["statefuse_output"])
     notes.remember("price", 5)

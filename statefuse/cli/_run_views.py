@@ -57,7 +57,7 @@ def show_usage(usage: Usage) -> None:
     if total.calls_without_price:
         say(f"The cost leaves out {counted(total.calls_without_price, 'call')} with no price; see --prices.")
     if total.calls_without_usage:
-        say(f"No tokens were reported for {counted(total.calls_without_usage, 'call')}.")
+        say(f"Tokens are missing for {counted(total.calls_without_usage, 'call')}.")
 
 
 def _figures(totals: Totals) -> list[str]:
@@ -69,5 +69,9 @@ def _figures(totals: Totals) -> list[str]:
         totals.output_tokens,
     )
     partly = "at least " if totals.calls_without_price or totals.calls_without_usage else ""
-    cost = "unknown" if totals.cost is None else f"{partly}{totals.cost:,.6f}"
+    cost = (
+        "unknown"
+        if totals.cost is None
+        else f"{partly}{totals.cost:,.{12 if 0 < totals.cost < 1e-5 else 6}f}"
+    )
     return [*(f"{count:,}" for count in counts), f"{totals.latency_ms / 1000:,.2f}", cost]

@@ -43,7 +43,10 @@ def choose_format(format: object, path: Path | None) -> str | None:
 def check_memory(memory: object) -> None:
     """Refuse what is not a `Memory`."""
     if not isinstance(memory, Memory):
-        raise ValidationError("memory", "must be a Memory; of an AsyncMemory, pass its .memory")
+        kind = type(memory)
+        remedy = "pass its .memory" if kind.__name__ == "AsyncMemory" else "Memory.open(path) opens one"
+        name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
+        raise ValidationError("memory", f"must be a Memory of statefuse, not {name}; {remedy}")
 
 
 def check_progress(progress: object) -> None:

@@ -26,7 +26,7 @@ from statefuse.review._suggesting import resolver_for
 from statefuse.stores._snapshot import topics_under
 from statefuse.wording._phrases import spelled
 from statefuse.writes import _claims
-from statefuse.writes._draft import Draft, same_content
+from statefuse.writes._draft import Draft
 from statefuse.writes._fields import claim_body
 
 MARK, RAISE = "mark", "raise"
@@ -168,9 +168,6 @@ class KeyedClaims:
             )
         body = claim_body(put.subject, put.predicate, put.value, None, "fact", None, None, None, put.metadata)
         active = active_claims(draft.log().live([topic]))
-        # A write that changes nothing would still clash with a peer's real change.
-        if len(active) == 1 and not put.evidence_ids and same_content(active[0].content(), body):
-            return active[0].id.hex()
         labels = sorted({label for claim in active for label in claim.content().labels})
         body = msgspec.structs.replace(
             body, labels=tuple(labels)

@@ -216,7 +216,9 @@ class TextMemories:
             if canonical(details | {"updated_at": None}) == canonical(old.details | {"updated_at": None}):
                 return []
             return [Put(*old.held.key[1:], old.held.value, details)]
-        return [Put(*old.held.key[1:], text.removeprefix(_lead_of(old.held.key)), details)]
+        return [
+            Put(*old.held.key[1:], _as_value(text.removeprefix(_lead_of(old.held.key)), old.held), details)
+        ]
 
     def _memory_of(self, held: Held) -> TextMemory:
         return TextMemory(_id_of(held.key), held, self._details(held))
@@ -232,6 +234,17 @@ class TextMemories:
         claims = [claim_of(entry) for entry in past if entry.header.kind == CLAIM]
         laid_out = _laid_out(sorted(claims, key=lambda each: (each.recorded_at, each.claim_id)))
         return laid_out[-1] | {"updated_at": None} if laid_out else {}
+
+
+def _as_value(text: str, old: Held) -> Any:
+    """A value that was no text was shown as JSON, so an edit of it is read as JSON."""
+    if any(isinstance(claim.value, str) for claim in old.claims):
+        return text
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        report_not_carried(f"the type of {old.key}: its new text is not JSON, so it is now a text")
+        return text
 
 
 def _laid_out(claims: Iterable[Claim]) -> list[dict[str, Any]]:

@@ -86,6 +86,11 @@ def stream_topic(namespace: str, agent: str, thread: str) -> str:
     return key_topic(namespace, "", f"{_STREAM}{agent}{_STREAM}{thread}")
 
 
+def is_stream(topic: str) -> bool:
+    """Tell a run stream's topic from all others."""
+    return _STREAM in topic
+
+
 def stream_of(topic: str) -> tuple[str, str, str]:
     """Return the namespace, agent and thread of a run stream's topic."""
     namespace, agent, thread = topic.split(_STREAM)

@@ -101,7 +101,7 @@ def _predecessor(tree: Tree, heads: list[Entry], placing: Placing, replica_id: s
     own = [head for head in heads if head.id == placing.last.id] or [
         head for head in heads if head.header.replica_id == replica_id
     ]
-    return own[0] if len(own) == 1 else next(reversed(tree.shared(heads)), None)
+    return own[-1] if own else next(reversed(tree.shared(heads)), None)
 
 
 def _check_expected(tree: Tree, heads: list[Entry], placing: Placing, seq: int) -> None:
@@ -136,9 +136,9 @@ def resolve(draft: Draft, topic: str, keep: object, data: dict[str, str]) -> Ent
     """Write the marker that continues one line and sets the others aside."""
     tree = Tree(draft.log(), topic)
     ends = tree.ends()
-    if len(heads := tree.heads(ends)) < 2:
+    if len(tips := tree.heads(ends) + tree.set_aside()) < 2:
         raise ValidationError("keep", f"the stream {name_of(topic)} has not forked")
-    kept = find_event(heads, keep, "keep", f"the heads of {name_of(topic)}")
+    kept = find_event(tips, keep, "keep", f"the heads of {name_of(topic)}, or those that are set aside")
     return follow(draft, topic, RunEventBody(*stream_of(topic)[1:], 1, RESOLUTION, data), kept, ends)
 
 

@@ -3,16 +3,17 @@
 An event replaces the one that it follows. So the ends of a stream are its live ops, found by one lookup.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from statefuse.errors import ConflictError, DataError
 from statefuse.materialize._fold import by_id
 from statefuse.ops._codec import Entry
 from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._keys import stream_of
+from statefuse.ops._keys import is_stream, stream_of
 from statefuse.ops._records import preceding
 from statefuse.runs._kinds import MARKERS
-from statefuse.stores._snapshot import Snapshot
+from statefuse.stores._backend import Backend
+from statefuse.stores._snapshot import Snapshot, windows
 from statefuse.wording._descriptions import first_few
 from statefuse.wording._phrases import short
 
@@ -26,6 +27,14 @@ def seq_of(event: Entry) -> int:
     """Return an event's place in its line."""
     seq: int = event.content().seq
     return seq
+
+
+def forked_since(store: Backend, position: int) -> list[str]:
+    """Name the streams that have gained events since a position, and are forked."""
+    log = Snapshot(store, store.head().position)
+    ranges = windows(position, log.position) if store.topics("", 1, RUN_EVENT) else ()
+    topics = {each.topic for after, upto in ranges for each in store.outline(after, upto) if each.topic}
+    return [name_of(each) for each in sorted(filter(is_stream, topics)) if len(Tree(log, each).heads()) > 1]
 
 
 class Tree:
@@ -105,6 +114,15 @@ class Tree:
         first, *others = (list(self._back_from(head)) for head in heads)
         common = set(map(by_id, first)).intersection(*(map(by_id, line) for line in others))
         return [event for event in reversed(first) if event.id in common]
+
+    def last_of(self, kinds: Collection[str], end: Entry) -> Entry | None:
+        """Return the last event of some kinds on the line up to one."""
+        return next((each for each in self._back_from(end) if each.content().kind in kinds), None)
+
+    def set_aside(self) -> list[Entry]:
+        """Return the ends of the lines that are closed, by id."""
+        passed = {each for event in self.own() for each in preceding(event.header)[:1]}
+        return sorted((each for each in self.own() if each.id not in passed and not each.live), key=by_id)
 
     def leads_to(self, event: Entry, end: Entry) -> bool:
         """Tell whether an event is on the line up to another."""

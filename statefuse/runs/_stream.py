@@ -14,6 +14,7 @@ from statefuse.ops._records import RunEvent, run_event_of
 from statefuse.ops._values import clean_text
 from statefuse.runs import _appending
 from statefuse.runs._appending import Last, Placing, find_event
+from statefuse.runs._erasing import events_to_erase
 from statefuse.runs._kinds import clean_event
 from statefuse.runs._lines import Tree, name_of, seq_of
 from statefuse.runs._prices import PriceList
@@ -121,7 +122,7 @@ class Stream:
         return forked
 
     def resolve(self, keep: str | RunEvent, *, reason: str = "", actor_id: str | None = None) -> RunEvent:
-        """Go on with the line of one head. The others stay in `history`, and return if they are continued."""
+        """Go on with the line of one head, or of one that was set aside. The others stay in `history`."""
         given = {"reason": reason, "actor_id": actor_id}
         data = {name: clean_text(text, name) for name, text in given.items() if text not in ("", None)}
         return run_event_of(self._writable()._writer.run(_appending.resolve, self._topic, keep, data))
@@ -132,13 +133,17 @@ class Stream:
         quoted = clipped(spelled(event.content().data), _QUOTED) if content is None else content
         return self._writable()._writer.run(_appending.cite, event, quoted, source_id)
 
-    def erase(self, *, reason: str = "", dry_run: bool = False) -> ErasureReport:
-        """Remove the events that this replica holds, and the evidence that cites them, here and on peers."""
+    def erase(self, *, reason: str = "", with_forks: bool = False, dry_run: bool = False) -> ErasureReport:
+        """Remove the events that this replica holds, and the evidence that cites them, here and on peers.
+
+        Raises:
+            ConflictError: Another stream forked from this one, and `with_forks` does not say to erase it too.
+        """
         memory = self._writable()
         memory._writer.refuse_in_batch("erase")
         return erase(
             memory._writer,
-            lambda draft: {event.id: event for event in draft.log().ever([self._topic])},
+            lambda draft: events_to_erase(draft.log(), self._topic, with_forks=with_forks),
             reason,
             dry_run,
             None,

@@ -21,7 +21,7 @@ class Totals(msgspec.Struct, frozen=True):
         latency_ms: The sum, also of calls that overlapped.
         cost: Of the calls whose cost is known, or None if there are none.
         calls_without_price: Calls left out of `cost` as no price is registered for them.
-        calls_without_usage: Model calls that did not report their tokens.
+        calls_without_usage: Model calls that did not report their tokens, or marked them as `partial`.
     """
 
     calls: int = 0
@@ -67,7 +67,7 @@ def totals_of(event: RunEvent, prices: PriceList) -> Totals:
         float(field_of(event.data, "latency_ms") or 0),
         _cost(price, max(spent - read - written, 0), produced, read, written) if price and is_known else None,
         int(price is None),
-        int(lacks_usage),
+        int(lacks_usage or (is_model and event.data.get("partial") is True)),
     )
 
 

@@ -9,6 +9,7 @@ from statefuse.ops._records import RunEvent
 from statefuse.server._limits import Limits
 from statefuse.server._tenants import Tenant
 from statefuse.server._tokens import IssuedToken, TokenInfo, issue_token, list_tokens, revoke_token
+from statefuse.server.mcp._sdk import require_mcp
 from statefuse.stores._files import StorePath
 from statefuse.trust._signing import SigningKey
 
@@ -80,7 +81,7 @@ def create_mcp_server(
         namespaces: Where the tools work; by default everywhere.
         allow_resolve: Let the agent decide conflicts.
     """
-    require("mcp", "mcp")
+    require_mcp()
     from statefuse.server._recalling import recalling_of
     from statefuse.server.mcp._protocol import own_server
 

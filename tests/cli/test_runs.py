@@ -21,7 +21,7 @@ def run(cli):
 
 def test_streams_events_and_state_are_shown(cli, run):
     assert cli("runs a.db").splitlines()[1].split()[:4] == ["n", "bot", "t", "3"]
-    assert cli("runs a.db other") == "There are no runs.\n"
+    assert cli("runs a.db other") == cli("runs a.db --forked") == "No runs match.\n"
     assert run[-12:] in (shown := cli(RUN)) and "\x1b" not in shown and "[bold]" in shown
     assert [each["seq"] for each in cli.json(f"{RUN} --step 2")] == [1, 2]
     assert cli.json(f"{RUN} --state") == json.loads(cli(f"{RUN} --state"))
@@ -52,8 +52,8 @@ def test_an_unknown_cost_is_never_shown_as_zero(cli, run):
 def test_a_fork_is_shown_and_resolved(cli, run):
     cli("clone a.db b.db --replica b")
     ends = [append(cli, "state", {"by": name}, f"runs {name}.db n bot t") for name in "ab"]
-    cli("sync a.db b.db")
-    assert "2 lines" in cli("runs a.db") and "has forked into 2 lines" in cli(RUN)
+    assert "1 run stream forked: n/bot/t" in cli("sync a.db b.db")
+    assert "2 lines" in cli("runs a.db --forked") and "has forked into 2 lines" in cli(RUN)
     assert "has forked" in cli.fails(1, f"{RUN} --state")
     assert cli.json(f"{RUN} --state --step {ends[1][-12:]}")["by"] == "b"
     cli(f"{RUN} --keep {ends[0][-12:]} --reason first --actor lead")
@@ -64,10 +64,11 @@ def test_a_stream_is_forked_cited_and_erased(cli, run):
     assert "Started u from step 1" in cli(f"{RUN} --fork u --step 1")
     claim = cli.id("add a.db n s p v --cite", cli.id(f"{RUN} --cite --step 2"))
     assert "run:n/bot/t@" in cli(f"why a.db {claim}")
-    assert "1 evidence record, 3 other ops" in cli(
-        "erase a.db --namespace n --agent bot --thread t --reason r"
-    )
-    assert [each["thread"] for each in cli.json("runs a.db")] == ["u"]
+    assert "before this stream's fork" in cli("runs a.db n bot u --usage")
+    erase = "erase a.db --namespace n --agent bot --thread t --reason r"
+    assert "--with-forks" in cli.fails(1, erase)
+    assert "1 evidence record, 4 other ops" in cli(erase, "--with-forks")
+    assert cli.json("runs a.db") == []
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,11 @@ def test_resolving_goes_on_with_one_line_and_keeps_the_other(apart):
     a.sync(b)
     say(b, "2")
     assert (texts(b), texts(b, as_of=y)) == ("1x2", "1yz")
+    stream_on(b).resolve(y)
+    assert texts(b) == "1yz"
+    stream_on(b).fork("u")
     with pytest.raises(ValidationError, match="has not forked"):
-        stream_on(b).resolve(x)
+        stream_on(b, "u").resolve(y)
 
 
 @pytest.mark.parametrize(

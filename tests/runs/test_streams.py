@@ -162,6 +162,14 @@ def test_an_event_is_evidence_and_is_erased_with_its_stream(memory):
     assert texts(chat(memory, "anew")) == ["anew"]
 
 
+def test_a_stream_is_not_erased_from_under_its_forks(memory):
+    (stream := chat(memory, "a")).fork("u").fork("v")
+    with pytest.raises(ConflictError, match="n/bot/u forked from n/bot/t"):
+        stream.erase()
+    assert chat(memory, thread="v").erase().other_ops == 1 and texts(stream) == ["a"]
+    assert stream.erase(with_forks=True).other_ops == 2 and Runs(memory).streams() == []
+
+
 def test_runs_can_be_read_as_of_a_point_of_the_log(memory):
     stream = chat(memory, "a")
     memory.tag("then")

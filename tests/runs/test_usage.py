@@ -42,6 +42,12 @@ def test_a_call_without_usage_has_no_cost_rather_than_a_cost_of_zero(runs, repor
     assert runs.usage().total.cost == 3
 
 
+def test_a_partial_count_is_priced_and_still_makes_the_total_a_lower_bound(runs):
+    runs.stream("n", "a", "t").append("model_call", CALL | {"partial": True})
+    runs.register_price(Price(input=2, output=10), model="*")
+    assert (runs.usage().total.cost, runs.usage().total.calls_without_usage) == (0.003, 1)
+
+
 def test_a_name_s_own_price_comes_before_the_longest_pattern(runs):
     for cost, name in enumerate(["*", "big-*", "big-1*", "big-1", "[x]?*"]):
         runs.register_price(Price(per_call=cost), model=name)

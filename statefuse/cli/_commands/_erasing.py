@@ -29,6 +29,7 @@ def erase(
     ] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="With --thread, only this run stream.")] = None,
     thread: Annotated[str | None, Option(metavar="NAME", help="The stream's thread.")] = None,
+    with_forks: Annotated[bool, Option("--with-forks", help="Also the streams forked from it.")] = False,
     claim_ids: Annotated[
         list[str] | None, Option("--claim", metavar="ID", help="This claim. Repeatable.")
     ] = None,
@@ -52,7 +53,9 @@ def erase(
     """
     if [namespace, claim_ids or None, source].count(None) != 2:
         raise ValidationError("erase", "give one of --namespace NAME, --claim ID or --source NAME")
-    if (agent, thread) != (None, None) and (None in (namespace, agent, thread) or subject is not None):
+    if (agent, thread, with_forks) != (None, None, False) and (
+        None in (namespace, agent, thread) or subject is not None
+    ):
         raise ValidationError("erase", "a run stream is named by --namespace, --agent and --thread alone")
     with opened(store, app, replica_id, signing_key) as memory:
         claims = [full_id(memory, each, "claim_ids") for each in claim_ids or ()]
@@ -61,7 +64,8 @@ def erase(
         def run(dry: bool) -> ErasureReport:
             with progress_bar("Counting" if dry else "Erasing"):
                 if namespace is not None and agent is not None and thread is not None:
-                    return Runs(memory).stream(namespace, agent, thread).erase(reason=reason, dry_run=dry)
+                    stream = Runs(memory).stream(namespace, agent, thread)
+                    return stream.erase(reason=reason, with_forks=with_forks, dry_run=dry)
                 return memory.erase(
                     namespace=namespace,
                     subject=subject,

@@ -31,7 +31,7 @@ from statefuse.cli._resolvers import Actor
 from statefuse.cli._run_views import show_events, show_fork, show_streams, show_usage
 from statefuse.cli._terminal import progress_bar, say
 from statefuse.ops._values import clean_value
-from statefuse.runs import Runs, Stream, Usage
+from statefuse.runs import Runs, Stream, StreamInfo, Usage
 from statefuse.wording._phrases import short
 
 # The options that mean nothing without one of some others. The empty name stands for showing the events.
@@ -53,6 +53,7 @@ def runs(
     namespace: Annotated[str | None, Argument(metavar="NAMESPACE", help="Only its streams.")] = None,
     agent: Annotated[str | None, Argument(metavar="AGENT", help="Only its streams.")] = None,
     thread: Annotated[str | None, Argument(metavar="THREAD", help="Show this stream's events.")] = None,
+    forked: Annotated[bool, Option("--forked", help="List only the streams that have forked.")] = False,
     step: Annotated[str | None, Option("--step", metavar="STEP", help="Up to a step, or an event.")] = None,
     state: Annotated[bool, Option("--state", help="Show the state that its events fold to.")] = False,
     reducers: Annotated[
@@ -105,10 +106,18 @@ def runs(
         raise ValidationError(
             "runs", f"--{action or 'step'} needs the NAMESPACE, AGENT and THREAD of a stream"
         )
+    if forked and (action or thread is not None):
+        raise ValidationError("forked", "is only for the list of streams")
     with opened(store, app, replica_id, signing_key) as memory:
         reader = Runs(memory, prices=prices, as_of=as_of)
         if namespace is None or agent is None or thread is None:
-            _show_many(reader, namespace, agent, usage, limit, offset, as_json)
+            if usage:
+                with progress_bar("Summing") as progress:
+                    used = reader.usage(namespace=namespace, agent=agent, progress=progress)
+                _show_usage(used, as_json)
+            else:
+                streams = reader.streams(namespace=namespace, agent=agent)
+                _show_list([each for each in streams if each.forked or not forked], limit, offset, as_json)
             return
         stream = reader.stream(namespace, agent, thread)
         if kind is not None:
@@ -133,6 +142,8 @@ def runs(
             _written(memory.op(stream.cite(stream.seq if at is None else at)), "Added evidence", as_json)
         elif usage:
             _show_usage(stream.usage(as_of=at), as_json)
+            if not as_json and stream._tree().inherited():
+                say("Calls from before this stream's fork count where they were made.")
         elif state:
             _show_state(reader, stream, at, reducers or [], as_json)
         else:
@@ -157,27 +168,13 @@ def _written(op: Op, done: str, as_json: bool) -> None:
         say(f"{done}: {short(op.op_id)}")
 
 
-def _show_many(
-    reader: Runs,
-    namespace: str | None,
-    agent: str | None,
-    usage: bool,
-    limit: int | None,
-    offset: int,
-    as_json: bool,
-) -> None:
-    if usage:
-        with progress_bar("Summing") as progress:
-            used = reader.usage(namespace=namespace, agent=agent, progress=progress)
-        _show_usage(used, as_json)
-        return
-    streams = reader.streams(namespace=namespace, agent=agent)
+def _show_list(streams: list[StreamInfo], limit: int | None, offset: int, as_json: bool) -> None:
     if as_json:
         show_json(streams[offset:][:limit])
     elif streams:
         show_page(streams, "stream", limit, offset, show_streams)
     else:
-        say("There are no runs.")
+        say("No runs match.")
 
 
 def _show_usage(usage: Usage, as_json: bool) -> None:
@@ -214,6 +211,8 @@ def _show_state(
         raise UsageError(f"the reducers made a state that cannot be shown: it {error.problem}") from None
     if as_json:
         show_json(plain)
+    elif not plain:
+        say("The state is empty. Only message and state events change it, and those that --reducer names.")
     else:
         for line in json.dumps(plain, ensure_ascii=False, indent=2).split("\n"):
             say(line)

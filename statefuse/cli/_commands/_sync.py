@@ -15,8 +15,10 @@ from statefuse.cli._secrets import store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
+from statefuse.runs._lines import forked_since
 from statefuse.sync._http import is_url
 from statefuse.trust._cipher import secret_of
+from statefuse.wording._descriptions import first_few
 from statefuse.wording._phrases import counted
 from statefuse.writes._links import clean_namespaces, link_to
 from statefuse.writes._writer import remember_replica_id
@@ -76,7 +78,7 @@ def sync(
         if watching:
             watch(memory, reached, namespaces, not pull, as_json)
             return
-        ((name, peer),) = reached.items()
+        ((name, peer),), before = reached.items(), memory.store.head().position
         with progress_bar("Syncing") as progress:
             if pull or paged:
                 report = memory.sync_from(
@@ -84,12 +86,16 @@ def sync(
                 )
             else:
                 report = memory.sync(peer, namespaces=namespaces, progress=progress)
+        forked = [] if as_json else forked_since(memory.store, before)
     if as_json:
         show_json(report)
     else:
         sent = "" if pull or paged else f" and sent {report.sent:,}"
         say(f"Received {counted(report.applied, 'op')} from {name}{sent}.")
         show_consequences(report)
+        if forked:
+            streams = counted(len(forked), "run stream")
+            say(f"{streams} forked: {first_few(forked)}; see `statefuse runs --forked`.")
 
 
 def clone(

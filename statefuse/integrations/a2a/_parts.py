@@ -17,6 +17,8 @@ with needing("a2a"):
         StreamResponse,
         Task,
         TaskArtifactUpdateEvent,
+        TaskState,
+        TaskStatus,
         TaskStatusUpdateEvent,
     )
 
@@ -39,7 +41,10 @@ def bundles_in(received: object, field: str) -> list[Bundle]:
     is_many = isinstance(received, Iterable) and not isinstance(received, str | bytes | Mapping)
     for each in received if is_many else [received]:  # type: ignore[attr-defined]
         holders.add(each)
-    return [bundle for name, parts in holders.found for bundle in _joined(name, parts)]
+    bundles = [bundle for name, parts in holders.found for bundle in _joined(name, parts)]
+    if holders.failure and not bundles:
+        raise FormatError(f"what was received holds no statefuse bundle, as the task {holders.failure}")
+    return bundles
 
 
 class _Holders:
@@ -47,6 +52,7 @@ class _Holders:
 
     def __init__(self, field: str) -> None:
         self.found: list[tuple[str, list[Part]]] = []
+        self.failure = ""
         self._field = field
         self._of_tasks: dict[tuple[str, str], list[Part]] = {}
 
@@ -58,11 +64,11 @@ class _Holders:
             # Not its history, which holds what the caller sent.
             for artifact in sent.artifacts:
                 self._update(sent.id, artifact, append=False)
-            self.add(sent.status.message)
+            self._note(sent.status)
         elif isinstance(sent, TaskArtifactUpdateEvent):
             self._update(sent.task_id, sent.artifact, append=sent.append)
         elif isinstance(sent, TaskStatusUpdateEvent):
-            self.add(sent.status.message)
+            self._note(sent.status)
         elif isinstance(sent, Artifact):
             self.found.append((_name("artifact", sent.artifact_id), list(sent.parts)))
         elif isinstance(sent, Message):
@@ -70,6 +76,11 @@ class _Holders:
         else:
             wanted = "an A2A Artifact, Message, Task or response, or a list of a stream's responses"
             raise ValidationError(self._field, f"must be {wanted}, not {type(sent).__name__}")
+
+    def _note(self, status: TaskStatus) -> None:
+        self.add(status.message)
+        if status.state in (TaskState.TASK_STATE_FAILED, TaskState.TASK_STATE_REJECTED):
+            self.failure = f"failed: {' '.join(part.text for part in status.message.parts)!r:.300}"
 
     def _update(self, task_id: str, artifact: Artifact, *, append: bool) -> None:
         key, name = (task_id, artifact.artifact_id), _name("artifact", artifact.artifact_id)

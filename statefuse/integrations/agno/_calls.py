@@ -8,6 +8,7 @@ from statefuse.ops._records import RunEvent
 from statefuse.runs._kinds import MODEL_CALL, TOKENS, TOOL_CALL, field_of
 
 _MAIN_ROLE = "model"
+_COUNTED_WHOLE = _MAIN_ROLE, "session_summary_model"
 # Agno passes on each provider's own way of counting.
 _CACHE_APART = "Anthropic", "AwsBedrock", "VertexAI", "AzureFoundry"
 _REASONING_APART = ("Google",)
@@ -26,6 +27,10 @@ def new_calls(run: Row, events: Sequence[RunEvent]) -> Iterator[tuple[str, Row]]
     for role, models in _object(_object(run.get("metrics")).get("details")).items():
         for model in _objects(models):
             yield from ((MODEL_CALL, call) for call in _model_calls(run, role, model, events))
+    if run.get("status") == "ERROR" and run.get("model"):
+        call = {"model": run["model"], "run_id": run.get("run_id"), "error": "the run failed"}
+        if not any(event.kind == MODEL_CALL and has(event.data, **call) for event in events):
+            yield MODEL_CALL, call
     for tool in _objects(run.get("tools")):
         call = {"tool": tool.get("tool_name"), "tool_call_id": tool.get("tool_call_id")}
         call["run_id"] = run.get("run_id")
@@ -58,9 +63,13 @@ def _model_calls(run: Row, role: str, model: Row, events: Sequence[RunEvent]) ->
     ]
     if role == _MAIN_ROLE and owed == {name: sum(reply[name] for reply in replies) for name in TOKENS}:
         return replies
-    # Agno keeps only the sum of these calls.
+    # Agno keeps only the sum of these calls, and for most other roles it misses some.
     spent, _, read, written = owed.values()
-    return [called | owed | {"input_tokens": max(spent, read + written), "summed": True}]
+    return [
+        called
+        | owed
+        | {"input_tokens": max(spent, read + written), "summed": True, "partial": role not in _COUNTED_WHOLE}
+    ]
 
 
 def _tokens(metrics: Row, provider: object) -> dict[str, int]:

@@ -48,7 +48,7 @@ def edit_of(record: Any, old: TextMemory | None) -> Edit:
     if metadata.pop(DISPUTED, None):  # It was read in a dispute, and the mark is not the caller's metadata.
         metadata.pop("conflict_ids", None)
         metadata.pop("candidates", None)
-    subject = subject_for_scope(scope)
+    subject = old.held.key.subject if old and old.scope == scope else subject_for_scope(scope)
     details = {
         "scope": scope if scope.count("/") > 2 and not subject.startswith("/") else None,
         "topics": record.categories,

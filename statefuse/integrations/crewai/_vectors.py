@@ -21,6 +21,10 @@ class Vectors:
     """The vectors of the texts that were searched, kept in this process."""
 
     def __init__(self, embedder: Any) -> None:
+        if not callable(embedder) and not isinstance(embedder, dict):
+            raise ValidationError(
+                "embedder", 'must be a function, or settings such as {"provider": "openai"}'
+            )
         self._model = Model(build_embedder(embedder) if isinstance(embedder, dict) else embedder)
         self._known: dict[str, Any] = {}
         self._lock = Lock()  # CrewAI searches from several threads at once, and each would pay to embed.

@@ -100,10 +100,10 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
         before: Config | None = None,
         limit: int | None = None,
     ) -> Iterator[Any]:
-        """Yield checkpoints, newest first. Of a forked thread, it yields those of all its current lines."""
+        """Yield checkpoints, newest first."""
         wanted = (config or {}).get("configurable", {})
         if "thread_id" in wanted:
-            found = self._listed(wanted["thread_id"])
+            found = self._listed(wanted["thread_id"], one_line=not wanted.get("checkpoint_id"))
         else:
             found = sorted(self._listed_in_all(), key=lambda each: each[2][1], reverse=True)
         if before and (last := get_checkpoint_id(before)):
@@ -128,9 +128,7 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
         _, frame = self.serde.dumps_typed([rest, get_checkpoint_metadata(config, metadata)])
         values = {name: self.serde.dumps_typed(value) for name, value in checkpoint["channel_values"].items()}
         with (thread := self._thread(thread_id)).lock:
-            thread.put(
-                (namespace, checkpoint["id"]), get_checkpoint_id(config), frame, values, metadata.get("step")
-            )
+            thread.put((namespace, checkpoint["id"]), get_checkpoint_id(config), frame, values, metadata)
         return _config(thread_id, namespace, checkpoint["id"])
 
     def put_writes(
@@ -181,8 +179,12 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
         with self._lock:
             return self._threads(name_for(str(thread_id), "thread_id"))
 
-    def _listed(self, thread_id: object) -> builtins.list[tuple[object, Line, Key]]:
+    def _listed(
+        self, thread_id: object, *, one_line: bool = False
+    ) -> builtins.list[tuple[object, Line, Key]]:
         with (thread := self._thread(thread_id)).lock:
+            if one_line:
+                thread.lines().only()  # Or the first to be listed would pass for the latest.
             return [(thread_id, line, key) for line, key in thread.lines().newest_first()]
 
     def _listed_in_all(self) -> Iterator[tuple[object, Line, Key]]:

@@ -21,18 +21,21 @@ from statefuse.integrations.langgraph._layout import (
 )
 from statefuse.ops._codec import Entry
 from statefuse.ops._records import preceding
-from statefuse.runs._lines import Tree, name_of
+from statefuse.runs._lines import Tree, name_of, seq_of
 from statefuse.wording._descriptions import first_few
 from statefuse.wording._phrases import short
+
+ROOT = ""  # The namespace of the graph itself.
 
 _SUBGRAPHS = 7
 
 
 class Checkpoint(msgspec.Struct, eq=False):
-    """A checkpoint, and its parent as the line had it then."""
+    """A checkpoint, its parent as the line had it then, and the id of the event before it."""
 
     saved: Saved
     parent: "Checkpoint | None"
+    follows: list[bytes]
 
 
 class Line:
@@ -62,14 +65,18 @@ class Line:
         if isinstance(item, Saved):
             if (key := (item.namespace, item.id)) not in self.checkpoints:
                 self.latest[item.namespace] = key
-            self.checkpoints[key] = Checkpoint(
-                item, self.checkpoints.get((item.namespace, item.parent_id or ""))
-            )
+            parent = self.checkpoints.get((item.namespace, item.parent_id or ""))
+            self.checkpoints[key] = Checkpoint(item, parent, preceding(event.header)[:1])
             return
         held = self._writes.setdefault((item.namespace, item.checkpoint_id), {})
         for write in item.writes:  # LangGraph's rule for a task that runs again.
             if write.index < 0 or (item.task_id, write.index) not in held:
                 held[item.task_id, write.index] = item.task_path, write
+
+    def after_root(self, key: Key) -> Checkpoint:
+        """Return the graph's next checkpoint after one, or if the line lacks that its first."""
+        keys = [each for each in self.checkpoints if each[0] == ROOT]
+        return self.checkpoints[keys[keys.index(key) + 1 if key in self.checkpoints else 0]]
 
     def writes(self, key: Key) -> list[tuple[str, Write]]:
         """Return each write after a checkpoint with its task, in the order in which they are applied."""
@@ -100,28 +107,39 @@ def _value(checkpoint: Checkpoint, name: str) -> Typed:
     raise CorruptionError(f"the checkpoint {checkpoint.saved.id!r:.60} builds on one that is not there")
 
 
+def _rival_heads(tree: Tree) -> list[Entry]:
+    """Leave out the lines that add nothing of the graph's to another, such as a peer's note on a step."""
+    if len(heads := tree.heads()) < 2:
+        return heads
+    lasts = [(tree.last_of((CHECKPOINT, WRITES), head), head) for head in heads]
+    rivals: list[Entry] = []
+    covered: set[bytes] = set()
+    for last, head in sorted(lasts, key=lambda each: -seq_of(each[0]) if each[0] else 0):
+        if not rivals or (last and last.id not in covered):
+            rivals.append(head)
+            covered.update(event.id for event in tree.line(head))
+    return [head for head in heads if head in rivals]
+
+
 class Lines:
     """All the lines of a thread at one position of the log."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.current = [Line(tree.line(head)) for head in tree.heads()] or [Line()]
+        self.current = [Line(tree.line(head)) for head in _rival_heads(tree)] or [Line()]
         self._aside: list[Line] | None = None
 
     @property
     def aside(self) -> list[Line]:
         """The lines that a resolution has set aside."""
         if self._aside is None:
-            own = self._tree.own()
-            passed = {each for event in own for each in preceding(event.header)[:1]}
-            tips = (event for event in own if event.id not in passed and not event.live)
-            self._aside = [Line(self._tree.line(tip)) for tip in sorted(tips, key=lambda each: each.id)]
+            self._aside = [Line(self._tree.line(tip)) for tip in self._tree.set_aside()]
         return self._aside
 
     def only(self) -> Line:
         """Return the one current line."""
         if len(self.current) > 1:
-            raise self._forked(self.current, "")
+            raise self._forked(self.current, ROOT)
         return self.current[0]
 
     def through(self, key: Key) -> Line | None:
@@ -140,16 +158,14 @@ class Lines:
         return self.through(found[0].latest[namespace]) if found else None
 
     def newest_first(self) -> list[tuple[Line, Key]]:
-        """Return each checkpoint of the current lines, with the line that `through` gives."""
-        if len(self.current) == 1:
-            return [(self.current[0], key) for key in reversed(self.current[0].checkpoints)]
-        common = self.shared(self.current)
-        apart = {
-            key: line for line in self.current for key in line.checkpoints if key not in common.checkpoints
-        }
-        return [
-            (line, key) for key, line in reversed((dict.fromkeys(common.checkpoints, common) | apart).items())
-        ]
+        """Return each checkpoint of the current lines."""
+        found = {key: line for line in self.current for key in line.checkpoints}
+        return [(line, key) for key, line in reversed(found.items())]
+
+    def before(self, checkpoint: Checkpoint) -> Line:
+        """Return the line as it was before a checkpoint."""
+        found = [each for each in self._tree.log.entries(checkpoint.follows) if each.topic]
+        return Line(self._tree.line(found[0]) if found else [])
 
     def shared(self, lines: Sequence[Line]) -> Line:
         """Return the part that some lines have in common."""

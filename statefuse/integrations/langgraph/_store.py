@@ -21,6 +21,7 @@ from langgraph.store.base import (
 
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, name_for, text_of
+from statefuse.integrations.langgraph._labels import labels_of, subject_of
 from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
 from statefuse.memory import Memory
@@ -32,7 +33,7 @@ _INDEX = "langgraph_index"  # In a claim's metadata: the `index` that its `put` 
 
 
 class StateFuseStore(BaseStore):
-    """A store whose items are claims: the labels, joined by dots, are the subject, and the key the predicate.
+    """A store whose items are claims: the labels are the subject, and the key is the predicate.
 
     Args:
         namespace: The statefuse namespace that holds them all.
@@ -92,7 +93,9 @@ class StateFuseStore(BaseStore):
     def _search(self, op: Any, embed: Embed) -> list[Any]:
         check_page(op.offset, op.limit)
         prefix, end = tuple(op.namespace_prefix), op.offset + op.limit
-        under = self._claims.scan(wanted=lambda key: _labels_of(key)[: len(prefix)] == prefix)
+        under = self._claims.scan(
+            wanted=lambda key: bool(labels := labels_of(key.subject)) and labels[: len(prefix)] == prefix
+        )
         # An item in dispute is found by any of its sides.
         found = (
             held
@@ -123,22 +126,17 @@ class StateFuseStore(BaseStore):
         found: set[tuple[str, ...]] = set()
 
         def is_new(key: ClaimKey) -> bool:
-            labels = _labels_of(key)
-            return labels[: op.max_depth] not in found and all(
-                meets(labels, c) for c in op.match_conditions or ()
-            )
+            labels = labels_of(key.subject)
+            is_wanted = labels and all(meets(labels, each) for each in op.match_conditions or ())
+            return bool(is_wanted) and labels[: op.max_depth] not in found
 
         for held in self._claims.scan(wanted=is_new):
-            found.add(_labels_of(held.key)[: op.max_depth])
+            found.add(labels_of(held.key.subject)[: op.max_depth])
         return sorted(found)[op.offset : op.offset + op.limit]
 
 
 def _key_of(op: Any) -> tuple[str, str]:
-    return name_for(".".join(op.namespace), "namespace"), name_for(op.key, "key")
-
-
-def _labels_of(key: ClaimKey) -> tuple[str, ...]:
-    return tuple(text_of(key.subject).split("."))
+    return subject_of(tuple(op.namespace)), name_for(op.key, "key")
 
 
 def _change_of(op: Any) -> Put | Delete:
@@ -148,7 +146,7 @@ def _change_of(op: Any) -> Put | Delete:
         raise ValidationError("ttl", "is not supported, as items do not expire")
     if not isinstance(op.value, Mapping):
         raise ValidationError("value", f"must be a dict, not {type(op.value).__name__}")
-    return Put(*_key_of(op), op.value, None if op.index is None else {_INDEX: op.index})
+    return Put(*_key_of(op), _as_claimed(op.value), None if op.index is None else {_INDEX: op.index})
 
 
 def _as_dict(value: object) -> dict[str, Any]:
@@ -156,10 +154,19 @@ def _as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"content": value}
 
 
+def _as_claimed(value: Mapping[str, Any]) -> Any:
+    """Undo `_as_dict`, so that a text which is read and put back is still a text to other frameworks."""
+    return (
+        value["content"]
+        if list(value) == ["content"] and not isinstance(value["content"], Mapping)
+        else value
+    )
+
+
 def _fields(held: Held) -> dict[str, Any]:
     times = [claim.recorded_at for claim in held.claims]
     return {
-        "namespace": _labels_of(held.key),
+        "namespace": labels_of(held.key.subject),
         "key": text_of(held.key.predicate),
         "value": _as_dict(held.value),
         "created_at": min(times),

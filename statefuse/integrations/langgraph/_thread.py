@@ -1,9 +1,11 @@
 """One thread of a graph, read from its stream and written to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import islice
 from threading import RLock
 from typing import Any
 
+from statefuse.errors import ValidationError
 from statefuse.integrations.langgraph._layout import (
     CHECKPOINT,
     WRITES,
@@ -14,7 +16,7 @@ from statefuse.integrations.langgraph._layout import (
     changes,
     packed,
 )
-from statefuse.integrations.langgraph._lines import Line, Lines
+from statefuse.integrations.langgraph._lines import ROOT, Line, Lines
 from statefuse.materialize._fold import by_id
 from statefuse.ops._bodies import RunEventBody
 from statefuse.ops._codec import Entry
@@ -27,11 +29,14 @@ from statefuse.stores._rows import NEVER
 from statefuse.stores._snapshot import Snapshot
 from statefuse.writes._draft import Draft
 
+_RUNS_AT_ONCE = 3
+
 
 class Thread:
     """A run writes after what it last read or wrote, and not after whatever is last.
 
     So if another run has gone on meanwhile, here or on a peer, the stream forks and neither hides the other.
+    LangGraph does not say which run is calling, so a run is known by the checkpoint that it goes on from.
     """
 
     def __init__(self, stream: Stream) -> None:
@@ -41,7 +46,9 @@ class Thread:
         self._lines: Lines | None = None
         self._generation = 0
         self._ends: list[bytes] | None = None
-        self._own: Line | None = None
+        self._in_use: list[Line] = []  # Those that runs may be on, the last read or written first.
+        self._travelled_to: set[Key] = set()  # Read by their ids, so it is on purpose that a run leaves them.
+        self._was_empty = False
 
     def lines(self) -> Lines:
         """Return the lines as they are now. They are read again only if someone else has written."""
@@ -59,55 +66,78 @@ class Thread:
             return (line, (namespace, checkpoint_id)) if line else None
         if not namespace:
             line = lines.only()
-        elif len(lines.current) > 1 and self._own and namespace in self._own.latest:
-            line = self._own
-        else:
-            line = lines.of_subgraph(namespace)
+        else:  # A subgraph is read in the middle of a run, which a fork must not stop.
+            own = (each for each in self._in_use if namespace in each.latest and len(lines.current) > 1)
+            line = next(own, None) or lines.of_subgraph(namespace)
         return (line, line.latest[namespace]) if line and namespace in line.latest else None
 
     def find(self, namespace: str, checkpoint_id: str | None) -> tuple[Line, Key] | None:
-        """As `peek`, for a run that goes on from there."""
-        found = self.peek(namespace, checkpoint_id)
-        if not namespace and (found or not checkpoint_id):
-            self._own = found[0] if found else self.lines().only()
-        # A subgraph is read in the middle of a run, which must stay on its line.
-        elif found and not self._has(found[1]) and len(self.lines().current) == 1:
-            self._own = found[0]
+        """As `peek`, for a run that may go on from there."""
+        if not (found := self.peek(namespace, checkpoint_id)):
+            if not namespace and not checkpoint_id:
+                self._was_empty = True
+                self._use(self.lines().only())
+            return None
+        line, key = found
+        if checkpoint_id and not namespace and key != line.latest[ROOT]:
+            self._travelled_to.add(key)
+            self._in_use = [each for each in self._in_use if each.latest.get(ROOT) != key]
+        if not namespace or not any(key in each.checkpoints for each in self._in_use):
+            self._use(line)
         return found
 
     def put(
-        self, key: Key, parent_id: str | None, frame: bytes, values: dict[str, Typed], step: object
+        self,
+        key: Key,
+        parent_id: str | None,
+        frame: bytes,
+        values: dict[str, Typed],
+        metadata: Mapping[str, Any],
     ) -> None:
         """Add a checkpoint."""
         parent = key[0], parent_id or ""
-        if self._own is None or (parent_id and not self._has(parent)):
-            self._own = self._line_for(parent)
-        data = {"step": step} if type(step) is int else {}
-        self._add(
-            self._own,
-            CHECKPOINT,
-            data,
-            lambda line: Saved(*key, parent_id, frame, changes(values, line.values(parent))),
-        )
-        self._own.remember(key, values)
+        line = self._in_use_for(parent) or self._line_for(parent)
+        # A copy is made beside the checkpoint that it is of, and so from that one's parent.
+        if (
+            key not in line.checkpoints
+            and metadata.get("source") != "fork"
+            and self._is_overtaken(line, parent)
+        ):
+            line = self.lines().before(line.after_root(parent))
+        self._travelled_to.discard(parent)
+
+        def saved_on(line: Line) -> Saved:
+            return Saved(*key, parent_id, frame, changes(values, line.values(parent)))
+
+        data = {"step": step} if type(step := metadata.get("step")) is int else {}
+        self._add(line, CHECKPOINT, data, saved_on).remember(key, values)
 
     def put_writes(self, writes: Writes) -> None:
         """Add what a task wrote. Its checkpoint may be yet to come, as both are saved in the background."""
-        key, line = (writes.namespace, writes.checkpoint_id), self._own
-        if self._lines and not self._has(key):
-            line = self._lines.through(key) or line
-        self._add(line or self._line_for(key), WRITES, {}, lambda _: writes)
+        key = writes.namespace, writes.checkpoint_id
+        line = self._in_use_for(key) or next(iter(self._in_use), None) or self._line_for(key)
+        self._add(line, WRITES, {}, lambda _: writes)
 
-    def _has(self, key: Key) -> bool:
-        return self._own is not None and key in self._own.checkpoints
+    def _is_overtaken(self, line: Line, parent: Key) -> bool:
+        if parent[0] != ROOT or line.latest.get(ROOT, parent) == parent or parent in self._travelled_to:
+            return False
+        return parent in line.checkpoints or (self._was_empty and not parent[1])
+
+    def _use(self, line: Line) -> None:
+        others = (each for each in self._in_use if each.latest.get(ROOT) != line.latest.get(ROOT))
+        self._in_use = [line, *islice(others, _RUNS_AT_ONCE)]
+
+    def _in_use_for(self, key: Key) -> Line | None:
+        holding = [each for each in self._in_use if key in each.checkpoints]
+        return next((each for each in holding if each.latest[key[0]] == key), holding[0] if holding else None)
 
     def _line_for(self, key: Key) -> Line:
-        lines = self.lines()
-        return lines.through(key) or self._own or lines.shared(lines.current)
+        line = self.lines().through(key) if key[1] else None
+        return line or next(iter(self._in_use), None) or self.lines().shared(self.lines().current)
 
     def _add(
         self, line: Line, kind: str, data: dict[str, Any], make: Callable[[Line], Saved | Writes]
-    ) -> None:
+    ) -> Line:
         stream = self.stream
 
         def write(draft: Draft) -> tuple[Line, Entry, Saved | Writes, bytes]:
@@ -116,13 +146,23 @@ class Thread:
             body = RunEventBody(stream.agent, stream.thread, 1, kind, data, attachment)
             return own, follow(draft, stream._topic, body, before, closing), item, last
 
-        self._own, event, item, last = self._memory._writer.run(write)
+        try:
+            own, event, item, last = self._memory._writer.run(write)
+        except ValidationError as error:
+            if error.field != "attachment":
+                raise
+            raise ValidationError(
+                "state", f"changes by more than 16 MiB in a step of {stream.thread}"
+            ) from None
         # A write by anyone else before this one shows in its links, and one after it in the stream's ends.
-        is_current = (
-            self._lines and self._lines.current == [self._own] and self._ends == preceding(event.header)
-        )
+        is_current = self._lines and self._lines.current == [own] and self._ends == preceding(event.header)
         self._ends = [event.id] if is_current else None
-        self._own.add(event, item, last)
+        own.add(event, item, last)
+        if own is not line:
+            self._in_use = []
+        if self._in_use[:1] != [own]:
+            self._use(own)
+        return own
 
 
 def _place(tree: Tree, line: Line) -> tuple[Line, Entry | None, list[Entry]]:

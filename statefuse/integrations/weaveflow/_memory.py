@@ -42,8 +42,7 @@ class StateFuseMemory(WeaveflowMemory):
         before = self._claims.peek(self._subject, predicate) if hop else None
         (claim_id,) = self._claims.write([Put(self._subject, predicate, value, {LAYOUT_FIELD: LAYOUT})])
         earlier = {claim.claim_id for claim in before.claims} if before else set()
-        # A claim that was there already does not rest on this hop.
-        if hop and claim_id and claim_id not in earlier:
+        if hop and claim_id:
             hop.remembered.add(claim_id)
             hop.overwritten.update(earlier)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from statefuse._extras import require
 from statefuse.errors import ValidationError
 from statefuse.runs import Stream
 from statefuse.runs._stream import Step
 from statefuse.server.mcp._playback import Playback
 from statefuse.server.mcp._relay import Relay
+from statefuse.server.mcp._sdk import require_mcp
 
 
 def run_proxy(stream: object, command: object, replay: object, step: Step | None) -> None:
@@ -18,7 +18,7 @@ def run_proxy(stream: object, command: object, replay: object, step: Step | None
         raise ValidationError("replay", "must be True or False")
     if replay:
         playback = Playback(stream, step)
-        require("mcp", "mcp")
+        require_mcp()
         from statefuse.server.mcp import _replay
 
         _replay.replay(playback)

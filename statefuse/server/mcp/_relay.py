@@ -48,7 +48,7 @@ class Relay:
             # In a thread, as a client that has stopped reading must not keep us.
             _in_thread(self._send, b"".join(map(_line_of, errors))).join(_EXIT_SECONDS)
         if code or not was_asked:
-            raise PeerUnavailableError(f"{ending}; run {command[0]!r:.200} alone to see why")
+            raise PeerUnavailableError(f"{ending}; run the command without the proxy to see why")
         if self._recorder.lost:
             raise StoreError(f"{counted(self._recorder.lost, 'call')} could not be recorded")
 

@@ -1,0 +1,26 @@
+"""What erasing a stream takes."""
+
+from statefuse.errors import ConflictError
+from statefuse.ops._codec import Entry
+from statefuse.ops._header import RUN_EVENT
+from statefuse.ops._keys import stream_of
+from statefuse.runs._lines import name_of
+from statefuse.stores._snapshot import Snapshot
+from statefuse.wording._descriptions import first_few
+
+
+def events_to_erase(log: Snapshot, topic: str, *, with_forks: bool) -> dict[bytes, Entry]:
+    """Return a stream's events. A fork shares some, so it goes too or else stops the erasure."""
+    found: dict[bytes, Entry] = {}
+    seen, topics = {topic}, {topic}
+    while topics:
+        found |= (events := {event.id: event for event in log.ever(topics)})
+        later = (each for each in log.linking(events, [RUN_EVENT]) if each.topic)
+        topics = {each.topic or "" for each in later if each.header.namespace == stream_of(topic)[0]} - seen
+        if topics and not with_forks:
+            raise ConflictError(
+                f"{first_few(sorted(map(name_of, topics)))} forked from {name_of(topic)} and would lose "
+                "those events; erase that first, or both with --with-forks or Stream.erase(with_forks=True)"
+            )
+        seen |= topics
+    return found
