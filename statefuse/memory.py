@@ -66,9 +66,9 @@ Json = Mapping[str, Any]
 class Memory(HistoryCalls):
     """One replica of a shared memory. It is safe to use from several threads.
 
-    Every write returns the id of its op, and is durable by then unless it is in a batch. Every
-    write takes an `idempotency_key`: a retry with it returns the first id, and other content
-    raises `OpCollisionError`. A bad argument raises `ValidationError` and writes nothing.
+    A write is durable when it returns, unless it is in a batch. Where it takes an `idempotency_key`,
+    a retry with that returns the first id, and other content raises `OpCollisionError`; `document`,
+    `cite_document` and `rollback` take none. A bad argument raises `ValidationError` and writes nothing.
 
     Args:
         store: Where the log is kept; by default in memory.
