@@ -86,10 +86,13 @@ class Finder:
         """Return the best keys: by their words, and with a model by their meaning too."""
         if model is None or not text.strip():
             return self.read(self._by_words(text, limit))
-        depth, scores = max(limit, _FUSED), Counter[str]()
-        for topics in self._by_words(text, depth), self._by_meaning(text, depth, model):
-            scores.update({topic: 10**9 // (_RANK_OFFSET + rank) for rank, topic in enumerate(topics)})
-        return self.read(topic for topic, _ in scores.most_common(limit))
+        # Fusing deeper lists reorders the top, so each depth only adds to the last: a limit changes no rank.
+        depths = [_FUSED]
+        while depths[-1] < limit:
+            depths.append(2 * depths[-1])
+        rankings = self._by_words(text, depths[-1]), self._by_meaning(text, depths[-1], model)
+        ranked = dict.fromkeys(topic for depth in depths for topic in _fused(rankings, depth))
+        return self.read(list(ranked)[:limit])
 
     def about(self, subject: str, text: str, limit: int) -> list[Found]:
         """Return all of a subject's keys, those that match first."""
@@ -143,15 +146,26 @@ class Finder:
         return profile_of(fold.topic, texts), any(verdicts.values())
 
     def _by_meaning(self, text: str, limit: int, model: Model) -> list[str]:
-        store = self.log.store
+        store, wanted = self.log.store, 2 * limit
 
         def nearest(database: Database) -> list[str]:
             TextIndex(database, store).advance(self.log.position, self._progress)
             index = VectorIndex(database, store, model, self.namespace)
             index.advance(self._progress)
-            return index.nearest(text, 2 * limit)
+            return index.nearest(text, wanted)
 
-        found = self.read(with_index(store, nearest))
-        # A vector is of all of a key's text, so its nearness would tell of what is hidden.
-        open_keys = (each.fold for each in found if not (self.screen.hides and self._shown(each.fold)[1]))
-        return [fold.topic for fold in open_keys][:limit]
+        while True:
+            near = with_index(store, nearest)
+            folds = [each.fold for each in self.read(near)]
+            # A vector is of all of a key's text, so its nearness would tell of what is hidden.
+            shown = [fold.topic for fold in folds if not (self.screen.hides and self._shown(fold)[1])]
+            if len(shown) >= limit or len(near) < wanted or wanted >= _MAX_HITS:
+                return shown[:limit]
+            wanted = min(4 * wanted, _MAX_HITS)
+
+
+def _fused(rankings: Iterable[list[str]], depth: int) -> list[str]:
+    scores = Counter[str]()
+    for topics in rankings:
+        scores.update({topic: 10**9 // (_RANK_OFFSET + rank) for rank, topic in enumerate(topics[:depth])})
+    return [topic for topic, _ in scores.most_common(depth)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -30,6 +31,14 @@ def estimate_tokens(text: str) -> int:
     return max(len(_PIECE.findall(text)) + (len(text.encode()) - len(text)) // 2, -(-len(text) // 4))
 
 
+class Packed(NamedTuple):
+    """The blocks of the first `end` answers, but for those that were `too_long`."""
+
+    blocks: list[PackBlock]
+    end: int
+    too_long: int
+
+
 class Packer:
     """Lays out what one search found. `ops` collects all that its blocks name."""
 
@@ -42,29 +51,37 @@ class Packer:
             for claim in conflict.candidates:
                 self._detected.setdefault(claim.claim_id, []).append(conflict)
 
-    def pack(
-        self, found: Sequence[Found], max_tokens: int, count: CountTokens
-    ) -> tuple[list[PackBlock], int]:
-        """Take the fullest form of each answer that still fits. Also count those before the first miss."""
-        chosen: dict[int, list[PackBlock]] = {}
-        room, misses = max_tokens - count(HEADER), 0
-        for rank, each in enumerate(found):
-            held = [block for blocks in chosen.values() for block in blocks if block.form == forms.CLASH]
+    def pack(self, found: Sequence[Found], max_tokens: int, count: CountTokens, *, paged: bool) -> Packed:
+        """Take the fullest form of each answer that still fits.
+
+        A page ends before an answer that the next page has room for. Filling up from behind that answer
+        would show some twice.
+        """
+        chosen: list[tuple[int, list[PackBlock]]] = []
+        room = space = max_tokens - count(HEADER)
+        end = 0
+        for each in found:
+            held = [block for _, blocks in chosen for block in blocks if block.form == forms.CLASH]
+            fits_a_page = False
             for option in self._options(each):
                 blocks = [block for block in option if block not in held]
                 cost = count("".join("\n" + render_block(block, self.ops) for block in blocks))
                 if cost <= room:
-                    chosen[rank] = blocks
+                    chosen.append((end, blocks))
                     room -= cost
                     break
+                fits_a_page |= cost <= space
             else:
-                if (misses := misses + 1) == _MISSES:
+                if paged and fits_a_page:
                     break
+            end += 1
+            if end - len(chosen) == _MISSES:
+                break
         while True:  # A counter need not add up part by part.
-            blocks = [block for some in chosen.values() for block in some]
+            blocks = [block for _, some in chosen for block in some]
             if not chosen or count(render(blocks, self.ops)) <= max_tokens:
-                return blocks, next(rank for rank in range(len(found) + 1) if rank not in chosen)
-            chosen.popitem()
+                return Packed(blocks, end, end - len(chosen))
+            end = max(chosen.pop()[0], 1)
 
     def _options(self, found: Found) -> Iterator[list[PackBlock]]:
         """Yield the ways to show an answer, fullest first. None shows only a part of a conflict."""

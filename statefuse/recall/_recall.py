@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -41,6 +42,14 @@ class ContextPack(msgspec.Struct, frozen=True):
     text: str
     tokens: int
     receipt: Receipt | None
+
+
+class Page(NamedTuple):
+    """A pack, the hit at which the next one starts, and how many hits it passed over."""
+
+    pack: ContextPack
+    next_offset: int | None
+    too_long: int
 
 
 class Recall:
@@ -113,7 +122,7 @@ class Recall:
             subject: Give all of this subject's keys and no others, those that match the query first.
             record: False writes nothing, for a replica that only reads.
         """
-        return self._page(query, namespace, max_tokens, subject, valid_at, as_of, record, progress, 0)[0]
+        return self._page(query, namespace, max_tokens, subject, valid_at, as_of, record, progress).pack
 
     def _page(
         self,
@@ -121,21 +130,24 @@ class Recall:
         namespace: str,
         max_tokens: int,
         subject: str | None,
-        valid_at: Time | None,
-        as_of: Point | None,
-        record: bool,
-        progress: Progress | None,
-        offset: int,
-    ) -> tuple[ContextPack, int | None]:
-        """Return the pack that starts at some hit, and where the next one starts if there are more."""
+        valid_at: Time | None = None,
+        as_of: Point | None = None,
+        record: bool = True,
+        progress: Progress | None = None,
+        offset: int | None = None,
+    ) -> Page:
+        """Return the pack that starts at some hit. Without an offset it is the only one, and is filled up."""
+        start = offset or 0
         check_count(max_tokens, "max_tokens", MAX_TOKENS)
         text, about = clean_query(query), None if subject is None else clean_name(subject, "subject")
-        limit = offset + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_HITS)
+        limit = start + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_HITS)
         while True:
             with self._finder(namespace, valid_at, as_of, progress) as finder:
                 found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
                 packer = Packer(finder, text, self._detected(finder))
-                blocks, shown = packer.pack(found[offset:], max_tokens, self._count)
+                blocks, end, too_long = packer.pack(
+                    found[start:], max_tokens, self._count, paged=offset is not None
+                )
             packed, receipt = render(blocks, packer.ops), None
             if record:
                 asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
@@ -143,9 +155,9 @@ class Recall:
                 body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
                 if not (receipt := _receipts.store(self._memory._writer, finder.namespace, body)):
                     continue  # An erasure came between the read and the write.
-            end = offset + max(shown, 1)
             pack = ContextPack(packed, self._count(packed) if packed else 0, receipt)
-            return pack, end if end < len(found) or len(found) == limit else None
+            more = start + end < len(found) or len(found) == limit
+            return Page(pack, start + end if more else None, too_long)
 
     def receipts(
         self,

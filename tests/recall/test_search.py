@@ -168,6 +168,15 @@ def letters(texts):
     return [[text.count(letter) for letter in "qxz"] for text in texts]
 
 
+def test_a_key_is_found_by_meaning_behind_many_nearer_ones_that_have_expired(memory):
+    with memory.batch():
+        for number in range(120):
+            memory.add_claim("n", f"old {number}", "p", "zzz", validity=ValidityInterval(None, "2001-01-01"))
+        memory.add_claim("n", "current", "p", "zzzx")
+    answers = Recall(memory, embedder=letters).search("z", namespace="n")
+    assert [answer.key.subject for answer in answers] == ["current"]
+
+
 def test_with_an_embedder_a_key_is_found_without_a_shared_word_and_embedded_once(memory):
     seen = []
     recall = Recall(memory, embedder=lambda texts: seen.extend(texts) or letters(texts))

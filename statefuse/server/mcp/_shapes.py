@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from statefuse.materialize._results import AnswerStatus, ConflictStatus
 from statefuse.ops._bodies import ClaimKind
+from statefuse.reads._query import MAX_HITS
 
 Time = Annotated[str, Meta(description="ISO 8601, such as 2026-04-10 or 2026-04-10T09:00Z.")]
 Offset = Annotated[int, Meta(ge=0, le=1_000_000, description="To go on, the next_offset of the last result.")]
@@ -74,7 +75,7 @@ class Question(Struct, frozen=True):
     subject: Annotated[str, Meta(description="Give all that is known of just this subject.")] | None = None
     max_tokens: Annotated[int, Meta(ge=50, le=4_000)] = 600
     namespace: Namespace | None = None
-    offset: Annotated[int, Meta(ge=0, le=1_000, description="To go on, the last next_offset.")] = 0
+    offset: Annotated[int, Meta(ge=0, le=MAX_HITS, description="To go on, the last next_offset.")] = 0
 
 
 class Conflicts(Struct, frozen=True):
