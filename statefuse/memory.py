@@ -268,13 +268,18 @@ class Memory(HistoryCalls):
     ) -> str:
         """Add a claim that replaces others: by default, the key's of the same context and validity.
 
+        It takes over their labels. With a `valid_from` it replaces those that hold at that time, and
+        their values stay the answer before it, and after any `valid_until`.
+
         Raises:
             ConflictError: `replaces` is left out and those claims are in dispute.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        return self._writer.run(
-            _claims.update_claim, namespace, body, evidence_ids, replaces, idempotency_key
-        )
+        arguments = namespace, body, evidence_ids, replaces, idempotency_key
+        if body.valid_from is None:
+            return self._writer.run(_claims.update_claim, *arguments)
+        with self._writer.together() as draft:
+            return _claims.update_claim(draft, *arguments)
 
     def retract_claim(self, claim_id: str, *, reason: str = "", idempotency_key: str | None = None) -> str:
         """Take a claim back for good. Given the id of a value retraction, withdraw that."""

@@ -58,9 +58,10 @@ def _restore_key(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry
     staying, withdrawn = _restore_value_retractions(draft, namespace, live, wanted)
     claims = [entry for entry in live if entry.header.kind == CLAIM]
     active = active_claims(claims + staying)
-    stand_ins = {claim_id: claim for claim in active for claim_id in identities(claim)}
-    stand_ins |= {claim.id: claim for claim in active}
     due = active_claims(wanted)
+    times = {claim.id: _validity(claim) for claim in due}  # A part that an update left is not the whole.
+    stand_ins = {each: c for c in active for each in identities(c) if times.get(each) == _validity(c)}
+    stand_ins |= {claim.id: claim for claim in active}
     missing = [claim for claim in due if claim.id not in stand_ins]
     # One that a value retraction covers stays as it is, as it returns if that is withdrawn.
     covered = {each.id for each in wanted} - {each.id for each in active + due}
@@ -75,6 +76,10 @@ def _restore_key(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry
         saw = (each for each in staying if canonical(each.content().value) == canonical(body.value))
         origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
         draft.add(CLAIM, namespace, body, (*_links(claim, Role.CITES), *link(Role.SAW, saw), *origins))
+
+
+def _validity(claim: Entry) -> tuple[int | None, int | None]:
+    return claim.content().valid_from, claim.content().valid_until
 
 
 def _restore_value_retractions(

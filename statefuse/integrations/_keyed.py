@@ -167,14 +167,10 @@ class KeyedClaims:
                 f"{topic_key(topic)} was read while in dispute, and the mark is no value to store"
             )
         body = claim_body(put.subject, put.predicate, put.value, None, "fact", None, None, None, put.metadata)
-        active = active_claims(draft.log().live([topic]))
-        labels = sorted({label for claim in active for label in claim.content().labels})
-        body = msgspec.structs.replace(
-            body, labels=tuple(labels)
-        )  # Or an overwrite would slip past a policy.
         try:
             return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
         except ConflictError:
+            active = active_claims(draft.log().live([topic]))
             own = [claim.id.hex() for claim in active if claim.header.replica_id == draft.replica_id]
             return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
 

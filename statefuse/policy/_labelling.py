@@ -123,7 +123,8 @@ def remove_labels(
         for entry in entries:
             for label in unwanted.intersection(entry.content().labels if entry.body else ()):
                 raise ValidationError(
-                    "labels", f"{entry.id.hex()} was written with {label}; replace it instead"
+                    "labels",
+                    f"{entry.id.hex()} was written with {label}; retract it, and add it anew",
                 )
             ending = [each for each in given[entry.id] if unwanted.intersection(each.content().labels)]
             changed += bool(ending)

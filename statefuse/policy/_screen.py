@@ -162,15 +162,31 @@ class Screen:
     def history(self, ops: list[Op]) -> list[tuple[Op, Record | None]]:
         """Return the ops of a key's history that the caller may know of, with what it may read of each."""
         shown: list[tuple[Op, Record | None]] = []
-        for op in ops:
-            record, header = op.record, entry_of(op).header
-            about = [op.id] if header.kind == CLAIM else header.targets(Role.QUOTES)
-            verdicts = self.verdicts(about).values()
+        for op, about in zip(ops, _claims_behind(ops), strict=True):
+            record, verdicts = op.record, self.verdicts(about).values()
             if not any(verdicts):
                 shown.append((op, record))
             elif min(verdicts) is not Verdict.DENY:
                 shown.append((op, _blanked(record) if isinstance(record, Claim) else _unexplained(record)))
         return shown
+
+
+def _claims_behind(history: list[Op]) -> list[set[bytes]]:
+    """Return, for each op of a key's history, the claims whose values it may give away."""
+    claims = {op.id: op.record for op in history if op.kind == CLAIM}
+    by_value: dict[object, set[bytes]] = {}
+    for claim_id, claim in claims.items():
+        if isinstance(claim, Claim):
+            by_value.setdefault(canonical(claim.value), set()).add(claim_id)
+    behind = {claim_id: {claim_id} for claim_id in claims}
+    for op in (op for op in history if op.id not in claims):
+        quoted = entry_of(op).header.targets(Role.QUOTES)
+        about = {claim_id for each in quoted for claim_id in behind.get(each, [each])}
+        if isinstance(record := op.record, Retraction) and record.key:
+            # It links only the claims that were live. If none has its value, it may be any one's, respelt.
+            about = (about | by_value.get(canonical(record.value), set())) or set(claims)
+        behind[op.id] = about
+    return [behind[op.id] for op in history]
 
 
 def _blanked(claim: Claim, verdict: Verdict = Verdict.REDACT) -> Claim:

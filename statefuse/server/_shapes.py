@@ -80,7 +80,10 @@ class NewClaim(KeyedValue, frozen=True):
 
 
 class ClaimUpdate(NewClaim, frozen=True):
-    """A claim that `replaces` others: by default, the key's of the same context and validity."""
+    """A claim that `replaces` others: by default, the key's of the same context and validity.
+
+    It takes over their labels. With a `valid_from`, the old value ends then and stays the answer before it.
+    """
 
     replaces: list[str] | None = None
 

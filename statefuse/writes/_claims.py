@@ -1,15 +1,20 @@
 """Writing claims, taking them back, and declaring how they compare."""
 
+from msgspec.structs import replace
+
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.materialize._fold import fold_keys
+from statefuse.materialize._fold import KeyFold, active_claims, fold_keys, span_of
+from statefuse.materialize._groups import identities
+from statefuse.materialize._labels import labels_of
 from statefuse.materialize._results import ConflictStatus
 from statefuse.materialize._rules import check_rule
-from statefuse.materialize._spans import BEGINNING, END, context_of
+from statefuse.materialize._spans import BEGINNING, END, Span, context_of
 from statefuse.ops._bodies import ClaimBody, Comparison, PredicateRuleBody, RetractionBody
-from statefuse.ops._codec import Entry
+from statefuse.ops._codec import Entry, hash_idempotency_key
 from statefuse.ops._header import CLAIM, EVIDENCE, PREDICATE_RULE, RETRACTION, Link, Role
 from statefuse.ops._keys import clean_name, key_topic, topic_key
 from statefuse.ops._values import canonical, clean_text, clean_value
+from statefuse.stores._snapshot import Snapshot
 from statefuse.writes._draft import Draft, link
 
 
@@ -28,7 +33,10 @@ def add_claim(draft: Draft, namespace: object, body: ClaimBody, evidence_ids: ob
 def update_claim(
     draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, replaces: object, key: object
 ) -> str:
-    """Write a claim that replaces the claims in `replaces`, or by default those of its own scope."""
+    """Write a claim that replaces others and takes their labels.
+
+    One with a `valid_from` leaves what they said of other times. That takes more ops, so it needs a batch.
+    """
     name = clean_name(namespace, "namespace")
     topic = body.topic(name)
     chosen = {Role.CITES: _evidence(draft, evidence_ids)}
@@ -37,12 +45,82 @@ def update_claim(
         for claim in chosen[Role.REPLACES]:
             if claim.header.namespace != name or claim.topic not in (None, topic):
                 raise ValidationError("replaces", f"{claim.id.hex()} is not a claim on {topic_key(topic)}")
-    key_hash, first = draft.retry(key, CLAIM, name, body, chosen)
+    key_hash, first = draft.retry(key, CLAIM, name, _as_first_written(draft, body, key), chosen)
     if first:
         return first
-    replaced = _same_scope(draft, topic, body) if replaces is None else chosen[Role.REPLACES]
+    log = draft.log()
+    if replaces is None:
+        (fold,) = fold_keys(log, draft.rules(log), [topic])
+        replaced = _outdated(fold, body)
+        shortened = [] if body.valid_from is None else replaced
+    else:
+        replaced = chosen[Role.REPLACES]
+        shortened = _to_shorten(log, topic, replaced, body)
+    labels = set(body.labels).union(*labels_of(log, replaced).values())
     links = link(Role.REPLACES, replaced) + link(Role.CITES, chosen[Role.CITES]) + _saw(draft, name, body)
-    return draft.add(CLAIM, name, body, links, key_hash)
+    with draft.savepoint():
+        for claim in shortened:
+            _keep_other_times(draft, name, claim, body)
+        return draft.add(CLAIM, name, replace(body, labels=tuple(sorted(labels))), links, key_hash)
+
+
+def _as_first_written(draft: Draft, body: ClaimBody, key: object) -> ClaimBody:
+    """Give a retry the labels that its first try carried over, as their claims may since have gone."""
+    for first in [] if key is None else draft.written_with(hash_idempotency_key(key)):
+        is_update = first.header.kind == CLAIM and first.header.targets(Role.REPLACES)
+        if is_update and first.body is not None and set(body.labels) <= set(first.content().labels):
+            return replace(body, labels=first.content().labels)
+    return body
+
+
+def _outdated(fold: KeyFold, body: ClaimBody) -> list[Entry]:
+    """Return the claims of an update's context that hold at its start, or else have its validity."""
+    context, end = context_of(body.context), END if body.valid_until is None else body.valid_until
+    spans = (span for span in fold.spans if span.context == context)
+    replaced = {
+        span.claim.id: span.claim
+        for span in spans
+        if (_holds_at_start(span, body) or (body.valid_from, span.start, span.end) == (None, BEGINNING, end))
+    }
+    for group in fold.groups:
+        if group.status is not ConflictStatus.RESOLVED and any(s.claim.id in replaced for s in group.spans):
+            raise ConflictError(
+                f"{topic_key(fold.topic)} is in dispute (conflict {group.conflict_id}); "
+                "resolve it, or name the claims to replace"
+            )
+    return list(replaced.values())
+
+
+def _holds_at_start(span: Span, body: ClaimBody) -> bool:
+    return body.valid_from is not None and span.start <= body.valid_from < span.end
+
+
+def _to_shorten(log: Snapshot, topic: str, named: list[Entry], body: ClaimBody) -> list[Entry]:
+    """Choose among named claims. Naming one of the same value corrects its dates, so none of it stays."""
+    if body.valid_from is None:
+        return []
+    ids, value = {claim.id for claim in named}, canonical(body.value)
+    spans = (span_of(claim) for claim in active_claims(log.live([topic])) if claim.id in ids)
+    return [
+        s.claim for s in spans if _holds_at_start(s, body) and canonical(s.claim.content().value) != value
+    ]
+
+
+def _keep_other_times(draft: Draft, namespace: str, claim: Entry, update: ClaimBody) -> None:
+    """Write a claim again for the times before and after an update.
+
+    The parts restore it, so its reviews, labels and derivations reach them, and so does its erasure.
+    """
+    body, span = claim.content(), span_of(claim)
+    parts = []
+    if update.valid_from is not None and span.start < update.valid_from:
+        parts.append(replace(body, valid_until=update.valid_from))
+    if update.valid_until is not None and update.valid_until < span.end:
+        parts.append(replace(body, valid_from=update.valid_until))
+    cited = [(Role.CITES.value, each) for each in claim.header.targets(Role.CITES)]
+    origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
+    for part in parts:
+        draft.add(CLAIM, namespace, part, (*cited, *_saw(draft, namespace, body), *origins))
 
 
 def _evidence(draft: Draft, evidence_ids: object) -> list[Entry]:
@@ -56,24 +134,6 @@ def _saw(draft: Draft, namespace: str, body: ClaimBody) -> tuple[Link, ...]:
         return ()
     value = canonical(body.value)
     return link(Role.SAW, (each for each in retractions if canonical(each.content().value) == value))
-
-
-def _same_scope(draft: Draft, topic: str, body: ClaimBody) -> list[Entry]:
-    log = draft.log()
-    (fold,) = fold_keys(log, draft.rules(log), [topic])
-    start = BEGINNING if body.valid_from is None else body.valid_from
-    end = END if body.valid_until is None else body.valid_until
-    scope = context_of(body.context), start, end
-    replaced = {
-        span.claim.id: span.claim for span in fold.spans if (span.context, span.start, span.end) == scope
-    }
-    for group in fold.groups:
-        if group.status is not ConflictStatus.RESOLVED and any(s.claim.id in replaced for s in group.spans):
-            raise ConflictError(
-                f"{topic_key(topic)} is in dispute (conflict {group.conflict_id}); "
-                "resolve it, or name the claims to replace"
-            )
-    return list(replaced.values())
 
 
 def retract_claim(draft: Draft, claim_id: object, reason: object, key: object) -> str:

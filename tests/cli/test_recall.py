@@ -66,9 +66,9 @@ def test_a_malformed_policy_is_refused_with_its_line(cli, command):
     )
 
 
-def test_labels_take_commas_and_an_update_warns_of_those_it_drops(cli):
+def test_labels_take_commas_and_an_update_carries_them_over(cli):
     assert cli.json("add a.db n u card 1 --label pii,secret")["record"]["labels"] == ["pii", "secret"]
-    assert "lacks the labels secret;" in cli.run("update a.db n u card 2 --label pii")[2]
+    assert cli.json("update a.db n u card 2 --label legal")["record"]["labels"] == ["legal", "pii", "secret"]
 
 
 def test_an_export_warns_of_a_credential(cli):

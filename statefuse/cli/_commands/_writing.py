@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from statefuse import Claim, Memory, Op, PredicateRule, Retraction, ValidationError, policy
+from statefuse import Claim, Memory, Op, PredicateRule, Retraction, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import (
@@ -27,7 +27,7 @@ from statefuse.cli._options import (
     ValidUntil,
 )
 from statefuse.cli._parsing import full_id, read_context, read_validity, read_value
-from statefuse.cli._terminal import complain, say
+from statefuse.cli._terminal import say
 from statefuse.ops._bodies import ClaimKind, Comparison
 from statefuse.wording._descriptions import rule_text
 from statefuse.wording._phrases import counted, short
@@ -116,8 +116,9 @@ def update(
 ) -> None:
     """Replace a key's value.
 
-    The new claim replaces those of the same context and validity. If they are in dispute, resolve
-    that first, or name them with --replaces.
+    The new claim replaces those of the same context and validity, and takes over their labels. With
+    --valid-from the old value ends at that time, and stays the answer before it. If the claims are in
+    dispute, resolve that first, or name them with --replaces.
 
     Example:
       statefuse update a.db project launch deadline 2026-05-01
@@ -129,16 +130,6 @@ def update(
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
             claim_id = memory.update_claim(*claim, replaces=replaced, evidence_ids=cited, **details)
         _show_claim(memory, memory.op(claim_id), as_json, is_update=True)
-        _warn_of_lost_labels(memory, memory.op(claim_id).record)
-
-
-def _warn_of_lost_labels(memory: Memory, claim: object) -> None:
-    if isinstance(claim, Claim):
-        earlier = {label for each in claim.replaces for label in policy.labels(memory, each)}
-        if lost := sorted(earlier - set(claim.labels)):
-            complain(
-                f"warning: the new claim lacks the labels {', '.join(lost)}; see `statefuse labels --help`"
-            )
 
 
 def retract(
