@@ -30,6 +30,7 @@ from statefuse.ops._keys import ClaimKey, key_topic, topic_key, topic_prefix
 from statefuse.ops._records import Claim, claim_of
 from statefuse.ops._times import to_datetime, to_micros
 from statefuse.ops._values import canonical, clean_mapping, clean_text
+from statefuse.policy import labels
 from statefuse.review import Resolver
 from statefuse.stores._snapshot import topics_under
 
@@ -206,7 +207,7 @@ class TextMemories:
         if not old or (old.held.key.subject, old.private) != (edit.subject, edit.private):
             if old and old.held.disputed:
                 raise ConflictError(f"{old.held.key} is in dispute; resolve it before moving it")
-            if old and any(claim.labels for claim in old.held.claims):
+            if old and any(labels(self._claims.memory, claim.claim_id) for claim in old.held.claims):
                 raise ValidationError("scope", f"{old.held.key} has labels, which a move would drop")
             memory_id = name_for(_id_of(old.held.key) if old else edit.id, "id")
             put = Put(edit.subject, (_PRIVATE if edit.private else _SHARED) + memory_id, text, details)

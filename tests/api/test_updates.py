@@ -1,5 +1,7 @@
 """What an update leaves of the claims that it replaces: their labels, and their other times."""
 
+import random
+
 import pytest
 
 from statefuse import ConflictError, Memory, OpCollisionError, ValidityInterval
@@ -55,6 +57,23 @@ def test_the_old_value_returns_after_a_bounded_update():
     reviewed(memory := Memory())
     move(memory, end=JULY)
     assert cities(memory) == [["Porto"], ["Ghent"], ["Porto"]] and not memory.conflicts()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_dated_updates_on_a_peer_read_like_a_calendar_written_over(seed):
+    draw, memory, peer = random.Random(seed), Memory(), Memory()
+    memory.add_claim(*KEY, 0)
+    days = [f"2020-01-{day:02}" for day in range(1, 21)]
+    calendar = [0] * len(days)
+    for value in range(1, 8):
+        start = end = draw.randrange(len(days) - 1)
+        while end < len(days) - 1 and calendar[end] == calendar[start]:
+            end += 1
+        end = draw.randint(start + 1, end)
+        move(memory, value, days[start], days[end])
+        calendar[start:end] = [value] * (end - start)
+        peer.sync(memory)
+    assert [peer.get(*KEY, valid_at=day).value for day in days] == calendar
 
 
 def test_naming_a_claim_of_the_same_value_corrects_its_dates():

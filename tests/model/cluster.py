@@ -94,6 +94,9 @@ class Replica:
     def update(self, key, value, context, days):
         model = self.model()
         same = [claim for claim in model.claims(key) if (claim.context, claim.days) == (context, days)]
+        holding = [] if days[0] is None else model.claims(key, days[0])
+        if any(claim.context == context and claim.days != days for claim in holding):
+            return  # It would write parts of claims, which tests/api/test_updates.py checks day by day.
         if model.in_dispute(same):
             with pytest.raises(ConflictError):
                 self.memory.update_claim(*key, value, **scope(context, days))
