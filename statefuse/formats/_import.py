@@ -37,6 +37,8 @@ class ImportReport(msgspec.Struct, frozen=True):
         already_imported: The claims that an earlier import of the same content had added.
         skipped_empty: The empty values, which make no claim.
         ignored_columns: The columns that are not fields of a claim, less those in `skip_columns`.
+        encoding: The encoding in which the text was read.
+        warnings: What the caller should check, such as an encoding that was a guess.
     """
 
     rows: int
@@ -44,6 +46,8 @@ class ImportReport(msgspec.Struct, frozen=True):
     already_imported: int
     skipped_empty: int
     ignored_columns: list[str]
+    encoding: str = "utf-8"
+    warnings: list[str] = []
 
 
 def import_file(
@@ -89,10 +93,12 @@ def import_file(
     namespace = None if namespace is None else clean_name(namespace, "namespace")
     source = None if source is None else clean_name(source, "source")
     parser = Parser(file, layout, namespace, source)
+    warnings: list[str] = []
     with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
         stage = Stage(scratch, file, source)
         try:
-            with open_text(location, file, encoding) as text:
+            with open_text(location, file, encoding, warnings.append) as text:
+                encoding = text.encoding
                 is_table = format in ("csv", "tsv") if format else not _starts_as_json(text)
                 if is_table:
                     rows = read_table(text, file, delimiter, layout.required)
@@ -105,8 +111,9 @@ def import_file(
                 raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from error
             raise StoreError(f"cannot import {file}: {error.strerror or error}") from error
         added = Loader(memory, stage, printable(location.name)).run(progress)
+    ignored = list(parser.ignored_columns)
     return ImportReport(
-        parser.rows, added, stage.count - added, parser.skipped_empty, list(parser.ignored_columns)
+        parser.rows, added, stage.count - added, parser.skipped_empty, ignored, encoding, warnings
     )
 
 

@@ -1,7 +1,6 @@
 """Reading the small files that people write by hand: keys, trust files and server settings."""
 
 import os
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from typing import TypeVar
 
 import msgspec
@@ -14,7 +13,7 @@ _MAX_BYTES = 4 * 1024 * 1024
 
 
 def read_settings(path: str | os.PathLike[str], field: str) -> str:
-    """Return a file's text, however an editor saved it."""
+    """Return a file's text. It must be UTF-8: in a wrongly guessed encoding, a rule would match nothing."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -22,13 +21,11 @@ def read_settings(path: str | os.PathLike[str], field: str) -> str:
         raise ValidationError(field, f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     if len(data) > _MAX_BYTES:
         raise ValidationError(field, f"{path} is larger than 4 MiB")
-    wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
-        try:
-            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError:
-            continue
-    raise ValidationError(field, f"{path} is not text; save it as UTF-8")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValidationError(field, f"{path}, line {line}: is not UTF-8; save the file as UTF-8") from None
 
 
 def parse_toml(text: str, shape: type[T], path: object, field: str) -> T:

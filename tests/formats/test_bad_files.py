@@ -44,10 +44,6 @@ TABLES = {
     "unknown kind": (with_cell("kind", "rumour"), 3, "not 'rumour'"),
     "context as prose": (with_cell("context", "in Europe"), 3, "skip the column"),
     "damaged escape": (with_cell("source;statefuse_exact", "crm;source"), 3, "out of statefuse_exact"),
-    "another alphabet": ((TABLE + "a,p,Москва\n").encode("cp1251"), 4, "name its encoding"),
-    "old Mac": ((TABLE + "a,p,José\n").encode("mac-roman"), 4, "name its encoding"),
-    "mixed encodings": ((TABLE + "a,p,é\n").encode() + b"a,p,\xe9\n", 5, "name its encoding"),
-    "cut UTF-16": ((TABLE + "a,p,1").encode("utf-16")[:-1], 4, "not valid utf-16"),
 }
 OBJECTS = {
     "NaN": (with_value("NaN"), 2, "value: has nan"),
@@ -108,7 +104,8 @@ def test_a_row_past_the_limit_is_refused(load, file, start, filler):
         ("a.json", " \n", "is empty"),
         ("a.xlsx", b"PK\x03\x04\x14\0", "save the sheet as CSV"),
         ("a.csv", b"\x1f\x8b\x08", "unpack it"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a text file"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x81", "is not text"),
+        ("a.csv", (TABLE + "a,p,1").encode("utf-16")[:-1], "is not text"),
         ("a.db", b"SQLite format 3\0", "sync with it"),
         ("a.jsonl", '{"statefuse":1,"sum":', "sync with it"),
     ],

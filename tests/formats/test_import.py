@@ -130,7 +130,7 @@ def test_the_same_content_adds_nothing_however_it_is_saved(load, memory):
     load(HEADER + 'é,p,"two\nlines"\n')
     digest = memory.materialize().digest
     resaved = 'Title\r\n\r\nValue;Subject;Predicate\r\n"two\r\nlines";é;p\r\n'.encode("utf-16")
-    assert load(resaved, "copy.bak") == ImportReport(1, 0, 1, 0, [])
+    assert load(resaved, "copy.bak") == ImportReport(1, 0, 1, 0, [], "utf-16")
     assert load('[{"subject": "é", "predicate": "p", "value": "two\\nlines"}]', "copy").claims == 0
     assert memory.materialize().digest == digest
 

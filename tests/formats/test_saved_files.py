@@ -2,6 +2,7 @@
 
 import pytest
 
+from statefuse import FormatError
 from statefuse.formats import RowError
 
 CLEAN = "subject,predicate,value\nJosé,city,São Paulo\nAcme,price,5 €\n"
@@ -90,21 +91,43 @@ def test_tsv_with_a_quoted_header_is_quoted_throughout(load, triples):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"),
+    ("saved", "named", "is_guess"),
     [
-        *(("shift_jis", word) for word in ("東京", "日本", "田中", "カメラ", "JR東京")),
-        ("euc_jp", "東京"),
-        ("gbk", "北京"),
-        ("big5", "台北"),
-        ("euc_kr", "서울"),
+        ("utf-8", "utf-8", False),
+        ("utf-8-sig", "utf-8", False),
+        ("utf-16", "utf-16", False),
+        ("utf-16-le", "utf-16-le", True),
+        ("cp1252", "cp1252", True),
     ],
 )
-def test_two_byte_text_is_refused_until_its_encoding_is_named(load, triples, encoding, word):
+def test_the_report_names_the_encoding_and_warns_of_a_guess(load, saved, named, is_guess):
+    report = load(CLEAN.encode(saved))
+    assert report.encoding == named
+    assert [f"read as {named}, which is a guess" in each for each in report.warnings] == [True] * is_guess
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("shift_jis", "田中"), ("cp1251", "Москва"), ("cp1250", "Łódź")]
+)
+def test_another_encoding_is_never_misread_in_silence(load, triples, encoding, word):
     content = f"subject,predicate,value\ns,city,{word}\n".encode(encoding)
-    with pytest.raises(RowError, match=r"line 2: .* --encoding"):
-        load(content)
-    load(content, encoding=encoding)
+    assert load(content, encoding=encoding).warnings == []
     assert triples() == [("s", "city", word)]
+    assert "--encoding" in load(content).warnings[0]
+
+
+def test_a_file_that_is_not_in_the_named_encoding_is_refused(load, memory):
+    with pytest.raises(FormatError, match="is not valid utf-8"):
+        load(CLEAN.encode("cp1252"), encoding="utf-8")
+    assert not list(memory.ops())
+
+
+@pytest.mark.parametrize(
+    "text", ["20°C ±1", "a\u200b\u200b\u200b", "→→→ ✓✗ ♥" * 9, "Ã©", "\x07\x1b[31m", "charset=cp1252 é"]
+)
+def test_utf_8_that_looks_odd_is_still_utf_8(load, triples, text):
+    assert load(f"subject,predicate,value\ns,p,{text}\n").warnings == []
+    assert triples() == [("s", "p", text)]
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,17 @@ def test_a_malformed_policy_is_refused_with_its_line(tmp_path, text, line, cause
         Policy.load(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-8"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     (path := tmp_path / "policy.yaml").write_text(RULES, encoding, newline="\r\n")
     assert Policy.load(path)._snapshot() == POLICY._snapshot()
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1250", 2), ("utf-16", 1)])
+def test_a_policy_that_is_not_utf_8_is_refused_and_not_misread(tmp_path, encoding, line):
+    (path := tmp_path / "policy.yaml").write_text("rules:\n- {caller: Dvořák, action: deny}\n", encoding)
+    with pytest.raises(ValidationError, match=f"policy.yaml, line {line}: is not UTF-8"):
+        Policy.load(path)
 
 
 def test_words_that_yaml_would_convert_stay_names():

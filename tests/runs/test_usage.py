@@ -79,7 +79,7 @@ def test_a_peer_s_malformed_call_counts_as_one_without_usage():
     }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_of_prices_reads_alike_however_it_was_saved(tmp_path, encoding):
     (path := tmp_path / "prices.yaml").write_bytes(PRICES.replace("\n", "\r\n").encode(encoding))
     (stream := Runs(Memory(), prices=path).stream("n", "a", "t")).append("model_call", CALL)

@@ -73,7 +73,7 @@ def test_an_open_store_that_fails_is_not_ready_until_it_is_back(serve, tmp_path)
 
 def test_a_config_names_stores_from_its_own_folder(tmp_path):
     text = '[tenants.acme]\r\nstore = "a.db"\r\nregion = "eu"\r\n[tenants.b]\r\nstore = "postgresql:///db"'
-    (tmp_path / "tenants.toml").write_text(text, encoding="utf-16")
+    (tmp_path / "tenants.toml").write_text(text, encoding="utf-8-sig")
     tenants = load_tenants(str(tmp_path / "tenants.toml"), str)
     assert {name: (each.memory(), each.region) for name, each in tenants.items()} == {
         "acme": (str(tmp_path.resolve() / "a.db"), "eu"),

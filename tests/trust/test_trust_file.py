@@ -1,7 +1,5 @@
 """A trust file decides which ops from elsewhere are admitted."""
 
-from codecs import BOM_UTF16_BE
-
 import pytest
 
 from statefuse import Memory, ValidationError, repair
@@ -309,9 +307,6 @@ def test_erasure_and_backup_do_not_need_the_trust_file(author, guarded, trust):
 SAVED_AS = {
     "BOM": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
-    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 BE": lambda text: BOM_UTF16_BE + text.encode("utf-16-be"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
     "decomposed": lambda text: text.replace("é", "e\u0301").encode(),
 }
 

@@ -152,6 +152,10 @@ def _show_import(report: ImportReport) -> None:
         say(f"Skipped {counted(report.skipped_empty, 'empty value')}.")
     if ignored := report.ignored_columns:
         say(f"Ignored {counted(len(ignored), 'column')}: {', '.join(ignored)}.")
+    if report.encoding != "utf-8":
+        say(f"Read the text as {report.encoding}.")
+    for warning in report.warnings:
+        complain(f"warning: {warning}")
 
 
 def _refuse_own_files(store: str, file: str) -> None:
