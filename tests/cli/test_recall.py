@@ -76,3 +76,10 @@ def test_an_export_warns_of_a_credential(cli):
     code, out, err = cli.run("export a.db")
     assert (code, TOKEN in out) == (0, False) and "warning: credentials were withheld from 1 key" in err
     assert TOKEN in cli("export a.db --include-credentials")
+
+
+def test_an_update_from_a_date_leaves_the_old_value_before_it(cli):
+    cli.run("add a.db n ana city Porto")
+    cli.run("update a.db n ana city Ghent --valid-from 2020-06-01")
+    assert cli.json("get a.db n ana city --valid-at 2020-01-01")["values"] == ["Porto"]
+    assert cli.json("get a.db n ana city")["values"] == ["Ghent"]

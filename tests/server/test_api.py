@@ -23,6 +23,13 @@ def test_a_claim_is_written_with_its_evidence_under_the_tokens_identity(hub):
     assert Memory(hub.memory.store).replica_id == "hub"
 
 
+def test_an_update_from_a_date_keeps_the_labels_and_the_old_value_before_it(hub):
+    hub.write("/v1/claims", **KEY, value="Porto", labels=["pii"])
+    hub.write("/v1/claims/update", **KEY, value="Ghent", validity={"valid_from": "2020-06-01"})
+    assert hub.get("/v1/answer", **KEY, valid_at="2020-01-01").json()["values"] == ["Porto"]
+    assert [(claim.value, claim.labels) for claim in hub.memory.get(**KEY).claims] == [("Ghent", ["pii"])]
+
+
 def test_updates_and_retractions_show_in_the_history(hub):
     hub.write("/v1/claims", **KEY, value=1)
     second = hub.write("/v1/claims/update", **KEY, value=2)

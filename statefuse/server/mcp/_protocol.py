@@ -10,6 +10,7 @@ from mcp import types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
+from statefuse._tool_arguments import read_arguments
 from statefuse._version import __version__
 from statefuse.errors import AccessError, StateFuseError, ValidationError
 from statefuse.live._background import BackgroundSync
@@ -31,6 +32,7 @@ from statefuse.wording._phrases import clipped
 from statefuse.writes._links import clean_namespaces
 
 _OWN = "mcp"  # In place of a token's id.
+_JSON_TYPES = ["string", "number", "boolean", "object", "array", "null"]
 _INSTRUCTIONS = (
     "Memory that you share with other agents. Use recall before you answer from what was learnt earlier, and "
     "remember for each lasting fact. It keeps every side of a disagreement: never present a disputed value "
@@ -43,6 +45,7 @@ class Tool(NamedTuple):
 
     right: str
     handler: Callable[[Caller, Any], Result]
+    leaves_receipt: bool = False
 
     def allows(self, access: Access) -> bool:
         """Tell whether a caller has it. Every tool shows a key as it now is, so all need the read right."""
@@ -56,7 +59,7 @@ TOOLS = {
         Tool("write", _writing.update),
         Tool("write", _writing.retract),
         Tool("read", _reading.get),
-        Tool("read", _reading.recall),
+        Tool("read", _reading.recall, leaves_receipt=True),
         Tool("read", _reading.conflicts),
         Tool("resolve", _writing.resolve),
         Tool("read", _reading.why),
@@ -124,15 +127,11 @@ def _call(caller: Caller, name: str, arguments: Json) -> Json:
         raise ValidationError("tool", f"must be one of {', '.join(TOOLS)}")
     if not tool.allows(caller.access):
         raise AccessError(f"this server is not set up to let you {name}; tell the user")
-    shape, _ = _types(name)
-    try:
-        given = msgspec.convert(arguments, shape, strict=False)
-    except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
-        raise ValidationError("arguments", str(error)) from None
+    given, unknown = read_arguments(arguments, _types(name)[0])
     result: Json = msgspec.to_builtins(tool.handler(caller, given))
     notes = [result.get("note", "")]
-    if unknown := [clipped(each, 40) for each in arguments if each not in shape.__struct_fields__]:
-        notes.append(f"Unknown arguments were ignored: {first_few(unknown)}.")
+    if unknown:
+        notes.append(f"Unknown arguments were ignored: {first_few([clipped(each, 40) for each in unknown])}.")
     if caller.access.token_id == _OWN and _is_cut_off(caller.memory):
         notes.append(
             "Syncing is failing, so this may be out of date, and other agents do not see what you store."
@@ -166,7 +165,9 @@ def _types(name: str) -> tuple[Any, Any]:
 
 
 def _described(name: str, access: Access) -> types.Tool:
-    tool, (arguments, result) = TOOLS[name], map(_schema, _types(name))
+    tool, (takes, gives) = TOOLS[name], _types(name)
+    # Gemini refuses a list of types in what it is to send. Any JSON is taken all the same.
+    arguments, result = _schema(takes, "string"), _schema(gives, _JSON_TYPES)
     if choice := arguments["properties"].get("namespace"):
         names = sorted(access.namespaces or ())
         if len(names) == 1:
@@ -178,7 +179,9 @@ def _described(name: str, access: Access) -> types.Tool:
             choice["default"] = DEFAULT_NAMESPACE
     text = " ".join((getdoc(tool.handler) or "").split())
     hints = types.ToolAnnotations(
-        read_only_hint=tool.right == "read", destructive_hint=False, open_world_hint=False
+        read_only_hint=tool.right == "read" and not tool.leaves_receipt,
+        destructive_hint=False,
+        open_world_hint=False,
     )
     return types.Tool(
         name=name,
@@ -189,21 +192,23 @@ def _described(name: str, access: Access) -> types.Tool:
     )
 
 
-def _schema(shape: type) -> Json:
-    """Return a JSON Schema with no references and no nulls, which some models cannot take."""
+def _schema(shape: type, any_type: str | list[str]) -> Json:
+    """Return a JSON Schema as all models can take it: no references or nulls, and a type for everything."""
     schema = msgspec.json.schema(shape)
 
-    def plain(part: Any) -> Any:
-        if not isinstance(part, dict):
-            return list(map(plain, part)) if isinstance(part, list) else part
+    def plain(part: Json) -> Json:
         rest = {name: each for name, each in part.items() if name not in ("$ref", "$defs", "title")}
         if "$ref" in part:
             return plain(schema["$defs"][part["$ref"].rpartition("/")[2]] | rest)
         if rest.get("default", "") is None:
-            kinds = [each for each in rest.pop("anyOf") if each != {"type": "null"}]
             del rest["default"]
-            return plain(rest | (kinds[0] if len(kinds) == 1 else {"anyOf": kinds}))
-        return {name: plain(each) for name, each in rest.items()}
+        kinds = [each for each in rest.pop("anyOf", ()) if each != {"type": "null"}]
+        if len(kinds) == 1:
+            return plain(rest | kinds[0])
+        if "properties" in rest:
+            rest["properties"] = {name: plain(each) for name, each in rest["properties"].items()}
+        if rest.get("type") == "array":
+            rest["items"] = plain(rest.get("items", {}))
+        return {"type": "string" if "enum" in rest else any_type} | rest
 
-    whole: Json = plain(schema)
-    return whole
+    return plain(schema)

@@ -27,7 +27,7 @@ class Key(Struct, frozen=True, kw_only=True):
 class Statement(Key, frozen=True, kw_only=True):
     """A claim to make."""
 
-    value: Annotated[Any, Meta(description="Any JSON. Keep it to the bare value, such as 2026-04-10.")]
+    value: Annotated[Any, Meta(description="The bare value, such as 2026-04-10. Other JSON is taken too.")]
     evidence: Annotated[str, Meta(description="The words that you have it from, for a reviewer.")] | None = (
         None
     )
@@ -43,7 +43,10 @@ class Update(Statement, frozen=True, kw_only=True):
     """A claim that replaces others."""
 
     replaces: (
-        Annotated[list[str], Meta(description="The claim ids that you read. By default all.")] | None
+        Annotated[
+            list[str], Meta(description="The ids of the claims to replace, if the key has several values.")
+        ]
+        | None
     ) = None
 
 
@@ -91,9 +94,9 @@ class Decision(Struct, frozen=True):
 
     conflict_id: str
     reason: Annotated[str, Meta(min_length=1, description="What settles it. It is kept for good.")]
-    select: Annotated[str | list[str], Meta(description="The id of the claim that is right.")] | None = None
+    select: Annotated[list[str], Meta(description="The id of the claim that is right.")] | None = None
     value: Annotated[Any, Meta(description="The right value, if no claim has it.")] = msgspec.UNSET
-    outcome: Literal["preserve", "abstain", "reopen"] | None = None
+    outcome: Literal["select", "merge", "preserve", "abstain", "reopen"] | None = None
 
 
 class Why(Struct, frozen=True):
@@ -150,6 +153,7 @@ class Written(Result, frozen=True, kw_only=True):
     contradicts: bool
     now: KeyState
     similar_keys: list[SimilarKey]
+    replaced: list[Side] = []
 
 
 class Changed(Result, frozen=True, kw_only=True):

@@ -55,6 +55,11 @@ def dispute_of(conflict: Conflict) -> Dispute:
     return Dispute(short(conflict.conflict_id), *conflict.key, conflict.status, len(groups), sides, reason)
 
 
+def sides_of(claims: list[Claim]) -> list[Side]:
+    """Return the first values of some claims."""
+    return [_side(each, TEXT, set()) for each in _by_value(claims, set())[:PAGE]]
+
+
 def _rejected(conflicts: list[Conflict]) -> set[str]:
     return {claim for each in conflicts for resolution in each.resolutions for claim in resolution.rejected}
 

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from statefuse.errors import AccessError, ConflictError
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from statefuse._tool_arguments import unwrapped
+from statefuse.errors import AccessError, ConflictError, ValidationError
 from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._labels import labels_of
 from statefuse.materialize._results import ConflictStatus
 from statefuse.materialize._rules import Rules
+from statefuse.materialize._spans import BEGINNING, END, context_of
 from statefuse.ops._keys import ClaimKey, key_topic
-from statefuse.ops._records import Claim, claim_of
-from statefuse.ops._times import ValidityInterval
+from statefuse.ops._records import Claim, Retraction, claim_of
+from statefuse.ops._times import ValidityInterval, to_datetime
 from statefuse.ops._values import canonical, clean_mapping, clean_value
 from statefuse.server import _writing as api
 from statefuse.server._caller import Caller
@@ -17,8 +21,9 @@ from statefuse.server._reading import read_answer
 from statefuse.server._shapes import Decision
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._naming import claim_named, key_of
-from statefuse.server.mcp._views import state_of
-from statefuse.wording._phrases import short
+from statefuse.server.mcp._views import sides_of, state_of
+from statefuse.wording._descriptions import first_few
+from statefuse.wording._phrases import short, spelled
 
 _SIMILAR = 5
 
@@ -30,51 +35,58 @@ def remember(caller: Caller, given: shapes.Statement) -> shapes.Written:
     If you know that the old value has changed, use update instead. Reuse the spelling of keys that recall
     shows; similar_keys lists those that you may have meant. Do not store again what you have just recalled.
     """
-    key, fields = key_of(caller, given), _fields(given)
+    key = key_of(caller, given)
+    given, fields = replace(given, value=_as_held(caller, key, given.value)), _fields(given)
     for claim in caller.screen().claims(_same_scope(caller, key, fields)):
         is_repeat = claim.replica_id == caller.access.identity and canonical(claim.value) == canonical(
             given.value
         )
         if is_repeat and set(given.labels) <= set(claim.labels):
             return _written(caller, key, claim.claim_id, given, "You had stored this already. ")
+    note = _retraction_note(caller, key, given.value)
     with (author := caller.author).batch():
-        claim_id = author.add_claim(
-            *key, given.value, **fields, evidence_ids=_evidence(caller, given, given.labels)
-        )
-    return _written(caller, key, claim_id, given)
+        claim_id = author.add_claim(*key, given.value, **fields, evidence_ids=_evidence(caller, given))
+        if _is_blank(given.value) and claim_id in _disputed(_fold(caller, key)):
+            raise ValidationError("value", "is empty, and would dispute what memory holds; give the value")
+    return _written(caller, key, claim_id, given, note)
 
 
 def update(caller: Caller, given: shapes.Update) -> shapes.Written:
     """Replace a fact's value, when you know that it has changed. The old value stays in history.
 
+    Give valid_from if you know when it changed: the old value then stays the answer before that time.
     If you merely heard something different, use remember, so that the disagreement is kept.
     """
-    key, fields = key_of(caller, given), _fields(given)
-    if given.replaces is None:
-        replaced = _same_scope(caller, key, fields)
-    else:
-        replaced = [claim_named(caller, each, "replaces") for each in given.replaces]
-    caller.require_readable(ids := [claim.claim_id for claim in replaced])
-    if given.replaces is None and _disputed(caller, key).intersection(ids):
-        raise ConflictError(f"{key} is in dispute; resolve it, or name the claims in replaces")
-    _require_own_side(caller, replaced)
+    before = _fold(caller, key := key_of(caller, given))
+    given = _dated(caller, before, replace(given, value=_as_held(caller, key, given.value)))
+    ids = given.replaces and [claim_named(caller, each, "replaces").claim_id for each in given.replaces]
     if "resolve" not in caller.access.rights and _was_rejected(caller, key, given.value):
         raise AccessError("a review rejected that value, and you may not overrule it; tell the user")
-    # A label must not be lost because an agent did not know of it.
-    log = caller.memory._writer.log()
-    labels = set(given.labels).union(*labels_of(log, log.entries(list(map(bytes.fromhex, ids)))).values())
-    fields["labels"] = sorted(labels)
+    note = _retraction_note(caller, key, given.value)
+    # The library chooses what is replaced. If that is refused here, the batch is dropped.
     with (author := caller.author).batch():
-        evidence_ids = _evidence(caller, given, fields["labels"])
-        claim_id = author.update_claim(*key, given.value, **fields, replaces=ids, evidence_ids=evidence_ids)
-    return _written(caller, key, claim_id, given)
+        claim_id = author.update_claim(
+            *key, given.value, **_fields(given), replaces=ids, evidence_ids=_evidence(caller, given)
+        )
+        (written,) = author._writer.log().entries([bytes.fromhex(claim_id)])
+        caller.require_readable(ended := set(claim_of(written).replaces))
+        replaced = [claim_of(span.claim) for span in before.spans if span.claim.id.hex() in ended]
+        _require_own_side(caller, before, replaced)
+        if ids is None:
+            _refuse_guess(before, ended, given.value)
+            if claim_id in _disputed(_fold(caller, key)):
+                raise ConflictError(
+                    f"this would dispute a value of {key} that has other dates or another context; get the "
+                    "key, then give the same context and a valid_from, or name that claim in replaces"
+                )
+    return replace(_written(caller, key, claim_id, given, note), replaced=sides_of(replaced))
 
 
 def retract(caller: Caller, given: shapes.Retract) -> shapes.Changed:
     """Take back a claim that was wrong and has no successor. If it has a new value, use update."""
     claim = claim_named(caller, given.claim_id)
     caller.require_readable([claim.claim_id])
-    _require_own_side(caller, [claim])
+    _require_own_side(caller, _fold(caller, claim.key), [claim])
     return _changed(caller, caller.author.retract_claim(claim.claim_id, reason=given.reason), claim.key)
 
 
@@ -86,9 +98,9 @@ def resolve(caller: Caller, given: shapes.Decision) -> shapes.Changed:
     """
     conflict = api.find_conflict(caller, given.conflict_id)
     ids = {short(claim.claim_id): claim.claim_id for claim in conflict.candidates}
-    named = [given.select] if isinstance(given.select, str) else given.select
-    select = named and [ids.get(each.strip().lower(), each) for each in named]
-    decision = Decision(conflict.conflict_id, select, given.value, given.outcome, reason=given.reason)
+    select = given.select and [ids.get(each.strip().lower(), each) for each in given.select]
+    value = given.value if given.value is UNSET else _as_held(caller, conflict.key, given.value)
+    decision = Decision(conflict.conflict_id, select, value, given.outcome, reason=given.reason)
     return _changed(caller, api.resolve(caller, decision).op_id, conflict.key)
 
 
@@ -97,11 +109,83 @@ def _fields(given: shapes.Statement) -> dict[str, Any]:
     return fields | {"validity": ValidityInterval(given.valid_from, given.valid_until)}
 
 
-def _evidence(caller: Caller, given: shapes.Statement, labels: list[str]) -> list[str] | None:
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip() in ("", "null", "None", "undefined"))
+
+
+def _as_held(caller: Caller, key: ClaimKey, value: object) -> object:
+    """Read a value in the JSON type of the key's others, so that "5" for 5 is no disagreement."""
+    claims = caller.screen().claims([claim_of(span.claim) for span in _fold(caller, key).spans])
+    held = {canonical(claim.value): claim.value for claim in claims}
+    if (plain := canonical(clean_value(value, "value"))) in held:
+        return value
+    if not isinstance(value, str):
+        texts = (each for each in held.values() if isinstance(each, str))
+        return next((each for each in texts if _is_json_of(each, plain)), value)
+    read, numbers = unwrapped(value), {int: float}
+    kinds = {numbers.get(type(each), type(each)) for each in held.values()}
+    return read if str not in kinds and numbers.get(type(read), type(read)) in kinds else value
+
+
+def _is_json_of(text: str, plain: object) -> bool:
+    try:
+        return canonical(clean_value(unwrapped(text), "value")) == plain
+    except ValidationError:
+        return False
+
+
+def _dated(caller: Caller, fold: KeyFold, given: shapes.Update) -> shapes.Update:
+    """Where today's value has dates, an update that gives none starts now."""
+    if given.replaces or given.valid_from or given.valid_until:
+        return given
+    now, context = caller.memory._clock.now(), context_of(clean_mapping(given.context, "context"))
+    today = (span for span in fold.spans if span.context == context and span.start <= now < span.end)
+    if all((span.start, span.end) == (BEGINNING, END) for span in today):
+        return given
+    return replace(given, valid_from=to_datetime(now).isoformat())
+
+
+def _refuse_guess(fold: KeyFold, ended: set[str], value: object) -> None:
+    """An update that names no claim must leave no doubt about what it is meant to end."""
+    rejected = fold.rejected
+    spans = [span for span in fold.spans if span.claim.id.hex() in ended and span.claim.id not in rejected]
+    if len(values := {span.value: span.claim for span in spans}) > 1:
+        named = [f"{short(each.id.hex())} ({spelled(each.content().value):.60})" for each in values.values()]
+        raise ValidationError(
+            "replaces",
+            f"must say which of the key's values changed: {first_few(named)}; to add one, remember it",
+        )
+    if values and _is_blank(value):
+        raise ValidationError("value", "is empty; give the new value, or use retract if there is none")
+
+
+def _retraction_note(caller: Caller, key: ClaimKey, value: object) -> str:
+    """Tell a writer who is about to bring back a value that was taken back."""
+    comparable = _rules(caller).find(key.namespace, key.predicate).comparable
+    wanted = comparable(clean_value(value, "value"))
+    if any(comparable(span.claim.content().value) == wanted for span in _fold(caller, key).spans):
+        return ""
+    records = [record for _, record in caller.screen().history(caller.memory.history(*key))]
+    same = {each.claim_id for each in records if isinstance(each, Claim) and comparable(each.value) == wanted}
+    retractions = [each for each in records if isinstance(each, Retraction)]
+    withdrawn = {op_id for each in retractions for op_id in each.retracts}
+    for each in reversed(retractions):
+        is_about = same.intersection(each.retracts) or (each.key and comparable(each.value) == wanted)
+        if is_about and each.retraction_id not in withdrawn:
+            return (
+                f"{spelled(each.replica_id)} had retracted this value, and now it is back. See history for "
+                "the reason, and retract it unless you know better. "
+            )
+    return ""
+
+
+def _evidence(caller: Caller, given: shapes.Statement) -> list[str] | None:
     if not given.evidence:
         return None
     source = caller.author.add_source("agent", actor_id=caller.access.identity, system="mcp")
-    return [caller.author.add_evidence(f"mcp:{source}", given.evidence, source_id=source, labels=labels)]
+    return [
+        caller.author.add_evidence(f"mcp:{source}", given.evidence, source_id=source, labels=given.labels)
+    ]
 
 
 def _rules(caller: Caller) -> Rules:
@@ -109,7 +193,7 @@ def _rules(caller: Caller) -> Rules:
 
 
 def _fold(caller: Caller, key: ClaimKey) -> KeyFold:
-    return fold_keys(caller.memory._writer.log(), _rules(caller), [key_topic(*key)])[0]
+    return fold_keys(caller.author._writer.log(), _rules(caller), [key_topic(*key)])[0]
 
 
 def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[Claim]:
@@ -118,8 +202,8 @@ def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[C
     return [claim for claim in claims if (canonical(claim.context), claim.validity) == scope]
 
 
-def _disputed(caller: Caller, key: ClaimKey) -> set[str]:
-    unsettled = (each for each in _fold(caller, key).groups if each.status is not ConflictStatus.RESOLVED)
+def _disputed(fold: KeyFold) -> set[str]:
+    unsettled = (each for each in fold.groups if each.status is not ConflictStatus.RESOLVED)
     return {span.claim.id.hex() for group in unsettled for span in group.spans}
 
 
@@ -129,11 +213,11 @@ def _was_rejected(caller: Caller, key: ClaimKey, value: object) -> bool:
     return any(span.value == wanted and span.claim.id in rejected for span in fold.spans)
 
 
-def _require_own_side(caller: Caller, claims: list[Claim]) -> None:
+def _require_own_side(caller: Caller, fold: KeyFold, claims: list[Claim]) -> None:
     """Taking away another's side of a dispute would be resolving it."""
     others = [claim for claim in claims if claim.replica_id != caller.access.identity]
     if others and "resolve" not in caller.access.rights:
-        disputed = _disputed(caller, others[0].key)
+        disputed = _disputed(fold)
         if any(claim.claim_id in disputed for claim in others):
             raise AccessError("that is another's side of a dispute, and you may not resolve; tell the user")
 
@@ -146,7 +230,7 @@ def _written(
     caller: Caller, key: ClaimKey, claim_id: str, given: shapes.Statement, note: str = ""
 ) -> shapes.Written:
     answer = read_answer(caller, key, given.valid_from, given.context)
-    if contradicts := claim_id in _disputed(caller, key):
+    if contradicts := claim_id in _disputed(_fold(caller, key)):
         note += "This contradicts what memory holds. Both are kept, and the key is now disputed."
     hits = caller.recall.search(f"{key.subject} {key.predicate}", namespace=key.namespace, limit=_SIMILAR + 1)
     similar = [shapes.SimilarKey(*each.key[1:]) for each in hits if each.key != key][:_SIMILAR]
