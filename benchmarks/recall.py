@@ -21,8 +21,8 @@ from benchmarks.report import duration, verdict
 from benchmarks.timing import medians, seconds
 from statefuse import Memory
 from statefuse.formats import import_file
+from statefuse.language._terms import _COMMON
 from statefuse.recall import Recall
-from statefuse.recall._terms import _COMMON
 
 Row = dict[str, str]
 

@@ -13,8 +13,8 @@ import crewai
 from integrations.agno.scripted import scripted_model
 from statefuse import Memory
 from statefuse.integrations.crewai import StateFuseStorage
+from statefuse.language import Model
 from statefuse.recall import LocalEmbedder
-from statefuse.recall._embedding import Model
 
 
 @pytest.fixture(scope="session")

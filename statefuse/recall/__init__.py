@@ -1,6 +1,6 @@
 """Recall for prompts: search, context packs with receipts, and extracting claims from text."""
 
-from statefuse.recall._embedding import Embedder, LocalEmbedder
+from statefuse.language import Embedder, LocalEmbedder
 from statefuse.recall._extractor import Extracted, Extractor, Message
 from statefuse.recall._ingesting import IngestReport, ingest
 from statefuse.recall._llm import LlmExtractor

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from statefuse.errors import CorruptionError, StoreError, StoreLockedError
+from statefuse.language import Model
 from statefuse.materialize._fold import KeyFold, fold_keys
 from statefuse.materialize._results import Answer, AnswerStatus
 from statefuse.materialize._rules import Rules
@@ -17,7 +18,6 @@ from statefuse.policy._screen import Screen
 from statefuse.reads._answers import answer_of
 from statefuse.reads._changes import chunks
 from statefuse.recall._database import Database, InMemory, InStore
-from statefuse.recall._embedding import Model
 from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
 from statefuse.recall._scoring import Hit, Weights, query_of
 from statefuse.recall._text_index import TextIndex

@@ -6,13 +6,13 @@ That depends on no resolution, rule or time, so one index serves every configura
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from statefuse.language import name_terms, terms_of
 from statefuse.materialize._fold import active_claims
 from statefuse.materialize._spans import grouped
 from statefuse.ops._codec import Entry
 from statefuse.ops._header import CLAIM, EVIDENCE, Role
 from statefuse.ops._keys import topic_key
 from statefuse.reads._changes import chunks, topics_between
-from statefuse.recall._terms import name_terms, terms_of
 from statefuse.stores._backend import Backend
 from statefuse.stores._snapshot import Snapshot, windows
 

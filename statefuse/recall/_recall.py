@@ -10,6 +10,7 @@ import msgspec
 from statefuse.errors import ValidationError
 from statefuse.formats._arguments import check_memory
 from statefuse.history._points import Point
+from statefuse.language import Embedder, Model
 from statefuse.materialize._results import Answer, Conflict, ConflictStatus
 from statefuse.materialize._rules import Rules
 from statefuse.memory import Memory
@@ -24,7 +25,6 @@ from statefuse.reads._lookup import expand_id, held_entry
 from statefuse.reads._query import MAX_HITS, check_count, check_page, clean_query
 from statefuse.recall import _receipts
 from statefuse.recall._database import Database
-from statefuse.recall._embedding import Embedder, Model
 from statefuse.recall._finding import Finder, with_index
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
 from statefuse.recall._rendering import LAYOUT, render

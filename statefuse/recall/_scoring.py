@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from math import log
 from typing import NamedTuple
 
+from statefuse.language import COMMON_WORDS, terms_of
 from statefuse.recall._profiles import Profile
-from statefuse.recall._terms import COMMON_WORDS, terms_of
 
 IN_TEXT, IN_NAME = 2, 1  # A term of the key's own name scores both.
 HALF_AT = 400  # A key with this many terms scores half, as it matches much by chance.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from operator import mul
 
+from statefuse.language import Model
 from statefuse.ops._keys import topic_key, topic_prefix
 from statefuse.policy._detectors import masked
 from statefuse.reads._changes import chunks
@@ -17,7 +18,6 @@ from statefuse.recall._database import (
     position_of_index,
     save_cursor,
 )
-from statefuse.recall._embedding import Model
 from statefuse.recall._profiles import changed_keys, texts_at
 from statefuse.stores._backend import Backend
 from statefuse.stores._snapshot import Snapshot, topics_under

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from statefuse.language import Model
 from statefuse.memory import Memory
 from statefuse.policy._policy import Policy, policy_of
 from statefuse.recall import Embedder, Extractor, Recall
-from statefuse.recall._embedding import Model
 from statefuse.recall._ingesting import extractor_of
 from statefuse.server._within import visible_log
 from statefuse.stores._snapshot import Snapshot

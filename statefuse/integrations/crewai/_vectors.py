@@ -6,7 +6,7 @@ from typing import Any
 
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
-from statefuse.recall._embedding import Model
+from statefuse.language import Model
 
 with needing("crewai"):
     import numpy

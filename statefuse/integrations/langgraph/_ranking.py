@@ -6,7 +6,7 @@ from hashlib import sha256
 from operator import mul
 from typing import Any, TypeVar
 
-from statefuse.recall._embedding import Model
+from statefuse.language import Model
 
 T = TypeVar("T")
 

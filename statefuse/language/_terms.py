@@ -29,24 +29,33 @@ _stemmer, _stemming = Stemmer.Stemmer("english", 0), Lock()
 
 
 @lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
+    """Return a word without its English ending."""
     with _stemming:
-        return str(_stemmer.stemWord(word))
+        return str(_stemmer.stemWord(word[:_MAX_TERM]))
+
+
+def words_of(text: str, *, is_query: bool = False) -> list[str]:
+    """Return the words, without case or accents. Unspaced scripts give pairs and single characters."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    plain = normalize("NFC", _MARKS.sub("", normalize("NFKD", text).casefold()).translate(_LETTERS))
+    words: list[str] = []
+    for unspaced, word in _RUN.findall(plain):
+        words += [word] if word else [unspaced[at : at + 2] for at in range(len(unspaced) - 1)]
+        if not is_query or len(unspaced) == 1:
+            words += unspaced
+    return words
 
 
 def terms_of(text: str, *, is_query: bool = False) -> list[str]:
-    """Return the terms of a text, in order. Unspaced scripts give pairs of characters, and single ones."""
-    if text.isascii():
-        return [_stem(word[:_MAX_TERM]) for word in _ASCII_WORD.findall(text.lower())]
-    plain = normalize("NFC", _MARKS.sub("", normalize("NFKD", text).casefold()).translate(_LETTERS))
-    terms: list[str] = []
-    for unspaced, word in _RUN.findall(plain):
-        terms += (
-            [_stem(word[:_MAX_TERM])] if word else [unspaced[at : at + 2] for at in range(len(unspaced) - 1)]
-        )
-        if not is_query or len(unspaced) == 1:
-            terms += unspaced
-    return terms
+    """Return the stems of a text's words, in order."""
+    return list(map(stem, words_of(text, is_query=is_query)))
+
+
+def name_words(name: str) -> list[str]:
+    """Return the words of a subject or a predicate, where `dueDate` is `due date`."""
+    return words_of(_HUMP.sub(" ", name))
 
 
 def name_terms(name: str) -> list[str]:

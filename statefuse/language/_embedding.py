@@ -1,6 +1,7 @@
 """Embedders: the local one, and checking what any of them returns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
 from math import hypot, isfinite
@@ -16,6 +17,45 @@ Embedder = Callable[[list[str]], Iterable[Sequence[float]]]
 _MAX_TOKENS = 256
 
 
+class ModelFiles:
+    """The files of a model, in a folder or on Hugging Face. `extra` installs what reads them."""
+
+    def __init__(self, name: str, extra: str) -> None:
+        self._name, self._extra = name, extra
+
+    def path(self, file: str) -> str:
+        """Return where a file is, downloading it the first time."""
+        if (folder := Path(self._name).expanduser()).is_dir():
+            return str(folder / file)
+        hub = require("huggingface_hub", self._extra)
+        cached = hub.try_to_load_from_cache(self._name, file)
+        return cached if isinstance(cached, str) else str(hub.hf_hub_download(self._name, file))
+
+    def tokenizer(self) -> Callable[[str, int], list[int]]:
+        """Return a function from a text and a limit to its token ids, the closing one among them."""
+        tokenizer = require("tokenizers", self._extra).Tokenizer.from_file(self.path("tokenizer.json"))
+        if hasattr(tokenizer, "compile"):  # From version 1, only a compiled one encodes.
+            tokenizer = tokenizer.compile()
+
+        def tokenize(text: str, limit: int) -> list[int]:
+            tokens = tokenizer.encode(text)
+            kept = [each for each, is_real in zip(tokens.ids, tokens.attention_mask, strict=True) if is_real]
+            return kept[:-1][: limit - 1] + kept[-1:]
+
+        return tokenize
+
+    @contextmanager
+    def loading(self, role: str) -> Iterator[None]:
+        """Turn any failure in the block into a `ModelError`."""
+        try:
+            yield
+        except StateFuseError:
+            raise
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise ModelError(f"the {role} {self._name} cannot be loaded: {cause}") from error
+
+
 class LocalEmbedder:
     """A sentence model that runs in this process. It needs the extra `embeddings`.
 
@@ -28,35 +68,18 @@ class LocalEmbedder:
         self.name = str(model)
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any]:
-        runtime, tokenizers = require("onnxruntime", "embeddings"), require("tokenizers", "embeddings")
+    def _parts(self) -> tuple[Callable[[str, int], list[int]], Any]:
+        runtime, files = require("onnxruntime", "embeddings"), ModelFiles(self.name, "embeddings")
         runtime.disable_telemetry_events()
-        try:
-            tokenizer = tokenizers.Tokenizer.from_file(self._file("tokenizer.json"))
-            if hasattr(tokenizer, "compile"):  # From version 1, only a compiled one encodes.
-                tokenizer = tokenizer.compile()
-            return tokenizer, runtime.InferenceSession(self._file("onnx/model.onnx"))
-        except StateFuseError:
-            raise
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise ModelError(f"the embedding model {self.name} cannot be loaded: {cause}") from error
-
-    def _file(self, name: str) -> str:
-        if (folder := Path(self.name).expanduser()).is_dir():
-            return str(folder / name)
-        hub = require("huggingface_hub", "embeddings")
-        cached = hub.try_to_load_from_cache(self.name, name)
-        return cached if isinstance(cached, str) else str(hub.hf_hub_download(self.name, name))
+        with files.loading("embedding model"):
+            return files.tokenizer(), runtime.InferenceSession(files.path("onnx/model.onnx"))
 
     def __call__(self, texts: list[str]) -> list[list[float]]:
         """Return a vector for each text."""
-        numpy, (tokenizer, session) = require("numpy", "embeddings"), self._parts
+        numpy, (tokenize, session) = require("numpy", "embeddings"), self._parts
         vectors = []
         for text in texts:  # One at a time, which on a CPU is no slower than padding them.
-            tokens = tokenizer.encode(text)
-            kept = [each for each, is_real in zip(tokens.ids, tokens.attention_mask, strict=True) if is_real]
-            ids = numpy.array([kept[:-1][: _MAX_TOKENS - 1] + kept[-1:]], dtype=numpy.int64)
+            ids = numpy.array([tokenize(text, _MAX_TOKENS)], dtype=numpy.int64)
             inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": 0 * ids}
             outputs = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})
             vectors.append(outputs[0][0].mean(axis=0).tolist())
