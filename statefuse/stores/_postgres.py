@@ -17,6 +17,7 @@ from statefuse.errors import (
     UsageError,
     ValidationError,
 )
+from statefuse.stores._sessions import Session, local_settings
 from statefuse.stores._sql import SqlStore
 from statefuse.trust._cipher import secret_of
 
@@ -35,24 +36,6 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": 3,
     "fallback_application_name": "statefuse",
 }
-
-_SETTINGS = """
-    -- A writer must see what was committed while it waited for its turn.
-    SET default_transaction_isolation = 'read committed';
-    -- Each statement is written for an index, and the planner has no statistics on content to go by.
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET max_parallel_workers_per_gather = 0;
-    SET jit = off;
-    -- A plan that was kept from when the log was empty can be a bad one.
-    SET plan_cache_mode = force_custom_plan;
-    -- These are set only where they are switched off, so an operator's own choice stands.
-    SELECT set_config(name, wanted, false) FROM (VALUES
-        ('synchronous_commit', 'on'),
-        ('lock_timeout', '60s'),
-        ('idle_in_transaction_session_timeout', '5min')
-    ) AS settings (name, wanted) WHERE current_setting(name) IN ('off', '0')
-"""
 
 # The columns that can hold what an erasure removes.
 _CONTENT = {
@@ -161,8 +144,6 @@ class PostgresStore(SqlStore):
     """
 
     _dialect = "postgresql+psycopg"
-    # The search index can only be read by a bitmap scan.
-    _begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL enable_bitmapscan = on"
 
     def __init__(
         self, url: str, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
@@ -171,6 +152,13 @@ class PostgresStore(SqlStore):
         self._driver_errors = (_driver().Error,)
         self._address = _parse(url)
         self._schema = '"' + self._address.schema.replace('"', '""') + '"'
+        settings = local_settings(self._schema)
+        # A writer must see what was committed while it waited for its turn.
+        self._begin_writing = f"BEGIN ISOLATION LEVEL READ COMMITTED; {settings}"
+        # The search index can only be read by a bitmap scan.
+        self._begin_reading = (
+            f"BEGIN ISOLATION LEVEL REPEATABLE READ; {settings}; SET LOCAL enable_bitmapscan = on"
+        )
         self._awaited: int | None = None
         super().__init__(self._connect())
         try:
@@ -200,7 +188,7 @@ class PostgresStore(SqlStore):
                     f"{self.location}: the database's encoding is {encoding}; "
                     "use one that was made with ENCODING 'UTF8'"
                 )
-            connection.execute(f"SET search_path = {self._schema}; {_SETTINGS}")
+            self._session = Session(connection, self._schema)
         except BaseException as error:
             connection.close()
             if isinstance(error, self._driver_errors):
@@ -248,16 +236,14 @@ class PostgresStore(SqlStore):
                 for column in columns:  # ANALYZE would copy samples to where no scrub reaches.
                     self._run(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
-    def _lock_key(self, purpose: str) -> int:
-        digest = sha256(f"statefuse {purpose} {self._address.schema}".encode()).digest()
-        return int.from_bytes(digest[:8], "big") >> 1
-
     def _begin(self, *, wait: bool) -> None:
+        digest = sha256(f"statefuse write {self._address.schema}".encode()).digest()
+        key = int.from_bytes(digest[:8], "big") >> 1
         # The server lets go of the lock only once the commit shows, so positions appear in order.
         # It is one round trip, so that a retry cannot take the lock outside the transaction.
         if wait:
-            self._run(f"BEGIN; SELECT pg_advisory_xact_lock({self._lock_key('write')})")
-        elif not self._run(f"BEGIN; SELECT pg_try_advisory_xact_lock({self._lock_key('write')})")[0][0]:
+            self._run(f"{self._begin_writing}; SELECT pg_advisory_xact_lock({key})")
+        elif not self._run(f"{self._begin_writing}; SELECT pg_try_advisory_xact_lock({key})")[0][0]:
             raise StoreLockedError(f"{self.location} is being written to")
 
     @contextmanager
@@ -269,12 +255,8 @@ class PostgresStore(SqlStore):
                 raise StoreError(f"{self.location}: a statement failed, so nothing was written; try again")
 
     def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """Run SQL, and return the rows of its last statement."""
         try:
-            cursor = self._connection.execute(sql, parameters or None, binary=bool(parameters))
-            while cursor.nextset():
-                pass
-            return [] if cursor.rownumber is None else list(cursor.fetchall())
+            return self._session.execute(sql, parameters)
         except self._driver_errors as error:
             raise self._error(error) from error
 
@@ -289,13 +271,20 @@ class PostgresStore(SqlStore):
             self._reconnect()
             return self._execute(sql, parameters)
 
+    def _run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        try:
+            with self._session.cursor() as cursor:
+                cursor.executemany(sql, rows)
+        except self._driver_errors as error:
+            raise self._error(error) from error
+
     def _insert(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
         if len(rows) < _ROWS_WORTH_A_COPY:
             self._each(statement, rows)
             return
         columns = self._compiled(statement)[0].removeprefix("INSERT INTO ").partition(" VALUES ")[0]
         try:
-            with self._connection.cursor().copy(f"COPY {columns} FROM STDIN") as copy:
+            with self._session.cursor() as cursor, cursor.copy(f"COPY {columns} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
         except self._driver_errors as error:
@@ -309,39 +298,32 @@ class PostgresStore(SqlStore):
         generation, scrubbed = self._run("SELECT generation, scrubbed FROM statefuse_log")[0]
         if scrubbed == generation:
             return True
-        # A connection of its own takes its settings and its lock with it, however this ends.
-        with suppress(StoreError, *self._driver_errors), self._connect() as connection:
-            connection.execute(f"SET lock_timeout = '{_SCRUB_WAIT_SECONDS}s'; SET statement_timeout = 0")
-            return self._outwait_snapshots(connection, generation) and self._rewrite(connection, generation)
+        with suppress(StoreError, CorruptionError):
+            if not self._writing and self._outwait_snapshots(generation):
+                self._rewrite(generation)
+                return True
         return False
 
-    def _outwait_snapshots(self, connection: Any, generation: int) -> bool:
-        """Tell whether no one can see the dropped rows any more. Until then VACUUM FULL keeps them."""
+    def _outwait_snapshots(self, generation: int) -> bool:
+        """Tell whether no one can see the dropped rows any more. Until then a rewrite keeps them."""
         # Every sync asks for a scrub, and only the first should be held up.
         deadline = time.monotonic() + (0 if self._awaited == generation else _SCRUB_WAIT_SECONDS)
         self._awaited = generation
-        while connection.execute(_OLD_SNAPSHOTS).fetchone()[0]:
+        while self._run(_OLD_SNAPSHOTS)[0][0]:
             if time.monotonic() >= deadline:
                 return False
             time.sleep(0.02)
         return True
 
-    def _rewrite(self, connection: Any, generation: int) -> bool:
-        def value(sql: str, *parameters: Any) -> Any:
-            return connection.execute(sql, parameters).fetchone()[0]
-
-        value("SELECT pg_advisory_lock(%s)", self._lock_key("scrub"))
-        if value("SELECT scrubbed FROM statefuse_log") < generation:  # Or another process was first.
-            if searched := [name for (name,) in connection.execute(_SEARCH_TABLES)]:
-                lock = f"SELECT pg_advisory_xact_lock({self._lock_key('write')})"
-                connection.execute(f"{lock}; DROP TABLE IF EXISTS {', '.join(searched)}")
-            for table in _CONTENT:
-                file = value("SELECT pg_relation_filenode(%s)", table)
-                connection.execute(f"VACUUM FULL {table}")
-                if value("SELECT pg_relation_filenode(%s)", table) == file:
-                    return False  # For a role that does not own the table, the server only warns.
-            connection.execute("UPDATE statefuse_log SET scrubbed = %s", [generation])
-        return True
+    def _rewrite(self, generation: int) -> None:
+        with self.transaction():
+            if self._query("log")[0][3] >= generation:  # Another process was first.
+                return
+            self._run(f"SET LOCAL lock_timeout = '{_SCRUB_WAIT_SECONDS}s'; SET LOCAL statement_timeout = 0")
+            self._drop_search_tables()
+            for table in _CONTENT:  # This is VACUUM FULL, in a form that a transaction may hold.
+                self._run(f"CLUSTER {table} USING {table}_pkey")
+            self._query("scrubbed", generation)
 
     def _translate(self, error: Exception) -> StateFuseError:
         cause = f"{self.location}: {_summary(error)}"

@@ -6,7 +6,7 @@ import pytest
 from statefuse import Memory
 from statefuse.stores._postgres import PostgresStore
 from tests.postgres.kit import connect, execute
-from tests.services import postgres_server, postgres_url, with_query  # noqa: F401
+from tests.services import pgbouncer, postgres_server, postgres_url, scrub_patiently, with_query  # noqa: F401
 
 
 @pytest.fixture
@@ -23,9 +23,10 @@ def admin(postgres_url):  # noqa: F811
 
 
 @pytest.fixture
-def new_database():
+def new_database(monkeypatch):
     """Make a database with the given options, and return its URL."""
     server = postgres_server()
+    scrub_patiently(monkeypatch)
     with ExitStack() as stack:
 
         def new_database(options=""):

@@ -31,11 +31,11 @@ def backend_of(store):
 
 def cut_off(admin, store):
     """End the store's connection from the server's side, as a restart does."""
-    assert admin.execute("SELECT pg_terminate_backend(%s, 30000)", [backend_of(store)]).fetchone() == (True,)
+    assert admin.execute("SELECT pg_terminate_backend(%s, 60000)", [backend_of(store)]).fetchone() == (True,)
 
 
 def wait_until_blocked(admin, store):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 60
     while not admin.execute("SELECT pg_blocking_pids(%s)", [backend_of(store)]).fetchone()[0]:
         assert time.monotonic() < deadline, "the writer never waited for its turn"
         time.sleep(0.01)

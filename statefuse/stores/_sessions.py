@@ -1,0 +1,76 @@
+"""Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+_SETTINGS = """
+    SET {scope} search_path = {schema};
+    -- Each statement is written for an index, and the planner has no statistics on content to go by.
+    SET {scope} enable_seqscan = off;
+    SET {scope} enable_bitmapscan = off;
+    SET {scope} max_parallel_workers_per_gather = 0;
+    SET {scope} jit = off;
+    -- A plan that was kept from when the log was empty can be a bad one.
+    SET {scope} plan_cache_mode = force_custom_plan;
+    -- These are set only where they are switched off, so an operator's own choice stands.
+    SELECT set_config(name, wanted, {is_local}) FROM (VALUES
+        ('synchronous_commit', 'on'),
+        ('lock_timeout', '60s'),
+        ('idle_in_transaction_session_timeout', '5min')
+    ) AS settings (name, wanted) WHERE current_setting(name) IN ('off', '0')
+"""
+
+
+def local_settings(schema: str) -> str:
+    """Return the SQL that points one transaction at a log. `schema` is quoted."""
+    return _SETTINGS.format(schema=schema, scope="LOCAL", is_local=True)
+
+
+class Session:
+    """A connection whose statements reach one log. It raises the driver's errors.
+
+    A pooler gives each transaction to any of its connections, so through one nothing may outlive a
+    transaction: no setting, lock or prepared statement. That costs round trips, which a direct one saves.
+    """
+
+    def __init__(self, connection: Any, schema: str) -> None:
+        self.connection = connection
+        self._settings = local_settings(schema)
+        # A pooler makes up the process id that it greets a client with.
+        self.is_direct = self._last_rows("SELECT pg_backend_pid()") == [(connection.info.backend_pid,)]
+        if self.is_direct:
+            connection.execute(_SETTINGS.format(schema=schema, scope="SESSION", is_local=False))
+        else:
+            connection.prepare_threshold = None
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Run SQL, and return the rows of its last statement. A `BEGIN` must bring the local settings."""
+        if self._has_settings() or sql.startswith("BEGIN"):
+            return self._last_rows(sql, parameters)
+        if not parameters:  # Statements that are sent together are one transaction.
+            return self._last_rows(f"{self._settings}; {sql}")
+        with self.cursor():
+            return self._last_rows(sql, parameters)
+
+    @contextmanager
+    def cursor(self) -> Iterator[Any]:
+        """Yield a cursor of the driver's, with the settings in force."""
+        if self._has_settings():
+            yield self.connection.cursor()
+            return
+        try:
+            yield self.connection.execute(f"BEGIN; {self._settings}")
+            self.connection.commit()
+        finally:
+            if not self.connection.closed:
+                self.connection.rollback()
+
+    def _has_settings(self) -> bool:
+        return self.is_direct or self.connection.info.transaction_status.name != "IDLE"
+
+    def _last_rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        cursor = self.connection.execute(sql, parameters or None, binary=bool(parameters))
+        while cursor.nextset():
+            pass
+        return [] if cursor.rownumber is None else list(cursor.fetchall())
