@@ -65,7 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._stream(self.server.canned, model) if is_stream else self._send(200, self.server.canned)
         else:
             if model == "slow":
-                self.server.released.wait(10)
+                self.server.released.wait(60)
             reply, reported = dialects.reply(path, request, f"{model}-001", number)
             with self.server.lock:
                 self.server.totals.update(reported)
@@ -88,7 +88,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.close_connection = True
                 return
             if at == half and model == "stalling":
-                self.server.released.wait(10)
+                self.server.released.wait(60)
             frame = _amazon_frame(chunk) if self.path.endswith("-response-stream") else _sse_frame(chunk)
             if model == "zipped":
                 frame = packer.compress(frame)

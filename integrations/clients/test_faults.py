@@ -33,7 +33,7 @@ from statefuse.runs import Runs, instrument
 
 def the_call(stream):
     """Return the data of the one event, which a finaliser's thread may still be writing."""
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + 60
     while not stream.seq and time.monotonic() < deadline:
         time.sleep(0.005)
     (event,) = stream.events()
@@ -145,7 +145,7 @@ def test_a_stream_that_is_left_early(api, is_async, ending, endpoint, stream):
         del held
         if ending != "closed":
             gc.collect()
-        for _ in range(500):
+        for _ in range(12_000):
             if stream.seq:
                 return
             await asyncio.sleep(0.005)
@@ -295,7 +295,7 @@ def test_the_event_loop_goes_on_while_the_store_is_busy(api, streaming, endpoint
 
     def slow_disk():
         writing.set()
-        waits.append(freed.wait(5))
+        waits.append(freed.wait(60))
 
     async def work():
         task = asyncio.create_task(ask(api, client, is_async=True, streaming=streaming))

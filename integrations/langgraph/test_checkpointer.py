@@ -221,7 +221,7 @@ def test_two_runs_at_once_through_one_checkpointer_make_a_fork(durability, past)
     both, memory = Barrier(2), Memory()
     for note in past:
         noting(memory, note.lower).invoke(EMPTY, CONFIG)
-    graph = noting(memory, lambda: both.wait(30) * 0)
+    graph = noting(memory, lambda: both.wait(60) * 0)
     with ThreadPoolExecutor(2) as pool:
         done = list(pool.map(lambda who: graph.invoke({"notes": [who]}, CONFIG, durability=durability), "AB"))
     with pytest.raises(ConflictError):

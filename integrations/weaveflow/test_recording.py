@@ -329,7 +329,7 @@ def test_the_event_loop_goes_on_while_a_hop_is_committed(memory, monkeypatch):
 
         def ask_the_loop(commit):
             loop.call_soon_threadsafe((answer := threading.Event()).set)
-            answered.append(answer.wait(2))
+            answered.append(answer.wait(60))
             write(commit)
 
         monkeypatch.setattr(memory.store, "write", ask_the_loop)

@@ -68,6 +68,9 @@ class Keyboard:
     def _read(self) -> str:
         if sys.platform == "win32":
             return typer.getchar()
+        # Ctrl-C that lands just before a read, or on another thread, would not end it.
+        while not select([self._input], [], [], 0.1)[0]:
+            pass
         typed = os.read(self._input, 1)
         if typed in _END_OF_INPUT:
             raise EOFError

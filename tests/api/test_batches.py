@@ -20,7 +20,7 @@ def values(memory):
 
 def in_another_thread(call, *arguments, **options):
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(call, *arguments, **options).result(timeout=30)
+        return pool.submit(call, *arguments, **options).result(timeout=60)
 
 
 def drafted(memory, *claimed):

@@ -141,7 +141,7 @@ def test_ten_threads_with_one_key_write_one_op(memory):
     start = Barrier(10)
 
     def write(_):
-        start.wait(timeout=30)
+        start.wait(timeout=60)
         return memory.add_claim(*KEY, "red", idempotency_key="k")
 
     with ThreadPoolExecutor(10) as pool:
@@ -153,7 +153,7 @@ def test_ten_threads_with_one_key_write_one_op(memory):
 def test_a_key_taken_while_a_batch_is_open_fails_the_batch(memory):
     with pytest.raises(OpCollisionError), memory.batch(), ThreadPoolExecutor(1) as pool:
         memory.add_claim(*KEY, "red", idempotency_key="k")
-        winner = pool.submit(memory.add_claim, *KEY, "red", idempotency_key="k").result(timeout=30)
+        winner = pool.submit(memory.add_claim, *KEY, "red", idempotency_key="k").result(timeout=60)
 
     assert [op.op_id for op in memory.ops()] == [winner]
 

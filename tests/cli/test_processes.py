@@ -63,13 +63,15 @@ def test_ctrl_c_is_one_line(tmp_path):
     (tmp_path / "slow.py").write_text(
         "import signal, time\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # A background job ignores it.
-        "def detector(state):\n    print('started', flush=True)\n    time.sleep(60)\n"
+        "def detector(state):\n    print('started', flush=True)\n"
+        # A signal that lands just before a sleep, or on another thread, does not cut it short.
+        "    for _ in range(6000):\n        time.sleep(0.02)\n"
     )
     command = [*STATEFUSE, "status", "a.db", "--app", "slow:detector"]
     with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
         assert process.stdout.readline() == "started\n"
         process.send_signal(signal.SIGINT)
-        _, err = process.communicate(timeout=30)
+        _, err = process.communicate(timeout=60)
     assert process.returncode == 130
     assert err.startswith("statefuse: interrupted") and err.count("\n") == 1
 

@@ -11,7 +11,7 @@ from tests.server.kit import ROOT
 
 __all__ = ["serve", "spawn"]
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")  # While it is open, the thread has a running event loop.

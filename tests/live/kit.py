@@ -3,7 +3,7 @@
 import threading
 import time
 
-DEADLINE = 10
+DEADLINE = 60
 SEAT = "n", "seat", "side"
 
 

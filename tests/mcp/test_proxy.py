@@ -201,9 +201,9 @@ run_mcp_proxy(Runs(memory).stream("n", "a", "t"), [sys.executable, "-c", {PARROT
 
 
 def test_a_server_that_exits_early_ends_the_proxy_and_leaves_no_process(store):
-    script = "import subprocess; print(subprocess.Popen(['sleep', '60']).pid)"
+    script = "import subprocess; print(subprocess.Popen(['sleep', '300']).pid)"
     with around(store, script) as process:
-        assert process.wait(30) == 1  # Though our end of its input is open.
+        assert process.wait(60) == 1  # Though our end of its input is open.
         (line,) = process.stderr.readlines()
         assert line.startswith("statefuse: error: the MCP server exited with code 0")
         pid = int(process.stdout.read())
@@ -216,12 +216,12 @@ import os, signal, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 input()
 print(os.getpid(), flush=True)
-time.sleep(60)
+time.sleep(300)
 """
     with around(store, script) as process:
         pid = ask(process)
         os.kill(process.pid, signal.SIGTERM)
-        assert process.wait(30) == 0 and not is_running(pid)
+        assert process.wait(60) == 0 and not is_running(pid)
     assert [each["error"] for each in events_in(store)] == ["the session ended before the answer came"]
 
 

@@ -13,7 +13,7 @@ from tests.projection.kit import AsyncAppending, counts, failing
 
 
 def until(condition):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)

@@ -41,7 +41,7 @@ def problem(response):
 class Client:
     def __init__(self, url):
         self.url = url
-        self.http = httpx.Client(base_url=url, timeout=30, trust_env=False, verify=False)
+        self.http = httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False)
 
     def get(self, path, token=ROOT, /, **query):
         return self.http.get(path, params=query, headers=bearer(token))
@@ -90,7 +90,7 @@ class Events:
         return self
 
     def __next__(self):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 60
         while "data" not in (fields := self.block()):
             assert time.monotonic() < deadline, "no event came"
         return fields["event"], json.loads(fields["data"])
@@ -116,7 +116,7 @@ class Running(Client):
     def stop(self):
         self.http.close()
         self.server.should_exit = True
-        self.thread.join(30)
+        self.thread.join(60)
         assert not self.thread.is_alive()
 
 

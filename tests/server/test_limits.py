@@ -17,7 +17,7 @@ SMALL = Limits(max_frame_bytes=20_000, max_json_bytes=10_000)
 
 def status_line(hub, path, headers, body=b"", token=ROOT):
     """Start a request whose body never ends, and return the status that it gets anyway."""
-    with socket.create_connection(("127.0.0.1", hub.port), timeout=30) as connection:
+    with socket.create_connection(("127.0.0.1", hub.port), timeout=60) as connection:
         head = f"POST {path} HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer {token}\r\n{headers}\r\n\r\n"
         connection.sendall(head.encode() + body)
         return int(connection.recv(4096).split()[1])

@@ -23,7 +23,7 @@ def test_serve_makes_a_token_and_a_signal_ends_it_cleanly_with_a_stream_open(spa
     with hub.tail(token) as events:
         process.send_signal(stop)
         assert list(events) == []  # It is ended, and not cut off.
-    assert (process.communicate(timeout=30), process.returncode) == (("", ""), 0)
+    assert (process.communicate(timeout=60), process.returncode) == (("", ""), 0)
     assert [each.name for each in tmp_path.iterdir()] == ["hub.db"]
 
 

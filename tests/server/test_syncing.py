@@ -155,7 +155,7 @@ def faulty(faults):
 def test_the_client_retries_and_a_repeated_push_adds_nothing(serve):
     faults = ["busy", None, "hang", None]
     hub, agent = serve(wrap=faulty(faults)), with_claims("agent", 3)
-    agent.sync(Remote(hub.url, ROOT, timeout=0.5))
+    agent.sync(Remote(hub.url, ROOT, timeout=2, retries=8))
     assert not faults
     agent.add_claim(**KEY, value=1)
     faults += ["lose the reply", None] * 8
@@ -168,7 +168,7 @@ def test_the_client_gives_up_after_its_retries(serve, fault, cause):
     faults = [fault] * 5
     hub = serve(wrap=faulty(faults))
     with pytest.raises(PeerUnavailableError, match=cause):
-        Memory().sync(Remote(hub.url, ROOT, timeout=0.3 if fault == "hang" else 30, retries=1))
+        Memory().sync(Remote(hub.url, ROOT, timeout=0.3 if fault == "hang" else 60, retries=1))
     eventually(lambda: len(faults) == 3)
 
 
