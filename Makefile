@@ -38,6 +38,7 @@ SYSTEM := --python-version 3.11 --group integrations
 FRAMEWORK = $(LOCK) integrations/$1/requirements.in --python-version 3.11 $2 -o integrations/$1/requirements.lock
 lock:
 	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock
+	$(LOCK) $(EXTRAS) --resolution lowest-direct | $(LOCK) $(EXTRAS) --group test -c - -o .ci/lowest.lock
 	$(LOCK) $(EXTRAS) --group bench -o benchmarks/requirements.lock
 	$(LOCK) $(SYSTEM) --extra graphiti -o integrations/graphiti/requirements.lock
 	$(LOCK) $(SYSTEM) --extra embeddings --extra postgres -o integrations/hybrid/requirements.lock

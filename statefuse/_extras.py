@@ -1,11 +1,15 @@
 """Importing the packages that only an extra installs."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from statefuse.errors import UsageError
+
+# On an older Python these install nothing.
+_NEED_3_11 = "langgraph", "langmem"
 
 
 @contextmanager
@@ -15,6 +19,8 @@ def needing(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         remedy = f"in a checkout of statefuse, run: pip install '.[{extra}]'"
+        if extra in _NEED_3_11 and sys.version_info < (3, 11):
+            remedy = f"the extra [{extra}] needs Python 3.11 or later"
         raise UsageError(f"{error.name or 'a package'} cannot be imported ({error}); {remedy}") from error
 
 
