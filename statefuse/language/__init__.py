@@ -1,7 +1,14 @@
 """Reading human language: the words of a text, and its meaning as a vector."""
 
 from statefuse.language._embedding import Embedder, LocalEmbedder, Model, ModelFiles
-from statefuse.language._terms import COMMON_WORDS, name_terms, name_words, stem, terms_of, words_of
+from statefuse.language._terms import (
+    COMMON_WORDS,
+    name_search_words,
+    name_words,
+    search_words,
+    stem,
+    words_of,
+)
 
 __all__ = [
     "COMMON_WORDS",
@@ -9,9 +16,9 @@ __all__ = [
     "LocalEmbedder",
     "Model",
     "ModelFiles",
-    "name_terms",
+    "name_search_words",
     "name_words",
+    "search_words",
     "stem",
-    "terms_of",
     "words_of",
 ]

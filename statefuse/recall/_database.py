@@ -13,7 +13,7 @@ from statefuse.stores._snapshot import digest_at
 from statefuse.stores._sql import SqlStore
 
 # Raise it when the same ops give other rows, so that every index is built again.
-VERSION = 1
+VERSION = 2
 
 
 class Database(Protocol):

@@ -98,7 +98,7 @@ class Finder:
         """Return all of a subject's keys, those that match first."""
         found = self.read(sorted(topics_under(self.log.store, topic_prefix(self.namespace, subject))))
         profiles, query = [self._shown(each.fold)[0] for each in found], query_of(text)
-        counts = Counter(term for each in profiles for term in each.terms.intersection(query.telling))
+        counts = Counter(term for each in profiles for term in query.found_in(each))
         hits = Weights(query, counts, len(profiles)).ranked(profiles)
         topics = [hit.topic for hit in hits] + [each.topic for each in profiles]
         return self.read(dict.fromkeys(topics))[:limit]

@@ -45,7 +45,7 @@ class Packer:
     def __init__(self, finder: Finder, query: str, detected: Sequence[Conflict]) -> None:
         self.ops: dict[bytes, Entry] = {}
         self._finder, self._screen = finder, finder.screen
-        self._terms = query_of(query).telling
+        self._query = query_of(query)
         self._detected: dict[str, list[Conflict]] = {}
         for conflict in detected:
             for claim in conflict.candidates:
@@ -125,7 +125,7 @@ class Packer:
     def _mismatch(self, line: PackLine) -> int:
         claim = self.ops[line.claims[0]]
         texts = [] if line.redacted else texts_of([claim], {})
-        return -len(profile_of(claim.topic or "", texts).terms.intersection(self._terms))
+        return -len(self._query.found_in(profile_of(claim.topic or "", texts)))
 
     def _supported(self, lines: list[PackLine]) -> list[PackLine]:
         """Add to each line the first evidence that the caller may read, and its source."""

@@ -4,9 +4,10 @@ That depends on no resolution, rule or time, so one index serves every configura
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
-from statefuse.language import name_terms, terms_of
+from statefuse.language import name_search_words, search_words
 from statefuse.materialize._fold import active_claims
 from statefuse.materialize._spans import grouped
 from statefuse.ops._codec import Entry
@@ -22,19 +23,23 @@ _MAX_TERMS = 10_000
 
 
 class Profile(NamedTuple):
-    """A key's distinct terms. `terms` has those of its `names` too."""
+    """A key's distinct terms and stems. `terms` has those of its `names` too, and `size` counts no stems."""
 
     topic: str
     names: frozenset[str]
     terms: frozenset[str]
+    size: int
 
 
 def profile_of(topic: str, texts: Iterable[str]) -> Profile:
     """Return the profile of a key that has some texts."""
     _, subject, predicate = topic_key(topic)
-    names = name_terms(f"{subject} {predicate}")
-    terms = list(dict.fromkeys(names + terms_of("\n".join(texts))))
-    return Profile(topic, frozenset(names), frozenset(terms[:_MAX_TERMS]))
+    names = name_search_words(f"{subject} {predicate}")
+    words = dict.fromkeys(names + [word for text in texts for word in search_words(text)])
+    terms = dict.fromkeys(word.term for word in words)
+    found_by = islice(terms | dict.fromkeys(stem for word in words for stem in word.stems), _MAX_TERMS)
+    named = frozenset(each for word in names for each in (word.term, *word.stems))
+    return Profile(topic, named, frozenset(found_by), min(len(terms), _MAX_TERMS))
 
 
 def texts_at(log: Snapshot, topics: Iterable[str]) -> Iterator[tuple[str, list[str]]]:

@@ -88,16 +88,17 @@ class TextIndex:
             t for t in changed_keys(self._store, *sorted((position, log.position))) if t.startswith(prefix)
         ]
         indexed, wanted = profiles_at(Snapshot(self._store, position), changed), profiles_at(log, changed)
-        counts = Counter({term: self._tables.count(namespace, term) for term in query.telling})
+        counts = Counter({term: self._tables.count(namespace, query.forms([term])) for term in query.telling})
         for profiles, apply in (indexed, counts.subtract), (wanted, counts.update):
-            apply(term for each in profiles for term in each.terms.intersection(query.telling))
+            apply(term for each in profiles for term in query.found_in(each))
         weights = Weights(query, counts, self._tables.size(namespace) - len(indexed) + len(wanted))
         if not weights.telling:
             return weights, []
         stale, fresh = set(changed), weights.ranked(wanted)
 
         def best(terms: int) -> list[Hit]:
-            hits = self._tables.best(namespace, weights, weights.telling[:terms], limit + len(indexed))
+            forms = query.forms(weights.telling[:terms])
+            hits = self._tables.best(namespace, weights, forms, limit + len(indexed))
             return sorted([h for h in hits if h.topic not in stale and h.topic.startswith(prefix)] + fresh)[
                 :limit
             ]

@@ -12,7 +12,7 @@ from statefuse.ops._keys import topic_key
 from statefuse.reads._changes import chunks
 from statefuse.recall._database import Database, create_table
 from statefuse.recall._profiles import Profile
-from statefuse.recall._scoring import HALF_AT, IN_NAME, IN_TEXT, Hit, Weights
+from statefuse.recall._scoring import HALF_AT, Hit, Weights
 
 _KEYS, _TERMS, _SIZES = "statefuse_search_keys", "statefuse_search_terms", "statefuse_search_sizes"
 _COLUMNS = "topic TEXT NOT NULL UNIQUE, names TEXT NOT NULL, terms TEXT NOT NULL, size INTEGER NOT NULL"
@@ -72,7 +72,7 @@ class TextTables:
                     db.run_many(
                         f"INSERT INTO {_TERMS} ({_TERMS}, rowid, words) VALUES ('delete', ?, ?)", gone
                     )
-        self._add([(p.topic, _listed(p.names), _listed(p.terms), len(p.terms)) for p in profiles])
+        self._add([(p.topic, _listed(p.names), _listed(p.terms), p.size) for p in profiles])
         grow = f"INSERT INTO {_SIZES} VALUES (?, ?) ON CONFLICT (namespace) DO UPDATE "
         grow += f"SET keys = {_SIZES}.keys + ?"
         db.run_many(grow, [(namespace, change, change) for namespace, change in growth.items() if change])
@@ -94,22 +94,28 @@ class TextTables:
             keys for (keys,) in self._db.run(f"SELECT keys FROM {_SIZES} WHERE namespace = ?", [namespace])
         )
 
-    def count(self, namespace: str, term: str) -> int:
-        """Count the keys that have a term."""
-        return int(
-            self._db.run(f"SELECT count(*) FROM {self._counted}", [self._any(namespace, [term])])[0][0]
-        )
+    def count(self, namespace: str, terms: Sequence[str]) -> int:
+        """Count the keys that have one of `terms`."""
+        return int(self._db.run(f"SELECT count(*) FROM {self._counted}", [self._any(namespace, terms)])[0][0])
 
     def best(self, namespace: str, weights: Weights, terms: Sequence[str], limit: int) -> list[Hit]:
         """Return the best of the keys that have one of `terms`, scored as by `weights.hit`."""
-        parts = (
-            f"CASE WHEN {self._find}(terms, ?) = 0 THEN 0 WHEN {self._find}(names, ?) = 0 "
-            f"THEN {IN_TEXT * weight} ELSE {(IN_TEXT + IN_NAME) * weight} END"
-            for weight in weights.of.values()
-        )
-        loss = f"-(({' + '.join(parts)}) * {HALF_AT} / ({HALF_AT} + size))"
+        needles: list[str] = []
+
+        def has(column: str, forms: Sequence[str]) -> str:
+            needles.extend(f" {form} " for form in forms)
+            return " OR ".join([f"{self._find}({column}, ?) > 0"] * len(forms))
+
+        def score(term: str) -> str:
+            cases = (
+                f"WHEN {has('terms', forms)} THEN CASE WHEN {has('names', forms)} THEN {name} ELSE {text} END"
+                for forms, text, name in weights.matches(term)
+            )
+            return f"CASE {' '.join(cases)} ELSE 0 END"
+
+        total = " + ".join(map(score, weights.of))
+        loss = f"-(CAST({total} AS BIGINT) * {HALF_AT} / ({HALF_AT} + size))"
         sql = f"SELECT {loss} AS loss, topic FROM {self._matching} ORDER BY loss, topic LIMIT ?"
-        needles = [f" {term} " for term in weights.of for _ in "tn"]
         return list(map(Hit._make, self._db.run(sql, [*needles, self._any(namespace, terms), limit])))
 
     def _any(self, namespace: str, terms: Sequence[str]) -> str:

@@ -3,10 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import Stemmer
 
 from statefuse import Memory, ModelError, ValidationError, ValidityInterval
+from statefuse.language import _terms
 from statefuse.ops._keys import topic_key, topic_prefix
-from statefuse.recall import Recall
+from statefuse.recall import Recall, _database
 from statefuse.recall._profiles import profiles_at
 from statefuse.recall._scoring import Weights, query_of
 from statefuse.stores._snapshot import Snapshot, topics_under
@@ -45,6 +47,82 @@ def test_accents_scripts_and_punctuation_are_no_obstacle(memory, text, query):
     assert found(memory, query) == ["wanted"]
 
 
+FORMS = {
+    "arabic": ("قرأت الكتاب", "كتاب"),
+    "armenian": ("քաղաքներ", "քաղաք"),
+    "basque": ("etxeak", "etxe"),
+    "catalan": ("ciutats", "ciutat"),
+    "czech": ("na hradech", "hrad"),
+    "danish": ("hestene", "hest"),
+    "dutch": ("twee huizen", "huis"),
+    "esperanto": ("birdojn", "birdo"),
+    "estonian": ("raamatutes", "raamat"),
+    "finnish": ("taloissa", "talo"),
+    "french": ("les chevaux", "cheval"),
+    "german": ("in Häusern", "Haus"),
+    "german, spelled out": ("Müller", "Mueller"),
+    "greek": ("της Αθήνας", "ΑΘΗΝΑ"),
+    "hindi": ("किताबें", "किताब"),
+    "hungarian": ("kertekben", "kert"),
+    "indonesian": ("membaca", "baca"),
+    "irish": ("ar an mbád", "bád"),
+    "italian": ("due gatti", "gatto"),
+    "lithuanian": ("Vilniuje", "Vilnius"),
+    "nepali": ("घरमा", "घर"),
+    "norwegian": ("guttene", "gutt"),
+    "persian": ("دانشگاه\u200cها", "دانشگاه"),
+    "polish": ("książki", "ksiazka"),
+    "portuguese": ("informações", "informação"),
+    "romanian": ("copilul", "copil"),
+    "russian": ("Анна живёт в Москве", "Москва"),
+    "russian, without dots": ("ёлки", "елка"),
+    "russian, among english": ("the office in Казани", "where is Казань"),
+    "serbian": ("у Београду", "Beograd"),
+    "spanish": ("Ana compró flores", "flor"),
+    "spanish, with a title": ("oye canciones de The Who", "canción"),
+    "swedish": ("flickorna", "flicka"),
+    "tamil": ("புத்தகங்கள்", "புத்தகம்"),
+    "turkish": ("okullarda", "okul"),
+    "yiddish": ("קינדער", "קינד"),
+}
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_word_is_found_in_another_form_in_any_language(memory, turn):
+    with memory.batch():
+        for number, pair in enumerate(FORMS.values()):
+            memory.add_claim("n", str(number), "p", pair[::turn][0])
+    best = {language: found(memory, pair[::turn][1])[:1] for language, pair in FORMS.items()}
+    assert best == {language: [str(number)] for number, language in enumerate(FORMS)}
+
+
+def test_every_language_of_the_stemmer_is_used():
+    used = {"english", *" ".join(_terms._LANGUAGES.values()).split()}
+    assert used == set(Stemmer.algorithms()) - {"porter", "dutch_porter"}
+
+
+def test_the_word_itself_comes_before_a_look_alike_and_english_text_has_none(memory):
+    for subject, text in ("a", "planet"), ("b", "plans"), ("c", "the red planet"):
+        memory.add_claim("n", subject, "p", text)
+    assert (found(memory, "plan"), found(memory, "What is the plan?")) == (["b", "a"], ["b"])
+
+
+def test_a_query_of_many_words_with_many_stems_is_answered(memory):
+    text = " ".join(f"{first}{second}ntamentosinak" for first in "bcdfghjklmnprstv" for second in "aeiouy")
+    memory.add_claim("n", "s", "p", text)
+    assert found(memory, text) == ["s"]
+
+
+def test_an_index_of_an_earlier_version_is_built_again(tmp_path, monkeypatch):
+    with Memory.open(tmp_path / "a.db") as memory:
+        memory.add_claim("n", "s", "p", "flores")
+        with monkeypatch.context() as earlier:
+            earlier.setattr(_database, "VERSION", 1)
+            earlier.setattr(_terms, "_any_language", _terms._english)
+            assert (found(memory, "flores"), found(memory, "flor")) == (["s"], [])
+        assert found(memory, "flor") == ["s"]
+
+
 def test_a_hit_shows_the_live_state(memory):
     first = memory.add_claim("n", "seat", "side", "aisle")
     assert found(memory, "aisle") == ["seat"]
@@ -71,7 +149,7 @@ def test_no_namespace_reads_another(memory):
 def by_brute_force(memory, text):
     log, query = Snapshot(memory.store, memory.store.head().position), query_of(text)
     profiles = profiles_at(log, topics_under(memory.store, topic_prefix("n")))
-    counts = {term: sum(term in each.terms for each in profiles) for term in query.telling}
+    counts = {term: sum(term in query.found_in(each) for each in profiles) for term in query.telling}
     return [topic_key(hit.topic) for hit in Weights(query, counts, len(profiles)).ranked(profiles)]
 
 
