@@ -38,9 +38,9 @@ class Place(BaseModel):
     city: str
 
 
-def assert_totals_match(stream, endpoint, calls):
+def assert_totals_match(stream, endpoint, calls, errors=0):
     total = stream.usage().total
-    assert (total.calls, total.errors, total.calls_without_usage) == (calls, 0, 0)
+    assert (total.calls, total.errors, total.calls_without_usage) == (calls, errors, 0)
     assert len(endpoint.totals) == 4 and total.input_tokens > 0
     assert {name: getattr(total, name) for name in endpoint.totals} == dict(endpoint.totals)
 
@@ -209,7 +209,7 @@ def test_a_fallback_to_another_model_is_a_second_call(is_async, streaming, endpo
     client = instrument(client_for("anthropic", endpoint.url, is_async), stream).with_middleware(fallback)
     with anthropic.BetaFallbackState():
         run(client, ask("anthropic", client.beta, "declining", streaming=streaming))
-    assert_totals_match(stream, endpoint, len(endpoint.requests))
+    assert_totals_match(stream, endpoint, len(endpoint.requests), errors=1)
     assert set(stream.usage().by_model) == {"declining-001", "willing-001"}
 
 
@@ -245,7 +245,7 @@ def test_an_answer_that_the_sdk_refuses_to_parse_was_still_paid_for(endpoint, st
     client = instrument(client_for("chat", endpoint.url), stream)
     with pytest.raises(openai.LengthFinishReasonError):
         client.chat.completions.parse(**CHAT, response_format=Place, max_tokens=1)
-    assert_totals_match(stream, endpoint, 1)
+    assert_totals_match(stream, endpoint, 1, errors=1)
 
 
 def test_counting_tokens_is_no_call(endpoint, stream):

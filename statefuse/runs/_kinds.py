@@ -21,6 +21,8 @@ MARKERS = FORK, RESOLUTION
 # The field that names what was called.
 CALLED = {MODEL_CALL: "model", TOOL_CALL: "tool"}
 TOKENS = "input_tokens", "output_tokens", "cached_input_tokens", "cache_write_tokens"
+# What has a price of its own: the part of `cache_write_tokens` that is kept for an hour, and searches.
+EXTRAS = "cache_write_1h_tokens", "web_search_requests"
 
 _MAX_AMOUNT = 10**15
 
@@ -34,7 +36,7 @@ def _is_duration(value: object) -> bool:
 
 
 _OPTIONAL: dict[str, tuple[Callable[[object], bool], str]] = {
-    **dict.fromkeys(TOKENS, (_is_count, "a whole number, 0 or more")),
+    **dict.fromkeys(TOKENS + EXTRAS, (_is_count, "a whole number, 0 or more")),
     "latency_ms": (_is_duration, "a number, 0 or more"),
     "started_at": (lambda value: isinstance(value, str) and bool(parse_iso(value)), "a time in ISO 8601"),
     "error": (lambda value: isinstance(value, str) and bool(value), "text, or left out"),

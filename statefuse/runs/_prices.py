@@ -24,7 +24,9 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
     Attributes:
         input, output: Give both, or only `per_call`.
         cached_input, cache_write: For input that was read from a cache or written to one. By default `input`.
+        cache_write_1h: For input that was cached for an hour. By default twice `input`, as at Anthropic.
         per_call: Added for each call.
+        per_web_search: Added for each search that the provider ran for the model.
     """
 
     input: float | None = None
@@ -32,6 +34,8 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
     cached_input: float | None = None
     cache_write: float | None = None
     per_call: float | None = None
+    cache_write_1h: float | None = None
+    per_web_search: float | None = None
 
     def __post_init__(self) -> None:
         given = {name: amount for name, amount in msgspec.structs.asdict(self).items() if amount is not None}

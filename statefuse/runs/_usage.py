@@ -7,7 +7,7 @@ import msgspec
 
 from statefuse.materialize._spans import grouped
 from statefuse.ops._records import RunEvent
-from statefuse.runs._kinds import CALLED, MODEL_CALL, TOKENS, TOOL_CALL, field_of
+from statefuse.runs._kinds import CALLED, EXTRAS, MODEL_CALL, TOKENS, TOOL_CALL, field_of
 from statefuse.runs._prices import Price, PriceList
 
 _UNNAMED = "unknown"
@@ -20,7 +20,7 @@ class Totals(msgspec.Struct, frozen=True):
         input_tokens: All input. `cached_input_tokens` and `cache_write_tokens` are parts of it.
         latency_ms: The sum, also of calls that overlapped.
         cost: Of the calls whose cost is known, or None if there are none.
-        calls_without_price: Calls left out of `cost` as no price is registered for them.
+        calls_without_price: Calls left out of `cost`, or whose web searches are, as they have no price.
         calls_without_usage: Model calls that did not report their tokens, or marked them as `partial`.
     """
 
@@ -56,6 +56,9 @@ def totals_of(event: RunEvent, prices: PriceList) -> Totals:
     tokens = [field_of(event.data, name) if is_model else None for name in TOKENS]
     lacks_usage = is_model and None in tokens[:2]
     spent, produced, read, written = (count or 0 for count in tokens)
+    for_an_hour, searches = ((is_model and field_of(event.data, name)) or 0 for name in EXTRAS)
+    for_an_hour = min(for_an_hour, written)
+    billed = max(spent - read - written, 0), produced, read, written - for_an_hour, for_an_hour
     is_known = price is not None and not (lacks_usage and price.input is not None)
     return Totals(
         1,
@@ -65,19 +68,18 @@ def totals_of(event: RunEvent, prices: PriceList) -> Totals:
         read,
         written,
         float(field_of(event.data, "latency_ms") or 0),
-        _cost(price, max(spent - read - written, 0), produced, read, written) if price and is_known else None,
-        int(price is None),
+        _cost(price, billed, searches) if price and is_known else None,
+        int(price is None or (searches > 0 and price.input is not None and price.per_web_search is None)),
         int(lacks_usage or (is_model and event.data.get("partial") is True)),
     )
 
 
-def _cost(price: Price, fresh: int, produced: int, read: int, written: int) -> float:
-    rates = price.input, price.output, price.cached_input, price.cache_write
-    by_token = (
-        count * (price.input or 0 if rate is None else rate)
-        for count, rate in zip((fresh, produced, read, written), rates, strict=True)
-    )
-    return fsum(by_token) / 1e6 + (price.per_call or 0)
+def _cost(price: Price, tokens: tuple[int, ...], searches: int) -> float:
+    base = price.input or 0
+    hourly = 2 * base if price.cache_write_1h is None else price.cache_write_1h
+    rates = base, price.output, price.cached_input, price.cache_write, hourly
+    by_token = (count * (base if rate is None else rate) for count, rate in zip(tokens, rates, strict=True))
+    return fsum(by_token) / 1e6 + (price.per_call or 0) + searches * (price.per_web_search or 0)
 
 
 def added(parts: list[Totals]) -> Totals:

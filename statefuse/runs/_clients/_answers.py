@@ -7,12 +7,20 @@ from typing import Any
 
 import msgspec
 
-from statefuse.runs._kinds import TOKENS, field_of
+from statefuse.runs._kinds import EXTRAS, TOKENS, field_of
 
 DONE = "[DONE]"
 
 _ERROR_CODE = re.compile(r"[a-z_]{1,40}")
 _LAST_EVENTS = "response.completed", "response.incomplete", "response.failed"
+# The reasons to stop, in any provider's words, that leave the caller without the answer.
+_BAD_ENDS = {
+    "truncated": "length model_length max_tokens max_output_tokens max_messages "
+    "model_context_window_exceeded reasoning_deadline_exceeded",
+    "refused": "refusal content_filter safety recitation blocklist prohibited_content spii image_safety "
+    "image_prohibited_content image_recitation",
+    "malformed": "schema_enforcement_failed malformed_function_call malformed_response unexpected_tool_call",
+}
 
 
 class Answer(msgspec.Struct):
@@ -22,6 +30,7 @@ class Answer(msgspec.Struct):
     tokens: dict[str, int]
     text: str
     is_whole: bool
+    stop_reasons: list[Any]
     failure: tuple[str, str] | None = None  # What may always be kept, and what counts as content.
 
 
@@ -49,7 +58,7 @@ def read_answer(provider: str, parts: list[Any], is_stream: bool) -> Answer:
     """Read a body, or the chunks of a stream."""
     answer = {"openai": _openai, "anthropic": _anthropic, "google": _google}[provider](parts)
     answer.is_whole |= not is_stream
-    answer.failure = next(filter(None, map(_failure, parts)), None)
+    answer.failure = next(filter(None, map(_failure, parts)), None) or _bad_end(answer.stop_reasons)
     return answer
 
 
@@ -66,14 +75,23 @@ def _openai(parts: list[Any]) -> Answer:
         produced = max(_sum(produced) or 0, total - given)
     first = [choice for choice in choices if not dig(choice, "index")]
     deltas = [part for part in parts if dig(part, "type") == "response.output_text.delta"]
+    said = [dig(each, "message") or dig(each, "delta") for each in first]
+    output = [body for body in bodies if dig(body, "output")][-1:]  # Each event repeats all so far.
+    actions = [dig(each, "action", "type") for each in _items(output, "output", kind="web_search_call")]
+    is_refusal = _text(said + _items(_items(output, "output"), "content"), "refusal")
     return Answer(
         _model(bodies, "model"),
-        _tokens(spent, produced, dig(details, "cached_tokens"), dig(details, "cache_write_tokens")),
-        _text((dig(each, "message") or dig(each, "delta") for each in first), "content")
+        _tokens(spent, produced, dig(details, "cached_tokens"), dig(details, "cache_write_tokens"))
+        | _extras(None, sum(each in ("search", None) for each in actions)),  # Opening a page is free.
+        _text(said, "content")
         or _text(first + _items(_items(parts, "output"), "content", kind="output_text"), "text")
         or _text(deltas, "delta"),
         any(part == DONE or dig(part, "type") in _LAST_EVENTS for part in parts)
         or _all_finished(choices, "finish_reason"),
+        ["refusal"]
+        if is_refusal
+        else [dig(each, "finish_reason") for each in first]
+        + [dig(_last(bodies, "incomplete_details"), "reason")],
     )
 
 
@@ -88,11 +106,14 @@ def _anthropic(parts: list[Any]) -> Answer:
         _sum(*(dig(each, f"{name}_tokens") for each in paid))
         for name in ("input", "output", "cache_read_input", "cache_creation_input")
     )
+    for_an_hour = _sum(*(dig(each, "cache_creation", "ephemeral_1h_input_tokens") for each in paid))
     return Answer(
         _model(bodies, "model"),
-        _tokens(None if fresh is None else _sum(fresh, read, written), produced, read, written),
+        _tokens(None if fresh is None else _sum(fresh, read, written), produced, read, written)
+        | _extras(for_an_hour, dig(usage, "server_tool_use", "web_search_requests")),
         _text(_items(parts, "content") + [dig(part, "delta") for part in parts], "text"),
         any(dig(part, "delta", "stop_reason") or dig(part, "type") == "message_stop" for part in parts),
+        [dig(body, "stop_reason") or dig(body, "delta", "stop_reason") for body in bodies],
     )
 
 
@@ -101,13 +122,16 @@ def _google(parts: list[Any]) -> Answer:
     embedded = (dig(each, "embeddings", "statistics", "token_count") for each in _items(parts, "predictions"))
     spent = _sum(dig(usage, "promptTokenCount"), dig(usage, "toolUsePromptTokenCount"), *embedded)
     produced = _sum(dig(usage, "candidatesTokenCount"), dig(usage, "thoughtsTokenCount"))
-    said = _items((dig(each, "content") for each in candidates if not dig(each, "index")), "parts")
+    first = [each for each in candidates if not dig(each, "index")]
+    said = _items((dig(each, "content") for each in first), "parts")
+    is_blocked = bool(dig(_last(parts, "promptFeedback"), "blockReason"))
     return Answer(
         _model(parts, "modelVersion"),
         # Google leaves out a count that is zero.
         {} if spent is None else _tokens(spent, produced or 0, dig(usage, "cachedContentTokenCount"), None),
         _text((part for part in said if not dig(part, "thought")), "text"),
-        _all_finished(candidates, "finishReason") or bool(dig(_last(parts, "promptFeedback"), "blockReason")),
+        _all_finished(candidates, "finishReason") or is_blocked,
+        ["refusal"] if is_blocked else [dig(each, "finishReason") for each in first],
     )
 
 
@@ -118,6 +142,17 @@ def _failure(part: Any) -> tuple[str, str] | None:
         return None
     code = name_in(dig(error, "code"), dig(error, "type")) or ""
     return code if _ERROR_CODE.fullmatch(code) else "error", name_in(dig(error, "message"), error) or ""
+
+
+def _bad_end(stop_reasons: list[Any]) -> tuple[str, str] | None:
+    given = [reason.lower() for reason in stop_reasons if isinstance(reason, str)]
+    ends = ((end, reason) for reason in given for end in _BAD_ENDS if reason in _BAD_ENDS[end].split())
+    return next(ends, None)
+
+
+def _extras(*counts: Any) -> dict[str, int]:
+    """Name the counts, in the order of `EXTRAS`, and leave out those that are zero."""
+    return {name: count for name, count in zip(EXTRAS, map(_sum, counts), strict=True) if count}
 
 
 def _tokens(*counts: Any) -> dict[str, int]:
