@@ -9,6 +9,7 @@ from langchain.tools import ToolRuntime, tool
 from langchain_openai import ChatOpenAI
 from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
+from langgraph.store.sqlite import SqliteStore
 
 from statefuse import ConflictError, Memory, ValidationError
 from statefuse.integrations.langgraph import StateFuseCheckpointer, StateFuseStore
@@ -62,6 +63,71 @@ def test_it_answers_as_langgraph_s_own_store_does():
         assert ours.list_namespaces(**options) == theirs.list_namespaces(**options) != []
     pages = [item for offset in range(0, 99, 7) for item in ours.search((), limit=7, offset=offset)]
     assert plain(pages) == plain(theirs.search((), limit=99))
+
+
+@pytest.fixture
+def sql_store():
+    with SqliteStore.from_conn_string(":memory:") as store:
+        store.setup()
+        yield store
+
+
+def test_a_search_gives_the_newest_first_as_langgraph_s_sql_store_does(sql_store):
+    ours = StateFuseStore(Memory())
+    for second, key in enumerate("cahbkjdiegfa"):
+        for store in ours, sql_store:
+            store.put(USER, key, {})
+        # Its clock has only whole seconds.
+        sql_store.conn.execute(
+            "UPDATE store SET updated_at = datetime(?, 'unixepoch') WHERE key = ?", [second, key]
+        )
+    for page in {}, {"offset": 8, "limit": 5}:
+        assert [e.key for e in ours.search(USER, **page)] == [e.key for e in sql_store.search(USER, **page)]
+    assert "".join(each.key for each in ours.search(USER)) == "afgeidjkbh"
+
+
+def test_created_at_outlasts_puts_and_a_sync_but_not_a_delete():
+    store = StateFuseStore(memory := Memory())
+    store.put(USER, "k", {"v": 0})
+    first = store.get(USER, "k")
+    for number in 1, 2:
+        store.put(USER, "k", {"v": number})
+    (peer := Memory()).sync(memory)
+    (item,) = StateFuseStore(peer).search(USER)
+    assert first.updated_at == first.created_at == item.created_at < item.updated_at
+    store.delete(USER, "k")
+    store.put(USER, "k", {})
+    assert store.get(USER, "k").created_at > item.updated_at
+
+
+@pytest.mark.parametrize(
+    ("values", "wanted"),
+    [
+        (["9", "10", "1e3", "nan"], {"$gt": "5"}),
+        (["1.10", "1.1"], {"$lte": "1.1"}),
+        ([4, 5.5, "10", "2"], {"$gt": 5}),
+        ([2**53 + 1, 2**53], 2**53),
+        ([1, 1.0, "1"], 1),
+        (["é", "e\u0301"], "é"),
+        (["a", "b"], {"$ne": "a"}),
+        ([None, 1], None),
+    ],
+)
+def test_filters_compare_exactly_as_in_langgraph_s_sql_store(sql_store, values, wanted):
+    found = []
+    for store in StateFuseStore(Memory()), sql_store:
+        store.batch(
+            [PutOp(USER, "none", {}), *(PutOp(USER, str(at), {"f": v}) for at, v in enumerate(values))]
+        )
+        found.append(plain(store.search(USER, filter={"f": wanted})))
+    assert found[0] == found[1] != []
+
+
+def test_large_numbers_are_not_rounded_and_true_is_no_number():
+    store = StateFuseStore(Memory())
+    store.batch([PutOp(USER, str(value), {"f": value}) for value in (2**53, 2**53 + 1, True)])
+    assert [each.key for each in store.search(USER, filter={"f": {"$gt": 2**53}})] == [str(2**53 + 1)]
+    assert store.search(USER, filter={"f": {"$lt": 2}}) == store.search(USER, filter={"f": 1}) == []
 
 
 def test_items_are_claims_that_others_read_and_write():

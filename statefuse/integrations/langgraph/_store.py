@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -26,10 +27,12 @@ from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
 from statefuse.memory import Memory
 from statefuse.ops._keys import ClaimKey
+from statefuse.ops._times import parse_iso
 from statefuse.reads._query import check_page
 from statefuse.review import Resolver
 
-_INDEX = "langgraph_index"  # In a claim's metadata: the `index` that its `put` gave.
+# In a claim's metadata: the `index` that its `put` gave, and when the item that it overwrote was made.
+_INDEX, _CREATED_AT = "langgraph_index", "langgraph_created_at"
 
 
 class StateFuseStore(BaseStore):
@@ -87,8 +90,21 @@ class StateFuseStore(BaseStore):
                 results.append(None)
             else:
                 raise ValidationError("ops", f"{type(op).__name__} is not an operation of a store")
-        self._claims.write(_change_of(op) for op in ops if isinstance(op, PutOp))
+        self._claims.write(self._change_of(op) for op in ops if isinstance(op, PutOp))
         return results
+
+    def _change_of(self, op: Any) -> Put | Delete:
+        key = _key_of(op)
+        if op.value is None:
+            return Delete(*key)
+        if op.ttl is not None:
+            raise ValidationError("ttl", "is not supported, as items do not expire")
+        if not isinstance(op.value, Mapping):
+            raise ValidationError("value", f"must be a dict, not {type(op.value).__name__}")
+        metadata = {} if op.index is None else {_INDEX: op.index}
+        if held := self._claims.peek(*key):  # Carried along, so that no read has to walk the history.
+            metadata[_CREATED_AT] = _created_at(held).isoformat()
+        return Put(*key, _as_claimed(op.value), metadata)
 
     def _search(self, op: Any, embed: Embed) -> list[Any]:
         check_page(op.offset, op.limit)
@@ -99,7 +115,7 @@ class StateFuseStore(BaseStore):
         # An item in dispute is found by any of its sides.
         found = (
             held
-            for held in map(self._settled, under)
+            for held in map(self._settled, sorted(under, key=_last_write, reverse=True))
             if any(matches(_as_dict(claim.value), op.filter or {}) for claim in held.claims)
         )
         scored: Iterable[tuple[float | None, Held]] = ((None, held) for held in found)
@@ -139,16 +155,6 @@ def _key_of(op: Any) -> tuple[str, str]:
     return subject_of(tuple(op.namespace)), name_for(op.key, "key")
 
 
-def _change_of(op: Any) -> Put | Delete:
-    if op.value is None:
-        return Delete(*_key_of(op))
-    if op.ttl is not None:
-        raise ValidationError("ttl", "is not supported, as items do not expire")
-    if not isinstance(op.value, Mapping):
-        raise ValidationError("value", f"must be a dict, not {type(op.value).__name__}")
-    return Put(*_key_of(op), _as_claimed(op.value), None if op.index is None else {_INDEX: op.index})
-
-
 def _as_dict(value: object) -> dict[str, Any]:
     """An item is a dict, and a claim from elsewhere may be any JSON. `content` is where LangMem looks."""
     return value if isinstance(value, dict) else {"content": value}
@@ -163,12 +169,19 @@ def _as_claimed(value: Mapping[str, Any]) -> Any:
     )
 
 
+def _created_at(held: Held) -> datetime:
+    return min(parse_iso(str(each.metadata.get(_CREATED_AT))) or each.recorded_at for each in held.claims)
+
+
+def _last_write(held: Held) -> tuple[datetime, str]:
+    return max((claim.recorded_at, claim.claim_id) for claim in held.claims)
+
+
 def _fields(held: Held) -> dict[str, Any]:
-    times = [claim.recorded_at for claim in held.claims]
     return {
         "namespace": labels_of(held.key.subject),
         "key": text_of(held.key.predicate),
         "value": _as_dict(held.value),
-        "created_at": min(times),
-        "updated_at": max(times),
+        "created_at": _created_at(held),
+        "updated_at": _last_write(held)[0],
     }
