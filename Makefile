@@ -46,7 +46,7 @@ lock:
 	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
 	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
 	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock
-	$(LOCK) $(SYSTEM) --extra mem0 -o integrations/mem0/requirements.lock
+	$(LOCK) $(SYSTEM) --extra mem0 --group integrations-mem0 -o integrations/mem0/requirements.lock
 	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
 	$(call FRAMEWORK,a2a,--extra a2a)
 	$(call FRAMEWORK,agno,--extra agno)

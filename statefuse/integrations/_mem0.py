@@ -1,6 +1,7 @@
 """Mem0 as an external index: a memory for each item, stored as it is, under the namespace's user id."""
 
 import asyncio
+import json
 import re
 import sqlite3
 import threading
@@ -21,7 +22,22 @@ _POINTER = "statefuse_pointer"
 _DEFAULT_FOLDER = "/tmp/qdrant"
 _FIRST_LISTING = 1_000
 
-# Embedded Qdrant fails when calls overlap, so all adapters on one client take turns.
+# On these, Mem0 answers "not there" when the store is down, so no reading back could prove a deletion.
+_HIDE_ERRORS = (
+    "cassandra",
+    "databricks",
+    "elasticsearch",
+    "langchain",
+    "mongodb",
+    "opensearch",
+    "pinecone",
+    "turbopuffer",
+    "valkey",
+    "vertex_ai_vector_search",
+)
+_UNFIT = dict.fromkeys(_HIDE_ERRORS, "hides the store's errors") | {"weaviate": "returns no metadata"}
+
+# Embedded Qdrant and FAISS fail when calls overlap, so all adapters on one client take turns.
 _thread_turns: WeakValueDictionary[int, Any] = WeakValueDictionary()
 _task_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -38,10 +54,16 @@ class _Mem0:
             raise ValidationError("mem0", f"must be a mem0.{self._takes}; {takers}")
         self._mem0 = mem0
         self._provider = mem0.config.vector_store.provider
+        if fault := _UNFIT.get(self._provider):
+            problem = f"on {self._provider}, Mem0 {fault}, so erased text could stay there unnoticed"
+            raise ValidationError("mem0", f"{problem}; use qdrant, chroma, pgvector or faiss")
+        self._faiss = mem0.vector_store if self._provider == "faiss" else None
+        self._unsaved = False
         qdrant = mem0.vector_store.client.init_options if self._provider == "qdrant" else {}
         path = qdrant.get("path")
         in_memory = ":memory:" in (path, qdrant.get("location"))
         self._embedded = in_memory or bool(path)
+        self._takes_turns = self._embedded or self._faiss is not None
         self._folder = Path(path).resolve() if path and not in_memory else None
         self.target = self._address(qdrant) if target is None else clean_name(target, "target")
         self._turn = _thread_turns.setdefault(id(mem0.vector_store), threading.Lock())
@@ -72,6 +94,8 @@ class _Mem0:
         }
 
     def _searching(self, namespace: str, query: str, limit: int) -> dict[str, Any]:
+        if self._faiss:  # It picks the nearest of all users' memories first, and filters them after.
+            limit = max(limit, len(self._faiss.docstore))
         return {"query": query, "filters": {"user_id": self.scope(namespace)}, "top_k": limit, "threshold": 0}
 
     def _listing(self, namespace: str, limit: int) -> dict[str, Any]:
@@ -89,6 +113,17 @@ class _Mem0:
     def _pointers(self, namespace: str, rows: Sequence[Any]) -> list[str | None]:
         ours = self._items(namespace, rows)
         return [ours[row["id"]].pointer if row["id"] in ours else None for row in rows]
+
+    def _confirm_saved(self) -> None:
+        """Read FAISS's file back, as Mem0 hides a failure to write it. After one, write it again."""
+        if store := self._faiss:
+            if self._unsaved:
+                store._save()
+            self._unsaved = True
+            file = Path(store.path, f"{store.collection_name}.json")
+            if json.loads(file.read_bytes())["docstore"].keys() != store.docstore.keys():
+                raise OSError(f"Mem0 could not write {file}")
+            self._unsaved = False
 
     def _scrub(self, namespace: str) -> list[str]:
         # Mem0 has no call that removes history. VACUUM drops the free pages that still hold the text.
@@ -116,27 +151,35 @@ class Mem0Adapter(_Mem0, Adapter):
     Args:
         target: Names the index across restarts. By default it is Qdrant's folder or server, with
             the collection. Other vector stores, and Mem0's default folder in /tmp, have none.
+
+    Raises:
+        ValidationError: Mem0 uses a vector store on which a deletion cannot be confirmed.
     """
 
     _takes = "Memory"
 
     def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
         """Add a memory for each item."""
-        return [self._call("add", **self._adding(namespace, item))["results"][0]["id"] for item in items]
+        added = [self._call("add", **self._adding(namespace, item)) for item in items]
+        self._confirm()
+        return [each["results"][0]["id"] for each in added]
 
     def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
         """Delete those of the memories that are there and are the namespace's items."""
         for memory_id in external_ids:
             if self._items(namespace, [self._call("get", memory_id=memory_id)]):
                 self._call("delete", memory_id=memory_id)
+        self._confirm()
 
     def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
         """Search the namespace's user, weak hits included."""
         rows = self._call("search", **self._searching(namespace, query, limit))["results"]
-        return self._pointers(namespace, rows)
+        return self._pointers(namespace, rows[:limit])
 
     def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         """List all of the namespace's items."""
+        if self._unsaved:
+            self._confirm()
         limit = _FIRST_LISTING  # Mem0 has no paging.
         while len(rows := self._call("get_all", **self._listing(namespace, limit))["results"]) >= limit:
             limit *= 10
@@ -147,8 +190,12 @@ class Mem0Adapter(_Mem0, Adapter):
         with self._turn:
             return self._scrub(namespace)
 
+    def _confirm(self) -> None:
+        with self._turn:
+            self._confirm_saved()
+
     def _call(self, method: str, **arguments: object) -> Any:
-        with self._turn if self._embedded else nullcontext():
+        with self._turn if self._takes_turns else nullcontext():
             return getattr(self._mem0, method)(**arguments)
 
 
@@ -160,6 +207,7 @@ class AsyncMem0Adapter(_Mem0, AsyncAdapter):
     async def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
         """As `Mem0Adapter.put`."""
         added = [await self._call("add", **self._adding(namespace, item)) for item in items]
+        await self._confirm()
         return [each["results"][0]["id"] for each in added]
 
     async def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
@@ -167,14 +215,17 @@ class AsyncMem0Adapter(_Mem0, AsyncAdapter):
         for memory_id in external_ids:
             if self._items(namespace, [await self._call("get", memory_id=memory_id)]):
                 await self._call("delete", memory_id=memory_id)
+        await self._confirm()
 
     async def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
         """As `Mem0Adapter.search`."""
         found = await self._call("search", **self._searching(namespace, query, limit))
-        return self._pointers(namespace, found["results"])
+        return self._pointers(namespace, found["results"][:limit])
 
     async def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         """As `Mem0Adapter.stored`."""
+        if self._unsaved:
+            await self._confirm()
         limit = _FIRST_LISTING
         while (
             len(rows := (await self._call("get_all", **self._listing(namespace, limit)))["results"]) >= limit
@@ -187,8 +238,12 @@ class AsyncMem0Adapter(_Mem0, AsyncAdapter):
         async with self._task_turn():
             return await asyncio.to_thread(self._scrub, namespace)
 
+    async def _confirm(self) -> None:
+        async with self._task_turn():
+            await asyncio.to_thread(self._confirm_saved)
+
     async def _call(self, method: str, **arguments: object) -> Any:
-        async with self._task_turn() if self._embedded else nullcontext():
+        async with self._task_turn() if self._takes_turns else nullcontext():
             return await getattr(self._mem0, method)(**arguments)
 
     def _task_turn(self) -> asyncio.Lock:
