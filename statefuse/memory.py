@@ -45,9 +45,10 @@ from statefuse.trust._cipher import secret_of
 from statefuse.trust._signing import SigningKey, signing_key_of
 from statefuse.upkeep._backup import backup
 from statefuse.upkeep._compaction import CompactionReport, compact
-from statefuse.upkeep._erasure import ErasureReport, erase, selection_of
+from statefuse.upkeep._erasure import ErasureReport, erase
 from statefuse.upkeep._quarantine import drop_quarantined
 from statefuse.upkeep._revocation import UndoReport, signed_by, undo_signed_by
+from statefuse.upkeep._selection import selection_of
 from statefuse.upkeep._verification import VerificationReport, verify
 from statefuse.writes import _claims, _provenance
 from statefuse.writes._draft import Batch
@@ -587,7 +588,7 @@ class Memory(HistoryCalls):
         return list(map(op_of, signed_by(self._writer.log(), public_key)))
 
     def undo_signed_by(self, public_key: str, *, reason: str = "", dry_run: bool = False) -> UndoReport:
-        """Retract the claims that a key signed, withdraw its value retractions and reopen its resolutions."""
+        """Take back what a key signed: its claims, value retractions, resolutions, labels and rules."""
         self._writer.refuse_in_batch("undo_signed_by")
         return undo_signed_by(self._writer, public_key, reason, dry_run)
 
@@ -613,14 +614,24 @@ class Memory(HistoryCalls):
         return erase(self._writer, selection, reason, dry_run, idempotency_key, self._clock.now())
 
     def compact(
-        self, *, before: Time | None = None, dry_run: bool = False, progress: Progress | None = None
+        self,
+        *,
+        before: Time | None = None,
+        evidence: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
     ) -> CompactionReport:
         """Drop the bodies of claims that were replaced or retracted here before a time, by default now.
 
         Answers, the digest and peers' cursors stay as they were.
+
+        Args:
+            evidence: Also free the evidence that had arrived by then and that no remaining claim cites.
+                That takes an erasure, which changes the digest and reaches peers. A claim that has
+                yet to arrive and cites such evidence loses it, so sync first.
         """
         self._writer.refuse_in_batch("compact")
-        return compact(self._store, to_optional_micros(before, "before"), dry_run, progress)
+        return compact(self._writer, to_optional_micros(before, "before"), evidence, dry_run, progress)
 
     def verify(self, *, progress: Progress | None = None) -> VerificationReport:
         """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""

@@ -126,7 +126,7 @@ class QuarantineReport(msgspec.Struct, frozen=True):
     remaining: int
 
 
-class CompactionDetail(CompactionReport, frozen=True):
+class CompactionDetail(CompactionReport, frozen=True, kw_only=True):
     """A compaction, with the store's size in bytes before and after it, if the store is a file."""
 
     size_before: int | None

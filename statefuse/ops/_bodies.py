@@ -171,6 +171,9 @@ class ErasureBody(Body, frozen=True):
     """Why ops were erased. Which ones is in the header."""
 
     reason: str = field(name="r", default="")
+    # These are of any type, as the first release admits whatever they hold.
+    is_whole: Any = field(name="w", default=False)  # All of a subject or of a namespace was asked for.
+    terms: Any = field(name="t", default=b"")  # A hash of the idempotency key and what was asked for.
 
 
 class DocumentBody(Body, frozen=True):

@@ -22,6 +22,7 @@ from statefuse.runs._reducers import Reducer, State, fold
 from statefuse.runs._usage import Usage, usage_of
 from statefuse.stores._snapshot import Snapshot
 from statefuse.upkeep._erasure import ErasureReport, erase
+from statefuse.upkeep._selection import Selection
 from statefuse.wording._phrases import clipped, spelled
 
 Step = int | str | RunEvent
@@ -143,7 +144,7 @@ class Stream:
         memory._writer.refuse_in_batch("erase")
         return erase(
             memory._writer,
-            lambda draft: events_to_erase(draft.log(), self._topic, with_forks=with_forks),
+            Selection(lambda log: events_to_erase(log, self._topic, with_forks=with_forks)),
             reason,
             dry_run,
             None,

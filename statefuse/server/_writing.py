@@ -19,9 +19,9 @@ from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot
 from statefuse.stores._trusting import homes_of
 from statefuse.upkeep import _erasure
-from statefuse.upkeep._erasure import ErasureReport, Ops
+from statefuse.upkeep._erasure import ErasureReport
+from statefuse.upkeep._selection import Ops, selection_of
 from statefuse.writes import _resolutions
-from statefuse.writes._draft import Draft
 from statefuse.writes._resolutions import Choice, Unset
 
 
@@ -129,11 +129,11 @@ def find_conflict(caller: Caller, conflict_id: str) -> Conflict:
 def erase(caller: Caller, request: shapes.EraseRequest) -> ErasureReport:
     """Remove claims, the ops that quote them and the evidence that only they cite. It cannot be undone."""
     namespace = None if request.namespace is None else caller.namespace("erase", request.namespace)
-    select = _erasure.selection_of(namespace, request.subject, request.claim_ids, request.source)
+    selection = selection_of(namespace, request.subject, request.claim_ids, request.source)
     caller.check_known(request.claim_ids, "claim_ids")
     return _erasure.erase(
         caller.author._writer,
-        partial(_erasable, caller, select),
+        msgspec.structs.replace(selection, find=partial(_erasable, caller, selection.find)),
         request.reason,
         request.dry_run,
         caller.scoped(request.idempotency_key, namespace),
@@ -142,14 +142,14 @@ def erase(caller: Caller, request: shapes.EraseRequest) -> ErasureReport:
     )
 
 
-def _erasable(caller: Caller, select: Callable[[Draft], Ops], draft: Draft) -> Ops:
+def _erasable(caller: Caller, find: Callable[[Snapshot], Ops], log: Snapshot) -> Ops:
     """Leave out of a selection what the token cannot see, and what other namespaces cite."""
-    selected, namespaces = select(draft), caller.access.namespaces
+    selected, namespaces = find(log), caller.access.namespaces
     if namespaces is None:
         return selected
-    known = caller.access.known(draft.store, selected)
+    known = caller.access.known(log.store, selected)
     return {
         op_id: entry
         for op_id, entry in selected.items()
-        if op_id in known and (entry.header.namespace or homes_of(draft.store, [op_id]) <= namespaces)
+        if op_id in known and (entry.header.namespace or homes_of(log.store, [op_id]) <= namespaces)
     }

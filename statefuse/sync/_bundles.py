@@ -12,7 +12,8 @@ from statefuse.stores._backend import Backend
 from statefuse.stores._files import StorePath, os_errors, replacing, store_path
 from statefuse.sync._bundle_file import BundleWriter, is_bundle, read_records
 from statefuse.sync._channel import Channel
-from statefuse.sync._delivery import open_push, push_of
+from statefuse.sync._delivery import filter_of, open_push, push_of
+from statefuse.sync._filtering import sparing
 from statefuse.sync._messages import Push, from_frame, to_frame
 from statefuse.sync._receiver import Progress, Transfer
 from statefuse.sync._sender import respond
@@ -38,7 +39,10 @@ Check = Callable[[Bundle, list[Op]], None]
 class _BundleSink:
     """A `Sink` that holds nothing but the bookmark of an earlier bundle."""
 
-    def __init__(self, writer: BundleWriter, since: Bookmark | None) -> None:
+    def __init__(
+        self, writer: BundleWriter, since: Bookmark | None, namespaces: Collection[str] | None
+    ) -> None:
+        self._namespaces = namespaces
         self._writer = writer
         self._bookmark = since
         self._count = 0
@@ -55,7 +59,7 @@ class _BundleSink:
         return [False] * len(parts)
 
     def accept(self, units: list[list[Op]], peer: str, bookmark: Bookmark | None) -> None:
-        self._writer.write(to_frame(push_of(Push, units, None)))
+        self._writer.write(to_frame(push_of(Push, units, None, self._namespaces)))
         self._bookmark = bookmark or self._bookmark
         self._count += sum(map(len, units))
 
@@ -98,7 +102,7 @@ def write_bundle(
     progress: Progress | None,
 ) -> int:
     """Write a bundle to an open file, and return how many ops it holds."""
-    sink = _BundleSink(BundleWriter(output, secret), since)
+    sink = _BundleSink(BundleWriter(output, secret), since, namespaces)
     transfer = Transfer(sink, Channel(partial(respond, store), "bundle"), namespaces, progress)
     transfer.run(None, None)
     return transfer.applied
@@ -122,19 +126,19 @@ def apply_bundles(
 ) -> tuple[int, int, int, int]:
     """Check all the bundles, then take them. Return the ops applied, held and quarantined, and the size."""
     proofs, total = [], 0
-    for bundle, units, proof in _pages(bundles, secret):
+    for bundle, units, _, proof in _pages(bundles, secret):
         proofs.append(proof)
         total += sum(map(len, units))
         if check:
             check(bundle, [op for unit in units for op in unit])
     size, sink = sum(bundle.file.tell() for bundle in bundles), StoreSink(store, now)
     done = duplicates = 0
-    for (bundle, units, proof), expected in zip(_pages(bundles, secret), proofs, strict=False):
+    for (bundle, units, namespaces, proof), expected in zip(_pages(bundles, secret), proofs, strict=False):
         if proof != expected:
             raise CorruptionError(f"{bundle.name} changed while it was being applied; apply it again")
         held = sink.held([op.id for unit in units for op in unit])
         if lacking := [rest for unit in units if (rest := [op for op in unit if op.id not in held])]:
-            sink.accept(lacking, bundle.peer, None)
+            sink.accept(sparing(store, lacking, namespaces), bundle.peer, None)
         done, duplicates = done + sum(map(len, units)), duplicates + len(held)
         if progress:
             progress(done, total)
@@ -155,10 +159,10 @@ def opened(path: StorePath) -> Iterator[Bundle]:
 
 def _pages(
     bundles: Sequence[Bundle], secret: Secret | None
-) -> Iterator[tuple[Bundle, list[list[Op]], bytes]]:
+) -> Iterator[tuple[Bundle, list[list[Op]], list[str] | None, bytes]]:
     for bundle in bundles:
         for push, proof in _pushes(bundle, secret):
-            yield bundle, open_push(push), proof
+            yield bundle, open_push(push), filter_of(push), proof
 
 
 def _pushes(bundle: Bundle, secret: Secret | None) -> Iterator[tuple[Push, bytes]]:

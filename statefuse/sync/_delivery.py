@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from statefuse.errors import SyncError, TooLargeError
 from statefuse.ops._header import HASH_BYTES, SALT_BYTES
+from statefuse.ops._keys import SEPARATOR
 from statefuse.ops._op import Op
 from statefuse.sync._messages import MAX_FRAME_BYTES, UNIT, Delivery, Push, pack, unpack, unpack_ids
 
@@ -17,14 +18,26 @@ P = TypeVar("P", bound=Push)
 _LENGTHS = struct.Struct(">IiIi")  # header, body, batch size, signature; -1 is none
 
 
-def push_of(kind: type[P], units: Sequence[Sequence[Op]], bookmark: tuple[bytes, bytes] | None) -> P:
-    """Pack units of ops, with a (key, bookmark)."""
+def push_of(
+    kind: type[P],
+    units: Sequence[Sequence[Op]],
+    bookmark: tuple[bytes, bytes] | None,
+    namespaces: Iterable[str] | None = None,
+) -> P:
+    """Pack units of ops, with a (key, bookmark) and the filter that chose them."""
     ops = [op for unit in units for op in unit]
     delivery, sizes = deliver(ops), pack(UNIT, ((len(unit), 0) for unit in units))
     key, mark = bookmark or (b"", None)
-    return kind(
-        b"".join(op.id for op in ops), sizes, delivery.lengths, delivery.content, delivery.salts, key, mark
+    ids, names = (
+        b"".join(op.id for op in ops),
+        None if namespaces is None else SEPARATOR.join(sorted(namespaces)),
     )
+    return kind(ids, sizes, delivery.lengths, delivery.content, delivery.salts, key, mark, names)
+
+
+def filter_of(push: Push) -> list[str] | None:
+    """Return the namespaces that a push was limited to."""
+    return None if push.namespaces is None else push.namespaces.split(SEPARATOR)
 
 
 def open_push(push: Push) -> list[list[Op]]:

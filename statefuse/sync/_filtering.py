@@ -1,12 +1,14 @@
-"""What a receiver that follows only some namespaces is sent."""
+"""What a sync of only some namespaces sends, and what it may change."""
 
 from collections.abc import Collection
 
-from statefuse.ops._codec import Entry
+from statefuse.ops._codec import DECODE_ERRORS, Entry, decode_header
 from statefuse.ops._header import ERASURE, Header, Role
+from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
 from statefuse.stores._rows import Outline
 from statefuse.stores._snapshot import Snapshot, header_of
+from statefuse.stores._trusting import homes_of
 
 # A claim cites evidence, which cites a source.
 _CITATION_DEPTH = 2
@@ -41,7 +43,30 @@ def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[
         (each for each in needed.values() if each.id not in headers), key=lambda each: each.position
     )
     units = [[Outline(each.position, each.id, None, each.header_bytes, each.size)] for each in extras]
-    return [*units, [outline for outline in batch if outline.id in chosen or outline.id in needed]]
+    sent = [outline for outline in batch if outline.id in chosen or outline.id in needed]
+    # A server of the first release may refuse an erasure of evidence, and must still take the claims'.
+    apart = {op_id for op_id, header in shared.items() if header.kind == ERASURE}
+    units.append([outline for outline in sent if outline.id not in apart])
+    return units + [[outline] for outline in sent if outline.id in apart]
+
+
+def sparing(store: Backend, units: list[list[Op]], namespaces: Collection[str] | None) -> list[list[Op]]:
+    """Leave out of a filtered sync the erasures of evidence that other namespaces cite in `store`.
+
+    Their author may follow only these namespaces, and so not know of the others.
+    """
+    if namespaces is None:
+        return units
+    followed = set(namespaces)
+
+    def stays_inside(op: Op) -> bool:
+        try:
+            header = decode_header(op.header)
+        except DECODE_ERRORS:
+            return True  # Admission deals with it.
+        return header.namespace is not None or homes_of(store, header.targets(Role.ERASES)) <= followed
+
+    return [rest for unit in units if (rest := list(filter(stays_inside, unit)))]
 
 
 def visible(store: Backend, ids: Collection[bytes], namespaces: Collection[str]) -> set[bytes]:

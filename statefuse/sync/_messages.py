@@ -158,7 +158,10 @@ class Flags(Message, frozen=True):
 
 
 class Push(Message, frozen=True):
-    """Ops to take, as an `Offer` and its `Delivery` in one, and the bookmark to commit with them."""
+    """Ops to take, as an `Offer` and its `Delivery` in one, and the bookmark to commit with them.
+
+    `namespaces` is the filter that they were chosen by. The first release neither sends nor reads it.
+    """
 
     ids: bytes
     units: bytes
@@ -167,6 +170,7 @@ class Push(Message, frozen=True):
     salts: bytes
     key: Annotated[bytes, Meta(max_length=64)]
     bookmark: Annotated[bytes, Meta(max_length=65_536)] | None
+    namespaces: str | None = None
 
 
 class Settle(Push, frozen=True):

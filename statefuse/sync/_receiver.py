@@ -190,4 +190,4 @@ class Pull(Transfer):
         namespaces: Collection[str] | None,
         progress: Progress | None,
     ) -> None:
-        super().__init__(StoreSink(store, now), channel, namespaces, progress)
+        super().__init__(StoreSink(store, now, namespaces), channel, namespaces, progress)

@@ -26,7 +26,8 @@ from statefuse.sync._sink import Part
 class RemoteSink:
     """A `Sink` for one push. `refused` counts the ops past the token's rights, and `reason` says why."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, namespaces: list[str] | None = None) -> None:
+        self._namespaces = namespaces
         self._channel = channel
         self._applied = self._quarantined = 0
         self.refused = 0
@@ -45,7 +46,7 @@ class RemoteSink:
 
     def accept(self, units: list[list[Op]], peer: str, bookmark: tuple[bytes, bytes] | None) -> None:
         # After a refusal the bookmark stays where it is, so that every later sync reports it again.
-        self._send(push_of(Push, units, None if self.refused else bookmark))
+        self._send(push_of(Push, units, None if self.refused else bookmark, self._namespaces))
 
     def settle(self, copies: Sequence[Op]) -> list[bytes]:
         return unpack_ids(self._send(push_of(Settle, [[op] for op in copies], None)).wanted)

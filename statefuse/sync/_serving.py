@@ -11,8 +11,8 @@ from statefuse.stores._rows import EMPTY_DIGEST, NEVER
 from statefuse.stores._snapshot import digest_at
 from statefuse.sync import _sender
 from statefuse.sync._access import Access
-from statefuse.sync._delivery import deliver, open_push
-from statefuse.sync._filtering import visible
+from statefuse.sync._delivery import deliver, filter_of, open_push
+from statefuse.sync._filtering import sparing, visible
 from statefuse.sync._gate import Gate
 from statefuse.sync._messages import (
     PART,
@@ -134,7 +134,8 @@ def _push(store: Backend, access: Access, request: PushRequest, sink: StoreSink)
 
 def _take(store: Backend, access: Access, request: Push, key: bytes, sink: StoreSink) -> Receipt:
     gate, peer = Gate(store, access), f"token {access.token_id} ({access.identity})"
-    checked = [(unit, gate.refusal(unit)) for unit in open_push(request)]
+    units = sparing(store, open_push(request), filter_of(request) or access.namespaces)
+    checked = [(unit, gate.refusal(unit)) for unit in units]
     allowed = [unit for unit, refusal in checked if refusal is None]
     refused = [(len(unit), refusal) for unit, refusal in checked if refusal is not None]
     wanted: list[bytes] = []

@@ -1,6 +1,6 @@
 """The sink that is a store."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Collection, Sequence, Set
 
 from statefuse.ops._codec import digest
 from statefuse.ops._op import Op
@@ -11,14 +11,18 @@ from statefuse.stores._notes import CURSORS, Notes
 from statefuse.stores._rows import Commit
 from statefuse.stores._screening import verified
 from statefuse.stores._trusting import trust_of
+from statefuse.sync._filtering import sparing
 from statefuse.sync._reconciliation import fingerprint
 from statefuse.sync._sink import Part
 
 
 class StoreSink:
-    """A `Sink` for one transfer into `store`."""
+    """A `Sink` for one transfer into `store`, of some `namespaces` or of all."""
 
-    def __init__(self, store: Backend, now: Callable[[], int]) -> None:
+    def __init__(
+        self, store: Backend, now: Callable[[], int], namespaces: Collection[str] | None = None
+    ) -> None:
+        self._namespaces = namespaces
         self._store = store
         self._now = now
         self._applied = 0
@@ -50,6 +54,7 @@ class StoreSink:
         notes: Notes | None = None,
     ) -> None:
         notes = (notes or {}) | ({(CURSORS, self._key(bookmark[0])): bookmark[1]} if bookmark else {})
+        units = sparing(self._store, units, self._namespaces)
         intake = receive(
             self._store, [verified(unit, delivered=True) for unit in units], peer, self._now(), notes
         )

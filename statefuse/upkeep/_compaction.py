@@ -1,43 +1,71 @@
-"""Dropping the bodies of dead claims."""
+"""Dropping the bodies of dead claims, and on request the evidence that nothing else needs."""
+
+from collections.abc import Collection
 
 import msgspec
 
 from statefuse.errors import UsageError
+from statefuse.materialize._spans import grouped
+from statefuse.ops._bodies import ErasureBody
 from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, DERIVATION, RECEIPT, RESOLUTION, Role
+from statefuse.ops._header import (
+    CLAIM,
+    DERIVATION,
+    ERASURE,
+    EVIDENCE,
+    LABEL,
+    RECEIPT,
+    RESOLUTION,
+    RETRACTION,
+    Role,
+)
+from statefuse.stores._admission import finish_erasures
 from statefuse.stores._backend import Backend
-from statefuse.stores._branch_store import BranchStore, branch_records
+from statefuse.stores._branch_store import BranchStore
+from statefuse.stores._branches import all_branches
+from statefuse.stores._losses import losses_of
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import Snapshot, position_before, row_chunks
 from statefuse.sync._receiver import Progress
+from statefuse.upkeep._erasure import not_erased, quarantined
+from statefuse.upkeep._selection import targets
+from statefuse.writes._draft import link
+from statefuse.writes._writer import Writer
 
 _IDS_PER_COMMIT = 100_000
+_EVIDENCE_PER_COMMIT = 10_000
 
 
 class CompactionReport(msgspec.Struct, frozen=True):
     """What a compaction dropped, or with a dry run would.
 
     Attributes:
-        claims: Dead claims that lost their body, and `bytes_dropped` the size of those bodies.
+        claims: Dead claims that lost their body, and `bytes_dropped` the size of all bodies dropped.
         kept: Dead claims that a receipt, or a live claim's derivation or resolution, still shows; that a
-            branch has live; or whose labels guard their evidence.
+            branch has live; whose labels guard their evidence; or whose subject nothing else names.
         scrubbed: The space has been given back. If False, that is done at the next open or sync.
+        evidence: The pieces of evidence that were freed, if that was asked for.
     """
 
     claims: int
     bytes_dropped: int
     kept: int
     scrubbed: bool
+    evidence: int = 0
 
 
-def compact(store: Backend, before: int | None, dry_run: bool, progress: Progress | None) -> CompactionReport:
+def compact(
+    writer: Writer, before: int | None, with_evidence: bool, dry_run: bool, progress: Progress | None
+) -> CompactionReport:
     """Drop the bodies of the claims that were dead here before a time."""
-    if isinstance(store, BranchStore):
+    if isinstance(store := writer.log().store, BranchStore):
         raise UsageError("a branch shares its parent's ops; compact the parent")
     log = Snapshot(store, store.head().position)
-    bases = [record.base for record in branch_records(store)]
+    bases = [branch.base for branch in all_branches(store)]
+    has_erasures = bool(losses_of(store).erasures)
     horizon = log.position if before is None else position_before(store, before)
     ids: list[bytes] = []
+    evidence: list[bytes] = []
     size = kept = 0
     shown: dict[bytes, bool] = {}
     for rows in row_chunks(store, 0, horizon):
@@ -61,6 +89,10 @@ def compact(store: Backend, before: int | None, dry_run: bool, progress: Progres
                 shown[entry.id] = entry.body is not None if is_receipt else _concerns_a_live_claim(log, entry)
             if shown[entry.id]:
                 kept += sum(dead.pop(target, None) is not None for _, target in entry.header.links)
+        for op_id in dead.keys() - _traceable(log, dead) if has_erasures else ():
+            kept += 1
+            del dead[op_id]
+        evidence += (row.id for row in rows if with_evidence and row.kind == EVIDENCE and row.body)
         ids += dead
         size += sum(dead.values())
         if progress:
@@ -68,7 +100,46 @@ def compact(store: Backend, before: int | None, dry_run: bool, progress: Progres
     for start in range(0, 0 if dry_run else len(ids), _IDS_PER_COMMIT):
         with store.transaction():
             store.write(Commit(stripped=ids[start : start + _IDS_PER_COMMIT], scrub=True))
-    return CompactionReport(len(ids), size, kept, not dry_run and store.scrub())
+    dropped, freed = set(ids), 0
+    for start in range(0, len(evidence), _EVIDENCE_PER_COMMIT):
+        some = evidence[start : start + _EVIDENCE_PER_COMMIT]
+        sizes = [
+            len(e.body or b"") for e in (_unused(store, some, dropped) if dry_run else _free(writer, some))
+        ]
+        freed, size = freed + len(sizes), size + sum(sizes)
+    if freed and not dry_run:
+        finish_erasures(store)
+    return CompactionReport(len(ids), size, kept, not dry_run and store.scrub(), freed)
+
+
+def _traceable(log: Snapshot, claims: Collection[bytes]) -> set[bytes]:
+    """Return the dead claims that erasing their subject would still find, through the ops that ended them."""
+    enders = not_erased(log, log.linking(claims, (CLAIM, RETRACTION)))
+    return targets(enders, Role.REPLACES) | targets(enders, Role.RETRACTS)
+
+
+def _unused(store: Backend, evidence: list[bytes], dropped: Collection[bytes]) -> list[Entry]:
+    """Return the evidence that no op with a body links to, here, on a branch or in a quarantine."""
+    used: set[bytes] = set()
+    for each in store, *all_branches(store):
+        linking = (e for e in Snapshot(each).linking(evidence) if e.live or e.id not in dropped)
+        users = (e for e in [*linking, *quarantined(each)] if e.body is not None and e.header.kind != LABEL)
+        used.update(target for user in users for _, target in user.header.links)
+    return [each for each in Snapshot(store).entries(evidence) if each.body and each.id not in used]
+
+
+def _free(writer: Writer, evidence: list[bytes]) -> list[Entry]:
+    """Erase unused evidence, as peers admit it without its body in no other way."""
+    with writer.together() as draft:
+        unused = _unused(draft.store, evidence, ())
+        homes: dict[bytes, set[str | None]] = {each.id: set() for each in unused}
+        for claim in draft.log().linking(homes):
+            for cited in homes.keys() & claim.header.targets(Role.CITES):
+                homes[cited].add(claim.header.namespace)
+        # Apart by who cited it, so that a filtered sync carries no erasure of what it does not follow.
+        for some in grouped(unused, lambda each: frozenset(homes[each.id])).values():
+            draft.add(ERASURE, None, ErasureBody("compacted, as nothing cites it"), link(Role.ERASES, some))
+    return unused
 
 
 def _concerns_a_live_claim(log: Snapshot, entry: Entry) -> bool:

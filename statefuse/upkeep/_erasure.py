@@ -1,32 +1,35 @@
-"""Choosing what an erasure lists, and writing it."""
+"""Working out all that an erasure must list, and writing it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
-from statefuse.errors import ValidationError
 from statefuse.materialize._fold import active_claims
 from statefuse.materialize._spans import grouped
 from statefuse.ops._bodies import ErasureBody, RetractionBody
-from statefuse.ops._codec import Entry, hash_idempotency_key
-from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, PREDICATE_RULE, RETRACTION, SOURCE, Header, Role
-from statefuse.ops._keys import clean_name, document_topic, topic_key, topic_prefix
-from statefuse.ops._values import canonical, clean_text
-from statefuse.reads._changes import chunks
+from statefuse.ops._codec import Entry, digest, encode, hash_idempotency_key, time_bytes
+from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, Role
+from statefuse.ops._keys import topic_key
+from statefuse.ops._limits import MAX_BATCH_OPS
+from statefuse.ops._values import clean_text
+from statefuse.stores import _quarantine
 from statefuse.stores._admission import settle
+from statefuse.stores._backend import Backend
 from statefuse.stores._branch_store import BranchStore
-from statefuse.stores._branches import all_branches
+from statefuse.stores._branches import all_branches, scratch_branch
+from statefuse.stores._losses import losses_of
 from statefuse.stores._notes import DROPPED_BRANCH
+from statefuse.stores._planning import plan
 from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+from statefuse.stores._screening import verified
+from statefuse.stores._snapshot import Snapshot
 from statefuse.trust._grants import Scope
+from statefuse.upkeep._selection import Ops, Selection, by_id, targets
 from statefuse.writes._draft import Draft, key_collision, link
 from statefuse.writes._writer import Writer
 
 _IDS_PER_OP = 50_000
-
-Ops = dict[bytes, Entry]
+_MOST_SHARED_ERASURES = 50_000
 
 
 class ErasureReport(msgspec.Struct, frozen=True):
@@ -34,9 +37,11 @@ class ErasureReport(msgspec.Struct, frozen=True):
 
     Attributes:
         other_ops: Resolutions, retractions, derivations, documents' updates and other ops that held content.
-        erasure_ids: The ops that carry the erasure to peers. There are none if nothing matched.
+        erasure_ids: The ops that carry the erasure to peers. There are none if nothing matched, unless
+            one was needed to record an idempotency key.
         scrubbed: The bytes are gone from the store's files. If False, a long read in another
-            process or a full disk prevented that, and it is done at the next open or sync.
+            process or a full disk prevented that, and it is done at the next open or sync; or this
+            is a branch, and its parent or another branch still has them.
     """
 
     claims: int
@@ -47,85 +52,55 @@ class ErasureReport(msgspec.Struct, frozen=True):
     scrubbed: bool
 
 
-def selection_of(
-    namespace: object, subject: object, claim_ids: object, source: object
-) -> Callable[[Draft], Ops]:
-    """Check what a caller asked to erase, and return the function that finds it."""
-    if subject is not None and namespace is None:
-        raise ValidationError("namespace", "must be given with a subject")
-    if [namespace, claim_ids, source].count(None) != 2:
-        raise ValidationError(
-            "erase", "takes just one of: a namespace (and a subject), claim ids, or a source"
-        )
-    if claim_ids is not None:
-        return lambda draft: _by_id(draft.held(claim_ids, "claim_ids", CLAIM))
-    if source is not None:
-        return lambda draft: _from_source(draft.log(), clean_text(source, "source"))
-    name = clean_name(namespace, "namespace")
-    if subject is not None:
-        return lambda draft: _of_subject(draft.log(), name, clean_name(subject, "subject"))
-    kept = ERASURE, PREDICATE_RULE
-    return lambda draft: _by_id(
-        _scan(draft.log(), lambda each: each.namespace == name and each.kind not in kept)
-    )
-
-
 def erase(
     writer: Writer,
-    select: Callable[[Draft], Ops],
+    selection: Selection,
     reason: object,
     dry_run: bool,
     key: object,
     now: int,
     within: Scope = None,
 ) -> ErasureReport:
-    """Write the erasure of a selection, here and on each branch, and rid the store's files of it.
+    """Write the erasure of a selection, and rid the store's files of it.
 
-    Ops that quote it from a namespace outside `within` are left alone.
+    One commit lists what is here, on branches and in the quarantine, so a crash or a retry cannot
+    split them. Ops that quote it from a namespace outside `within` are left alone.
     """
-    body = ErasureBody(clean_text(reason, "reason"))
+    key_hash = None if key is None else hash_idempotency_key(key)
+    # Hashed with the key, which is not stored, so that it cannot be used to test a guess at the subject.
+    terms = b"" if key is None else digest(encode([key, *msgspec.structs.astuple(selection)[1:]]))
+    body = ErasureBody(clean_text(reason, "reason"), selection.namespace is not None, terms)
     store = writer.log().store
-    erased, ids = _erase_here(writer, select, body, dry_run, key, now, within)
-    # The bytes of a branch's shared past are its parent's, until the branch is merged.
-    shared = isinstance(store, BranchStore) and any(each.position <= store.base for each in erased.values())
-    for branch in all_branches(store):
-        with suppress(ValidationError):  # It does not hold the claims that were named by id.
-            erased |= _erase_here(writer.on(branch), select, body, dry_run, None, now, within)[0]
-    if not dry_run and store.note(*DROPPED_BRANCH):
+    if dry_run:
+        draft = writer.reading()
+        repeated = key_hash and _written_before(draft, selection, body, key, key_hash)
+        listed, quoting = ({}, {}) if repeated else _reach(draft, selection, within)
+        return _report(listed | quoting, [], scrubbed=False)
+
+    with writer.together() as draft:
+        ids = _written_before(draft, selection, body, key, key_hash) if key_hash else []
+        listed, quoting = ({}, {}) if ids else _reach(draft, selection, within)
+        erased = listed | quoting
+        on_branches = [(each, _uncovered(Snapshot(each), erased)) for each in all_branches(store)]
+        _retract(draft, _uncovered(draft.log(), erased))
+        for namespace, entries in _lists(listed):
+            # A copy takes its original along, even one that has not come here.
+            copied = targets((each for each in entries if each.header.kind == CLAIM), Role.RESTORES)
+            links = link(Role.ERASES, entries) + tuple(
+                (Role.ERASES.value, e) for e in sorted(copied - listed.keys())
+            )
+            ids.append(draft.add(ERASURE, namespace, body, links, None if ids else key_hash))
+        if key_hash and not ids:  # Or a retry would erase what has come since.
+            ids.append(draft.add(ERASURE, selection.namespace, body, (), key_hash))
+    for branch, claims in on_branches:
+        if claims:
+            with writer.on(branch).together() as draft:
+                _retract(draft, claims)
+    settle(store, now)
+    if store.note(*DROPPED_BRANCH):
         with store.transaction():
             store.write(Commit(scrub=True, notes={DROPPED_BRANCH: None}))
-    return _report(erased, ids, scrubbed=not dry_run and store.scrub() and not shared)
-
-
-def _erase_here(
-    writer: Writer,
-    select: Callable[[Draft], Ops],
-    body: ErasureBody,
-    dry_run: bool,
-    key: object,
-    now: int,
-    within: Scope,
-) -> tuple[Ops, list[str]]:
-    key_hash = None if key is None else hash_idempotency_key(key)
-    if dry_run:
-        listed, quoting = _reach(writer.log(), select(writer.reading()), within)
-        return listed | quoting, []
-    with writer.together() as draft:
-        earlier = draft.written_with(key_hash) if key_hash else []
-        if earlier and (
-            earlier[0].header.kind != ERASURE or (earlier[0].body and earlier[0].content() != body)
-        ):
-            raise key_collision(key, earlier[0])
-        log = draft.log()
-        listed, quoting = _reach(log, {} if earlier else select(draft), within)
-        ids = [entry.id.hex() for entry in earlier[:1]]
-        _keep_retracted(draft, log, listed | quoting)
-        for namespace, entries in grouped(listed.values(), lambda entry: entry.header.namespace).items():
-            for start in range(0, len(entries), _IDS_PER_OP):
-                links = link(Role.ERASES, entries[start : start + _IDS_PER_OP])
-                ids.append(draft.add(ERASURE, namespace, body, links, None if ids else key_hash))
-    settle(log.store, now)
-    return listed | quoting, ids
+    return _report(erased, ids, scrubbed=store.scrub() and not _held_beside(store))
 
 
 def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
@@ -134,33 +109,126 @@ def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
     return ErasureReport(counts[0], counts[1], counts[2], len(erased) - sum(counts), ids, scrubbed)
 
 
-def _reach(log: Snapshot, selected: Ops, within: Scope) -> tuple[Ops, Ops]:
+def _written_before(
+    draft: Draft, selection: Selection, body: ErasureBody, key: object, key_hash: bytes
+) -> list[str]:
+    """Return the erasures of the call that this one repeats. Raise if the key was used for another."""
+
+    def is_same(earlier: Entry) -> bool:
+        if earlier.header.kind != ERASURE or earlier.body is None:
+            return False
+        if (said := earlier.content()).terms:
+            return bool(said == body)
+        # The first release kept no terms. Had they been these, it would have left nothing older.
+        found = selection.find(draft.log()).values()
+        return said.reason == body.reason and not any(e.body and e.position < earlier.position for e in found)
+
+    if not (written := draft.written_with(key_hash)):
+        return []
+    if not (first := next(filter(is_same, written), None)):
+        raise key_collision(key, written[0])
+    nearby = draft.store.ids(first.id, time_bytes(first.header.time + MAX_BATCH_OPS), MAX_BATCH_OPS)
+    return sorted(e.id.hex() for e in draft.log().entries(nearby) if e.header.batch == first.header.batch)
+
+
+def _lists(listed: Ops) -> Iterator[tuple[str | None, list[Entry]]]:
+    """Cut what is to be erased into the lists of single erasures."""
+    for namespace, entries in grouped(listed.values(), lambda entry: entry.header.namespace).items():
+        # Evidence goes piece by piece, so that a peer can spare a piece that its other namespaces cite.
+        size = _IDS_PER_OP if namespace else 1 + len(entries) // _MOST_SHARED_ERASURES
+        for start in range(0, len(entries), size):
+            yield namespace, entries[start : start + size]
+
+
+def _reach(draft: Draft, selection: Selection, within: Scope) -> tuple[Ops, Ops]:
     """Return the ops that an erasure must list, and those that it covers by itself as they quote one."""
-    listed = _not_erased(log, selected | _copies(log, selected))
-    cited = [
-        entry for entry in log.entries(_targets(listed.values(), Role.CITES)) if entry.header.kind == EVIDENCE
-    ]
-    others = (entry for entry in log.linking([each.id for each in cited]) if entry.id not in listed)
-    needed = _targets([entry for entry in others if entry.body is not None], Role.CITES)
-    listed |= {entry.id: entry for entry in cited if entry.id not in needed and entry.body is not None}
+    draft.held(selection.claim_ids, "claim_ids", CLAIM)
+    here = draft.log()
+    logs = [here, *map(_whole, all_branches(here.store))]
+    selected: Ops = {}
+    listed: Ops = {}
+    for log in logs:
+        found = selection.find(log)
+        found |= _copies(log, found)
+        selected |= found
+        listed |= by_id(not_erased(log, found.values()))
+        if log_with_waiting := _with_quarantine(log):
+            # What was not admitted is not trusted, so its links must not bring in what was.
+            found = selection.find(log_with_waiting)
+            waiting = (each for each in found.values() if each.position > log.position)
+            listed |= by_id(not_erased(log, waiting))
+
+    cited = targets([*selected.values(), *listed.values()], Role.CITES)
+    evidence = by_id(
+        each for log in logs for each in log.entries(cited) if each.header.kind == EVIDENCE and each.body
+    )
+    for log in map(_whole, family_of(here.store)):
+        others = not_erased(log, (each for each in log.linking(evidence) if each.id not in listed))
+        for needed in targets(not_erased(here, others), Role.CITES):
+            evidence.pop(needed, None)
+    listed |= evidence
 
     quoting: Ops = {}
-    abroad: Ops = {}
-    for entry in log.linking(listed):
-        homes = {
-            listed[each].header.namespace for each in entry.header.targets(Role.QUOTES) if each in listed
-        }
+    further: Ops = {}
+    gone = selected | listed
+    for entry in (each for log in logs for each in log.linking(gone) if each.body is not None):
+        quoted = [gone[each] for each in entry.header.targets(Role.QUOTES) if each in gone]
         namespace = entry.header.namespace
-        if homes and entry.body is not None and (within is None or namespace in within or namespace in homes):
-            # An erasure reaches only into its own namespace, so what quotes from another is listed there.
-            (quoting if namespace in homes else abroad)[entry.id] = entry
-    return listed | abroad, quoting
+        at_home = [each.id for each in quoted if each.header.namespace == namespace]
+        # An erasure covers what quotes the ops that it lists, in its own namespace. The rest is listed too.
+        if any(each in listed for each in at_home):
+            quoting[entry.id] = entry
+        elif at_home or (quoted and (within is None or namespace in within)):
+            further[entry.id] = entry
+    return listed | further, quoting
+
+
+def _whole(store: Backend) -> Snapshot:
+    return Snapshot(store, store.head().position)
+
+
+def family_of(store: Backend) -> list[Backend]:
+    """Return all the logs that share a store's files: the one that is no branch, and every branch."""
+    while isinstance(store, BranchStore):
+        store = store.parent
+    return [store, *all_branches(store)]
+
+
+def quarantined(store: Backend) -> list[Entry]:
+    """Return the sound ops in a store's quarantine."""
+    batches = (verified([each.op for each in batch]) for _, batch in _quarantine.batches(store))
+    return list(by_id(entry for batch in batches for entry in batch.entries).values())
+
+
+def _with_quarantine(log: Snapshot) -> Snapshot | None:
+    """Return a log as if its quarantine had been admitted, or None if that adds nothing."""
+    waiting = quarantined(log.store)
+    held = log.store.positions([each.id for each in waiting])
+    if not (entries := [each for each in waiting if each.id not in held]):
+        return None
+    trial = scratch_branch(log.store, log.position)
+    with trial.transaction():
+        trial.write(plan(trial, entries, 0))
+    return _whole(trial)
+
+
+def _held_beside(store: Backend) -> bool:
+    """Tell whether a store is a branch, and another log in its files has something that it has erased."""
+    if not isinstance(store, BranchStore):
+        return False
+    erasures = Snapshot(store).decode(filter(None, map(store.row_at, losses_of(store).erasures)))
+    listed = targets(erasures, Role.ERASES)
+    held = (
+        each for log in map(_whole, family_of(store)) for each in log.entries(listed) + log.linking(listed)
+    )
+    bodies = by_id(each for each in held if each.body is not None)
+    return len(not_erased(Snapshot(store), bodies.values())) < len(bodies)
 
 
 def _copies(log: Snapshot, ops: Ops) -> Ops:
     """Return the claims that some restore or are restored by, as a rollback copies content."""
     claims = {op_id: entry for op_id, entry in ops.items() if entry.header.kind == CLAIM}
-    family = claims.keys() | _targets(claims.values(), Role.RESTORES)
+    family = claims.keys() | targets(claims.values(), Role.RESTORES)
     restorers = [
         e for e in log.linking(family, [CLAIM]) if not family.isdisjoint(e.header.targets(Role.RESTORES))
     ]
@@ -169,85 +237,30 @@ def _copies(log: Snapshot, ops: Ops) -> Ops:
     return {e.id: e for e in found if e.header.kind == CLAIM and e.header.namespace in namespaces}
 
 
-def _not_erased(log: Snapshot, ops: Ops) -> Ops:
-    """Leave out what is erased already. A compacted op stays in, as a peer may have its body."""
-    bare = [entry for entry in ops.values() if entry.body is None]
-    erasures = log.linking({each.id for each in bare} | _targets(bare, Role.QUOTES), [ERASURE])
+def not_erased(log: Snapshot, ops: Iterable[Entry]) -> list[Entry]:
+    """Leave out what a log's erasures cover. A compacted op stays in, as a peer may have its body."""
+    reach = [(entry, [entry.id, *entry.header.targets(Role.QUOTES)]) for entry in ops]
+    erasures = log.linking({each for _, ids in reach for each in ids}, [ERASURE])
     erased = {
         (each.header.namespace, target) for each in erasures for target in each.header.targets(Role.ERASES)
     }
-    done = {
-        entry.id
-        for entry in bare
-        if any(
-            (entry.header.namespace, each) in erased
-            for each in (entry.id, *entry.header.targets(Role.QUOTES))
-        )
-    }
-    return {op_id: entry for op_id, entry in ops.items() if op_id not in done}
+    return [entry for entry, ids in reach if not any((entry.header.namespace, e) in erased for e in ids)]
 
 
-def _keep_retracted(draft: Draft, log: Snapshot, erased: Ops) -> None:
-    """A value retraction covers nothing once its value is gone, so retract what it covers by id."""
+def _uncovered(log: Snapshot, erased: Ops) -> list[Entry]:
+    """Return the claims that would become active, as a value retraction covers nothing without its value."""
     topics = {entry.topic for entry in erased.values() if entry.header.kind == RETRACTION and entry.topic}
+    claims: list[Entry] = []
     for topic in sorted(topics):
         live = log.live([topic])
         active = {claim.id for claim in active_claims(live)}
-        for claim in active_claims([entry for entry in live if entry.id not in erased]):
-            if claim.id not in active:
-                body = RetractionBody("its value was retracted", about=topic_key(topic).subject)
-                draft.add(
-                    RETRACTION,
-                    claim.header.namespace,
-                    body,
-                    link(Role.RETRACTS, [claim]) + link(Role.QUOTES, [claim]),
-                )
+        left = active_claims([entry for entry in live if entry.id not in erased])
+        claims += (claim for claim in left if claim.id not in active)
+    return claims
 
 
-def _of_subject(log: Snapshot, namespace: str, subject: str) -> Ops:
-    topics = [*topics_under(log.store, topic_prefix(namespace, subject)), document_topic(namespace, subject)]
-    frontier = [entry for some in chunks(topics) for entry in log.ever(some)]
-    retractions = _scan(log, lambda header: header.namespace == namespace and header.kind == RETRACTION)
-    frontier += (
-        entry for entry in retractions if entry.body is not None and entry.content().about == subject
-    )
-    found: Ops = {}
-    while frontier:  # A compacted claim has no key, and is found through what replaced or retracted it.
-        found |= _by_id(frontier)
-        ended = (_targets(frontier, Role.REPLACES) | _targets(frontier, Role.RETRACTS)) - found.keys()
-        frontier = [
-            each for each in log.entries(ended) if each.body is None and each.header.namespace == namespace
-        ]
-    return found
-
-
-def _from_source(log: Snapshot, name: str) -> Ops:
-    def matches(source: Entry) -> bool:
-        return source.id.hex() == name or (
-            source.body is not None and canonical(source.content().actor_id) == canonical(name)
-        )
-
-    found = frontier = _by_id(
-        [each for each in _scan(log, lambda header: header.kind == SOURCE) if matches(each)]
-    )
-    for kind in EVIDENCE, CLAIM:
-        citing = log.linking(frontier, [kind])
-        frontier = _by_id(
-            [each for each in citing if not frontier.keys().isdisjoint(each.header.targets(Role.CITES))]
-        )
-        found = found | frontier
-    return found
-
-
-def _scan(log: Snapshot, wanted: Callable[[Header], bool]) -> Iterator[Entry]:
-    for after, upto in windows(0, log.position):
-        outlines = log.store.outline(after, upto)
-        yield from log.entries([each.id for each in outlines if wanted(header_of(log.store, each))])
-
-
-def _by_id(entries: Iterable[Entry]) -> Ops:
-    return {entry.id: entry for entry in entries}
-
-
-def _targets(entries: Iterable[Entry], role: Role) -> set[bytes]:
-    return {target for entry in entries for target in entry.header.targets(role)}
+def _retract(draft: Draft, claims: Collection[Entry]) -> None:
+    for claim in claims:
+        body = RetractionBody("its value was retracted", about=topic_key(claim.topic or "").subject)
+        links = link(Role.RETRACTS, [claim]) + link(Role.QUOTES, [claim])
+        draft.add(RETRACTION, claim.header.namespace, body, links)

@@ -37,9 +37,9 @@ class Link:
         self._seen = store.head().position
         self.channel = channel_to(store)
 
-    def sink(self, now: Callable[[], int]) -> Sink:
+    def sink(self, now: Callable[[], int], namespaces: list[str] | None) -> Sink:
         """Return the sink for one push."""
-        return StoreSink(self._store, now)
+        return StoreSink(self._store, now, namespaces)
 
     def has_grown(self) -> bool:
         """Tell whether the peer's log has changed since this was last asked, if that is cheap to know."""
@@ -57,8 +57,8 @@ class ServerLink(Link):
         self.may_pull, self.may_push = granted.pull, granted.push
         self.identity = granted.identity
 
-    def sink(self, now: Callable[[], int]) -> Sink:
-        return RemoteSink(self.channel)
+    def sink(self, now: Callable[[], int], namespaces: list[str] | None) -> Sink:
+        return RemoteSink(self.channel, namespaces)
 
     def has_grown(self) -> bool:
         return False

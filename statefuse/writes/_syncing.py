@@ -153,7 +153,7 @@ class Syncer:
             raise AccessError(
                 f"the token for {link.channel.peer} may only read, so nothing was sent; pull instead"
             )
-        sink = link.sink(self._clock.now)
+        sink = link.sink(self._clock.now, namespaces)
         push = Transfer(sink, own, namespaces, progress)
         push.run(None, None)
         if isinstance(sink, RemoteSink) and sink.refused:

@@ -128,3 +128,10 @@ def test_compact_warns_if_the_space_is_not_back_yet(cli, dispute, monkeypatch):
     monkeypatch.setattr(SQLiteStore, "scrub", lambda _: False)
     code, out, err = cli.run("compact a.db")
     assert code == 0 and "1 dead claim" in out and "not given back yet" in err
+
+
+def test_compact_frees_evidence_only_when_asked(cli):
+    cli("add a.db n ana city Porto --evidence moved")
+    cli("update a.db n ana city Ghent")
+    assert cli.json("compact", "a.db")["evidence"] == 0
+    assert "from 1 evidence record." in cli("compact a.db --evidence")

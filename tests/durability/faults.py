@@ -5,7 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from statefuse.sync._access import RIGHTS, Access
 from statefuse.sync._sender import respond
+from statefuse.sync._serving import serve_frame
+from statefuse.writes._links import ServerLink
+from statefuse.writes._syncing import Options
 from tests.durability.frames import fields_of
 
 
@@ -42,6 +46,21 @@ class Network:
             raise Lost
         self.late_replies += 1
         return earlier[-2] if fate == "repeated" else self._random.choice(earlier[:-1])
+
+
+def sync_as_a_client(device, hub, *, limited):
+    """Sync a device's namespaces through the server's end of the protocol, by a limited token or a filter."""
+    access = Access(
+        "token", device.name, frozenset(device.follows) if limited else None, frozenset(RIGHTS), False
+    )
+
+    def transport(frame):
+        return serve_frame(hub.memory.store, access, frame, hub.memory._clock.now)
+
+    transport.location = hub.name
+    device.memory._syncer.exchange(
+        ServerLink(transport), Options(True, None if limited else device.follows), None
+    )
 
 
 _STEPS = "write", "scrub", "save_checkpoint", "_run_many", "_append", "_envelopes"

@@ -1,7 +1,13 @@
 """What the simulation knows apart from the replicas, and what it demands of them."""
 
-from statefuse import Claim, Erasure, Memory, Retraction
+import re
+
+from statefuse import Claim, Erasure, Memory, Retraction, Source
+from statefuse.ops._codec import decode_header
+from statefuse.ops._header import Role
 from tests.upkeep.looking import active_ids, picture, traces
+
+_SECRET = re.compile(rb"secret-[0-9a-f]{16}")
 
 
 class Ledger:
@@ -13,31 +19,53 @@ class Ledger:
         self.erasures = {}
         self.keys = {}  # Of each claim.
         self.claimed = {}  # (key, value) of each claim and value retraction.
-        self.markers = {}  # The text that only this op holds.
-        self.quotes = {}
+        self.headers = {}
+        self._links = {}
+        self.actors = {}  # Of each source.
+        self.holders = {}  # The ops that hold each secret. A rollback makes copies.
+        self.about = {}  # The ops whose erasure must take each secret along.
+        self.condemning = []  # For each erasure of a subject or a namespace, a test of what it asked for.
+        self.picked = set()  # What was erased by id or by source.
+
+    def links(self, op_id, role):
+        return self._links.get((op_id, role), frozenset())
+
+    def subject_of(self, op_id):
+        """Return (namespace, subject) of a claim or a retraction."""
+        key, _ = self.claimed.get(op_id, (None, None))
+        ended = sorted(self.links(op_id, Role.RETRACTS))
+        return tuple(key[:2]) if key else self.subject_of(ended[0]) if ended else None
 
     def written(self, replica, returned, *, acknowledged):
         """Take in one write, whose calls `returned` some ids, though its commit may have crashed."""
-        new = {op.op_id: op for op in replica.memory.ops() if op.op_id not in replica.held}
+        new = {op.op_id: op for op in replica.memory.ops() if op.op_id not in self.originals}
         if acknowledged or new:
             assert returned <= new.keys() | replica.held, "a write is there only in part"
         self.originals |= new
-        self.owed |= new.keys()
+        # What has no namespace leaves a device only if the namespace needs it.
+        self.owed |= {op_id for op_id, op in new.items() if op.namespace or not replica.follows}
         for namespace in {op.namespace for op in new.values()} - {None}:
             batch = {op_id for op_id, op in new.items() if op.namespace == namespace}
             assert {new[op_id].batch_size for op_id in batch} == {len(batch)}
             self.batches.append(batch)
         for op_id, op in new.items():
+            self.headers[op_id] = decode_header(op.header)
+            for role, target in self.headers[op_id].links:
+                self._links.setdefault((op_id, role), set()).add(target.hex())
+            self.silences[op_id] = self.links(op_id, Role.REPLACES) | self.links(op_id, Role.RETRACTS)
+            for secret in _SECRET.findall(op.body or b""):
+                self.holders.setdefault(secret.decode(), set()).add(op_id)
             match record := op.record:
+                case Source():
+                    self.actors[op_id] = record.actor_id
                 case Claim():
                     self.keys[op_id] = record.key
                     self.claimed[op_id] = record.key, record.value
-                    self.silences[op_id] = set(record.replaces)
                 case Retraction():
                     self.claimed[op_id] = record.key, record.value
-                    self.silences[op_id] = set(record.retracts)
                 case Erasure():
                     self.erasures[op_id] = self.silences[op_id] = set(record.erases)
+        return new.keys()
 
     def check(self, replica):
         """Demand what must hold at every moment."""
@@ -47,6 +75,28 @@ class Ledger:
         replica.held = held
         assert all(batch <= held or batch.isdisjoint(held) for batch in self.batches), "a batch shows in part"
         assert not (revived := active_ids(replica.memory) & self._silenced(held)), f"{revived} revived"
+        bare = {op.op_id for op in replica.memory.ops() if op.body is None} - self.erased(held)
+        assert bare <= self._silenced(held) & self.keys.keys(), f"{replica.name} lost content unasked"
+
+    def erased(self, held):
+        """Return the ops that the erasures among some ops cover."""
+        if not (listed := self._listed(held)):
+            return set()
+        return {
+            op_id
+            for op_id, header in self.headers.items()
+            if any((header.namespace, each) in listed for each in (op_id, *self.links(op_id, Role.QUOTES)))
+        }
+
+    def _listed(self, held):
+        erasures = held & self.erasures.keys()
+        return {(self.headers[each].namespace, target) for each in erasures for target in self.erasures[each]}
+
+    def evidence_in_use(self, replica, *, outside=()):
+        """Return the readable evidence that readable claims cite from outside some namespaces."""
+        readable = {op.op_id for op in replica.memory.ops() if op.body is not None}
+        claims = (each for each in readable & self.keys.keys() if self.headers[each].namespace not in outside)
+        return readable & set().union(*(self.links(each, Role.CITES) for each in claims))
 
     def excuse_what_nobody_holds(self, replicas):
         """A restore loses what the restored replica alone held."""
@@ -71,16 +121,28 @@ class Ledger:
             assert (report := replica.memory.verify()).ok, report
             self.check_erased(replica)
 
-    def check_erased(self, replica):
-        """Demand that all that the replica's erasures cover is gone from its ops and its files."""
-        erased = set().union(*(ids for op_id, ids in self.erasures.items() if op_id in replica.held))
-        erased |= {op_id for op_id, quoted in self.quotes.items() if quoted & erased}
-        assert [op for op in replica.memory.ops() if op.op_id in erased and op.body is not None] == []
-        if replica.path:
-            assert traces(replica.path, *(self.markers[each] for each in erased & self.markers.keys())) == []
+    def check_erased(self, replica, *, files=True):
+        """Demand that the text which the replica's erasures cover is in no op, history or file of its own."""
+        erased, listed = self.erased(replica.held), self._listed(replica.held)
+        secrets = {
+            secret
+            for secret, holders in self.holders.items()
+            if holders <= erased
+            or holders & erased & self.keys.keys()
+            or any(
+                (self.headers[op].namespace, each) in listed for op in holders for each in self.about[secret]
+            )
+        }
+        for log in replica.logs():
+            shown = [op.body or b"" for op in log.memory.ops()]
+            keys = {self.keys[each] for each in erased & self.keys.keys()}
+            shown += (op.body or b"" for key in keys for op in log.memory.history(*key))
+            assert not secrets & {each.decode() for each in _SECRET.findall(b" ".join(shown))}
+        if replica.path and files:
+            assert traces(replica.path, *secrets) == []
 
     def _silenced(self, held):
-        return set().union(*(targets for op_id, targets in self.silences.items() if op_id in held))
+        return self.erased(held).union(*(self.silences[op_id] for op_id in held))
 
     def _untouched_claims(self, held):
         retracted = {self.claimed[op_id] for op_id in (held & self.claimed.keys()) - self.keys.keys()}

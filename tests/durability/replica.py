@@ -10,9 +10,16 @@ _START = datetime(2030, 1, 1, tzinfo=timezone.utc)
 
 
 class Replica:
-    """`path` is None for one in memory. `held` is the ids that it had when last looked at."""
+    """`path` is None for one in memory. `held` is the ids that it had when last looked at.
 
-    def __init__(self, name, path, skew_seconds):
+    A device `follows` some namespaces, and writes and syncs only those.
+    """
+
+    parent = None
+
+    def __init__(self, name, path, skew_seconds, follows=None):
+        self.follows = follows
+        self.branch = None
         self.name = name
         self.path = path
         self.held = set()
@@ -25,6 +32,14 @@ class Replica:
         self.memory = Memory.open(self.path, **options) if self.path else Memory(**options)
         if self.path:
             self.memory.store._skip_syncs()  # The machine never loses power here, only the process.
+        if self.branch and not self.memory.branches():  # A backup from before it was restored.
+            self.branch = None
+        elif self.memory.branches():
+            self.branch = self.branch or Branch(self)
+            self.branch.memory = self.memory.branch("trial")
+
+    def logs(self):
+        return [self, self.branch] if self.branch else [self]
 
     def restart(self, *, crashed):
         (self.memory.store if crashed else self.memory).close()
@@ -44,3 +59,16 @@ class Replica:
         self.memory.close()
         shutil.copyfile(self.path, path)
         self._open()
+
+
+class Branch:
+    """A replica's one branch, which shares its files and its crashes."""
+
+    def __init__(self, parent, at=None):
+        self.parent, self.path, self.follows = parent, parent.path, parent.follows
+        self.name = f"{parent.name}#trial"
+        self.memory = parent.memory.branch("trial", at=at)
+        self.held = set()
+
+    def logs(self):
+        return [self]

@@ -7,15 +7,17 @@ import pytest
 from tests.durability.simulation import simulate
 from tests.durability.soak import SOAK
 
-SEEDS, PER_TEST = (1000, 50) if SOAK else (16, 8)
+SEEDS, PER_TEST = (1000, 50) if SOAK else (12, 12)
 EVENTS = {
     *("writes", "batches", "erasures", "compactions", "pulls", "syncs", "partitions", "crashes", "restores"),
     *("copied files", "lost replies", "repeated replies", "reordered replies", "ops"),
+    *("rollbacks", "branches", "merges", "syncs by a limited token", "syncs by a filter", "retried erasures"),
+    *("erased ops", "freed evidence", "runs with erasure"),
 }
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, PER_TEST))
-def test_replicas_converge_and_lose_no_acknowledged_write(tmp_path, first):
+def test_replicas_converge_and_lose_only_what_was_erased(tmp_path, first):
     tally = Counter()
     for seed in range(first, first + PER_TEST):
         with TemporaryDirectory(dir=tmp_path) as folder:

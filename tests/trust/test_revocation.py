@@ -3,6 +3,7 @@
 import pytest
 
 from statefuse import Memory, UndoReport, ValidationError
+from statefuse.policy import add_labels, labels, remove_labels
 from tests.sync.peers import holds, ids, write_batch
 from tests.trust.kit import EVERYTHING, SEAT, Signer, write_trust
 
@@ -125,3 +126,44 @@ def test_revoking_keeps_what_was_admitted_and_stops_the_rest(owner, rogue, trust
     owner.undo_signed_by(rogue.public_key)
     (newcomer := Memory(trust=trust)).sync_from(owner)
     assert (newcomer.get(*SEAT).status, holds(newcomer)) == ("unknown", {old: "untrusted"})
+
+
+def test_undo_brings_back_the_labels_that_the_key_removed_and_ends_those_it_gave(owner, rogue):
+    seat = owner.add_claim(*SEAT, "aisle", evidence_ids=[evidence := owner.add_evidence("chat://1")])
+    add_labels(owner, [seat, evidence], ["pii", "secret"], actor_id="kim")
+    rogue.sync_from(owner)
+    for label in "pii", "secret":
+        remove_labels(rogue, [seat, evidence], [label], actor_id="kim")
+    add_labels(rogue, [seat], ["public"], actor_id="kim")
+    assert undo(owner, rogue, dry_run=True).labellings_undone == 2
+    assert labels(owner, seat) == ["public"]
+
+    assert undo(owner, rogue).labellings_undone == 2
+    (peer := Memory()).sync_from(owner)
+    assert labels(peer, seat) == labels(peer, evidence) == ["pii", "secret"]
+    remove_labels(owner, [seat], ["pii"], actor_id="kim")
+    assert (undo(owner, rogue).labellings_undone, labels(owner, seat)) == (0, ["secret"])
+
+
+def test_undo_does_not_bring_back_a_label_that_someone_else_removed_since(owner, rogue):
+    add_labels(owner, [seat := owner.add_claim(*SEAT, "aisle")], ["pii", "draft"], actor_id="kim")
+    rogue.sync_from(owner)
+    remove_labels(rogue, [seat], ["pii"], actor_id="kim")
+    owner.sync_from(rogue)
+    remove_labels(owner, [seat], ["draft"], actor_id="kim")
+    undo(owner, rogue)
+    assert labels(owner, seat) == ["pii"]
+
+
+@pytest.mark.parametrize(("earlier", "values"), [("none", 3), ("replaced", 2), ("concurrent", 2)])
+def test_undo_puts_back_the_rule_that_held_without_the_key(owner, rogue, earlier, values):
+    for value in "aisle", "Aisle", "window":
+        owner.add_claim(*SEAT, value)
+    if earlier != "none":
+        owner.declare_predicate(SEAT[0], SEAT[2], compare="text")
+    if earlier == "replaced":
+        rogue.sync_from(owner)
+    rogue.declare_predicate(SEAT[0], SEAT[2], compare="number")
+    rogue.declare_predicate(SEAT[0], SEAT[2], multi_valued=True)
+    assert [undo(owner, rogue).rules_undone for _ in range(2)] == [1, 0]
+    assert [len(conflict.values) for conflict in owner.conflicts()] == [values]

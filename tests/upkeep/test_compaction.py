@@ -169,3 +169,38 @@ def test_a_compaction_that_died_before_the_rewrite_is_finished_at_the_next_open(
     memory.store.close()
     with Memory.open(path):
         assert traces(path, "city 0 of many") == []
+
+
+def test_evidence_that_nothing_left_cites_is_freed_on_request_and_peers_agree(path, memory):
+    unused, dead, live, on_branch = (memory.add_evidence("chat://1", f"evidence {n}") for n in range(4))
+    old = memory.add_claim(*CITY, "Porto", evidence_ids=[dead, live])
+    peer = copy_of(memory)
+    memory.update_claim(*CITY, "Ghent", evidence_ids=[live])
+    memory.branch("trial").add_claim(*PHONE, "555-0100", evidence_ids=[on_branch])
+    answers = picture(memory)[:2]
+    assert memory.compact(evidence=True, before="2020-01-01").evidence == 0
+
+    plan = memory.compact(evidence=True, dry_run=True)
+    assert (plan.claims, plan.evidence, bare_ids(memory)) == (1, 2, set())
+    report = memory.compact(evidence=True)
+    assert (report.evidence, report.bytes_dropped, report.scrubbed) == (2, plan.bytes_dropped, True)
+    assert (bare_ids(memory), picture(memory)[:2]) == ({old, unused, dead}, answers)
+    assert traces(path, "evidence 0", "evidence 1") == []
+    assert memory.compact(evidence=True).evidence == 0
+    peer.sync(memory)
+    assert picture(peer) == picture(copy_of(memory)) == picture(memory)
+
+
+def test_evidence_is_not_freed_from_under_a_claim_that_waits_in_the_quarantine(memory):
+    evidence = memory.add_evidence("chat://1", "she moved")
+    with (other := copy_of(memory)).batch():
+        claim = other.add_claim(*CITY, "Ghent", evidence_ids=[evidence])
+        other.add_claim(*PHONE, "555-0100")
+    memory.store.append(other.op(claim))
+    assert memory.compact(evidence=True).evidence == 0
+
+
+def test_a_claim_that_is_live_on_a_branch_of_a_branch_is_kept(memory):
+    versions(memory, 2)
+    inner = memory.branch("outer").branch("inner", at=1)
+    assert (memory.compact().kept, inner.get(*CITY).value) == (1, "city 0 of many")

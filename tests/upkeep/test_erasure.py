@@ -241,3 +241,73 @@ def test_a_long_read_elsewhere_is_reported_and_the_next_sync_finishes_the_job(tm
         assert traces(path, "topsecret-")
         memory.sync_from(Memory())
         assert traces(path, "topsecret-") == []
+
+
+def test_a_retry_with_its_key_does_not_erase_what_a_branch_has_gained_since(memory):
+    memory.add_claim(*CITY, "Porto", evidence_ids=[memory.add_evidence("chat://1")])
+    first = memory.erase(namespace="n", subject="ana", idempotency_key="k")
+    (branch := memory.branch("trial")).add_claim(*CITY, "Ghent")
+    assert memory.erase(namespace="n", subject="ana", idempotency_key="k", dry_run=True).claims == 0
+    assert memory.erase(namespace="n", subject="ana", idempotency_key="k").erasure_ids == first.erasure_ids
+    assert (len(first.erasure_ids), branch.get(*CITY).value) == (2, "Ghent")
+
+
+def test_a_key_is_remembered_though_nothing_matched(memory):
+    assert memory.erase(namespace="n", subject="ana", idempotency_key="k").claims == 0
+    memory.add_claim(*CITY, "Porto")
+    memory.erase(namespace="n", subject="ana", idempotency_key="k")
+    assert memory.get(*CITY).value == "Porto"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"namespace": "n", "subject": "bo"}, {"namespace": "n"}, {"source": "ana"}, {"claim_ids": []}],
+    ids=str,
+)
+def test_a_key_cannot_be_used_again_for_another_selection(other):
+    (memory := Memory()).add_claim(*CITY, "Porto")
+    memory.erase(namespace="n", subject="ana", idempotency_key="k")
+    memory.add_claim("n", "bo", "city", "Oslo")
+    with pytest.raises(OpCollisionError):
+        memory.erase(**other, idempotency_key="k")
+    assert memory.get("n", "bo", "city").value == "Oslo"
+
+
+def test_a_key_that_the_first_release_used_is_not_taken_for_a_subject_that_it_left():
+    (memory := Memory()).add_claim(*CITY, "Porto")
+    memory.add_claim("n", "bo", "city", "Oslo")
+    with patch("statefuse.upkeep._erasure.digest", return_value=b""):  # It stored no terms.
+        first = memory.erase(namespace="n", subject="ana", idempotency_key="k")
+    memory.add_claim(*CITY, "Ghent")
+    assert memory.erase(namespace="n", subject="ana", idempotency_key="k").erasure_ids == first.erasure_ids
+    with pytest.raises(OpCollisionError):
+        memory.erase(namespace="n", subject="bo", idempotency_key="k")
+
+
+def test_evidence_stays_for_a_claim_on_a_branch_and_for_one_that_is_compacted_here(memory):
+    first, second = evidence = [memory.add_evidence("chat://1", words) for words in ("one", "two")]
+    memory.add_claim(*CITY, "Porto", evidence_ids=evidence)
+    memory.retract_claim(memory.add_claim("n", "bo", "city", "Oslo", evidence_ids=[first]))
+    memory.compact()
+    memory.branch("trial").add_claim("n", "cy", "city", "Rome", evidence_ids=[second])
+    assert counts(memory.erase(namespace="n", subject="ana")) == (1, 0, 0, 0)
+
+
+def test_a_branch_does_not_say_scrubbed_while_its_parent_has_the_text(path, memory):
+    (branch := memory.branch("trial")).add_claim(*CITY, "topsecret-city")
+    memory.sync_from(branch)
+    for _ in range(2):
+        assert not branch.erase(namespace="n", subject="ana").scrubbed
+    memory.sync_from(branch)
+    assert branch.erase(namespace="n", subject="ana").scrubbed
+    assert traces(path, "topsecret-") == []
+
+
+def test_a_claim_of_the_subject_that_waits_in_the_quarantine_goes_too(path, memory):
+    with (other := Memory()).batch():
+        secret, kept = other.add_claim(*CITY, "topsecret-city"), other.add_claim("n", "bo", "city", "Oslo")
+    memory.store.append(other.op(secret))
+    report = memory.erase(namespace="n", subject="ana")
+    assert (report.claims, report.scrubbed, traces(path, "topsecret-")) == (1, True, [])
+    memory.sync_from(other)
+    assert (active_ids(memory), traces(path, "topsecret-")) == ({kept}, [])

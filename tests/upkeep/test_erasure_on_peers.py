@@ -4,6 +4,7 @@ import pytest
 
 from statefuse import Memory
 from tests.ops.forging import CLAIM_BODY, forge_batch
+from tests.server.kit import Running
 from tests.sync.peers import altered, holding, pages
 from tests.upkeep.damage import CITY, PHONE, copy_of
 from tests.upkeep.looking import picture, traces
@@ -119,4 +120,80 @@ def test_the_content_of_a_damaged_copy_is_never_kept_where_no_erasure_could_find
     op = author.op(claim)
     memory.sync_from(holding(altered(op, header=op.header.replace(b"\xa1n", b"\xa1m"))))
     assert [each.op_id for each in memory.quarantine()] == [claim]
+    assert traces(path, "topsecret-") == []
+
+
+@pytest.mark.parametrize("way", ["limited token", "full token", "store", "pull by the hub", "bundle"])
+def test_a_device_that_follows_one_namespace_erases_it_and_spares_shared_evidence(tmp_path, request, way):
+    hub, device = Memory.open(path := tmp_path / "hub.db"), Memory(replica_id="agent")
+    request.addfinalizer(hub.close)
+    shared, own = (
+        hub.add_evidence("chat://1", "both were there"),
+        hub.add_evidence("chat://2", "topsecret-words"),
+    )
+    hub.add_claim("ana", "ana", "city", "topsecret-city", evidence_ids=[shared, own])
+    bo = hub.add_claim("bo", "bo", "city", "Oslo", evidence_ids=[shared])
+    device.sync_from(hub, namespaces=["ana"])
+    assert device.erase(namespace="ana").evidence == 2
+
+    if way.endswith("token"):
+        request.addfinalizer((server := Running(hub)).stop)
+        limit = {"namespaces": ["ana"]}
+        rights, options = (limit, {}) if way == "limited token" else ({}, limit)
+        for _ in range(2):
+            device.sync(server.url, token=server.token(**rights), **options)
+    elif way == "store":
+        device.sync(hub, namespaces=["ana"])
+    elif way == "bundle":
+        device.create_bundle(tmp_path / "out.bundle", namespaces=["ana"])
+        hub.apply_bundle(tmp_path / "out.bundle")
+    else:
+        hub.sync_from(device, namespaces=["ana"])
+    assert (traces(path, "topsecret-"), hub.quarantine()) == ([], [])
+    assert [each.content for each in hub.evidence(bo)] == ["both were there"]
+
+    hub.erase(namespace="bo")
+    assert traces(path, "both were there") == []
+
+
+@pytest.mark.parametrize("ending", ["rollback", "value retraction"])
+@pytest.mark.parametrize("compacted", ["on the hub afterwards", "by the author beforehand"])
+def test_erasing_again_finds_a_compacted_claim_whose_retraction_the_first_erasure_took(ending, compacted):
+    (author := Memory()).add_claim(*CITY, "topsecret-city")
+    hub = copy_of(author)
+    author.add_claim(*CITY, "topsecret-city")
+    third = copy_of(author)
+    author.rollback(0) if ending == "rollback" else author.retract_value(*CITY, "topsecret-city")
+    if compacted == "by the author beforehand":
+        author.compact()
+    hub.erase(namespace="n", subject="ana")
+    hub.sync(author)
+    hub.compact()
+    assert hub.erase(namespace="n", subject="ana").claims == 1
+    for each in author, third:
+        each.sync(hub)
+        assert "topsecret" not in repr([*each.ops(), *each.history(*CITY)])
+
+
+def test_compaction_keeps_a_dead_claim_whose_subject_nothing_else_names(path, memory):
+    write_secret(memory)
+    author = copy_of(memory)
+    author.erase(claim_ids=[author.update_claim(*CITY, "Ghent")])
+    assert author.compact().kept == 1
+    author.erase(namespace="n", subject="ana")
+    memory.sync_from(author)
+    assert traces(path, "topsecret-") == []
+
+
+def test_erasing_again_takes_the_words_about_a_copy_that_the_first_erasure_had_not_seen(path, memory):
+    write_secret(memory)
+    other, start = copy_of(memory), memory.status().ops
+    other.update_claim(*CITY, "Ghent")
+    other.rollback(start)
+    other.add_claim(*CITY, "Oslo")
+    (conflict,) = other.conflicts()
+    other.resolve(conflict, outcome="abstain", reason="topsecret-reason")
+    for _ in range(2):
+        memory.erase(namespace="n", subject="ana")
+        memory.sync(other)
     assert traces(path, "topsecret-") == []

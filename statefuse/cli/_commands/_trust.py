@@ -115,7 +115,7 @@ def undo_signed_by(
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
-    """Retract a key's claims, and reopen its resolutions.
+    """Take back a key's claims, resolutions, labels and rules.
 
     Revoke the key in the trust file first, so that no more of its ops are admitted. It is safe to repeat.
 
@@ -143,6 +143,8 @@ def _show_undo(report: UndoReport, dry_run: bool) -> None:
         ("Retracted", "Would retract", report.claims_retracted, "claim"),
         ("Withdrew", "Would withdraw", report.value_retractions_withdrawn, "value retraction"),
         ("Reopened", "Would reopen", report.resolutions_reopened, "resolution"),
+        ("Put back the labels of", "Would put back the labels of", report.labellings_undone, "op"),
+        ("Put back", "Would put back", report.rules_undone, "predicate rule"),
     ]
     lines = [f"{would if dry_run else did} {counted(n, noun)}." for did, would, n, noun in counts if n]
     say(" ".join(lines) or "Nothing that the key signed is left to undo.")

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from statefuse.cli._json import BackupReport, CompactionDetail, show_json
 from statefuse.cli._locations import is_database, real_path
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Store
+from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.stores._files import beside
 from statefuse.wording._descriptions import size_text
@@ -41,21 +41,27 @@ def compact(
     before: Annotated[
         str | None, Option(metavar="TIME", help="Only claims that were dead here by then, in ISO 8601.")
     ] = None,
+    evidence: Annotated[
+        bool, Option("--evidence", help="Also erase, here and on peers, evidence that no claim left cites.")
+    ] = False,
     dry_run: DryRun = False,
+    replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
     """Drop the bodies of dead claims, to give space back.
 
-    Answers and the digest stay as they were. History no longer shows replaced or retracted values.
+    Answers stay as they were, and without --evidence so does the digest. History no longer shows replaced or
+    retracted values.
 
     Example:
       statefuse compact a.db --dry-run
       statefuse compact a.db --before 2026-01-01
     """
-    with progress_bar("Compacting") as progress, opened(store, app) as memory:
+    with progress_bar("Compacting") as progress, opened(store, app, replica_id, signing_key) as memory:
         size = _size_on_disk(store)
-        report = memory.compact(before=before, dry_run=dry_run, progress=progress)
+        report = memory.compact(before=before, evidence=evidence, dry_run=dry_run, progress=progress)
     detail = CompactionDetail(
         **msgspec.structs.asdict(report),
         size_before=size,
@@ -77,9 +83,10 @@ def _size_on_disk(store: str) -> int | None:
 
 
 def _show_compaction(detail: CompactionDetail, store: str, dry_run: bool) -> None:
-    if detail.claims:
+    counts = (detail.claims, "dead claim"), (detail.evidence, "evidence record")
+    if what := " and ".join(counted(count, noun) for count, noun in counts if count):
         done = "Would drop" if dry_run else "Dropped"
-        say(f"{done} {size_text(detail.bytes_dropped)} from {counted(detail.claims, 'dead claim')}.")
+        say(f"{done} {size_text(detail.bytes_dropped)} from {what}.")
     else:
         say("There is nothing to compact.")
     if detail.kept:

@@ -1,0 +1,113 @@
+"""Finding the ops that a caller asked to erase."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+import msgspec
+
+from statefuse.errors import ValidationError
+from statefuse.ops._codec import Entry, parse_id
+from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, PREDICATE_RULE, RETRACTION, SOURCE, Header, Role
+from statefuse.ops._keys import clean_name, document_topic, topic_prefix
+from statefuse.ops._values import canonical, clean_text
+from statefuse.reads._changes import chunks
+from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+
+Ops = dict[bytes, Entry]
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """What to erase. `find` returns it from one log, and the other fields are the caller's terms."""
+
+    find: Callable[[Snapshot], Ops]
+    namespace: str | None = None
+    subject: str | None = None
+    claim_ids: tuple[str, ...] = ()
+    source: str | None = None
+
+
+def selection_of(namespace: object, subject: object, claim_ids: object, source: object) -> Selection:
+    """Check what a caller asked to erase."""
+    if subject is not None and namespace is None:
+        raise ValidationError("namespace", "must be given with a subject")
+    if [namespace, claim_ids, source].count(None) != 2:
+        raise ValidationError(
+            "erase", "takes just one of: a namespace (and a subject), claim ids, or a source"
+        )
+    if claim_ids is not None:
+        if isinstance(claim_ids, str | bytes | Mapping) or not isinstance(claim_ids, Iterable):
+            raise ValidationError("claim_ids", f"must be a list of ids, not {type(claim_ids).__name__}")
+        ids = sorted({parse_id(each, "claim_ids") for each in claim_ids})
+        return Selection(lambda log: by_id(log.entries(ids)), claim_ids=tuple(map(bytes.hex, ids)))
+    if source is not None:
+        origin = clean_text(source, "source")
+        return Selection(lambda log: _from_source(log, origin), source=origin)
+    name = clean_name(namespace, "namespace")
+    if subject is not None:
+        about = clean_name(subject, "subject")
+        return Selection(lambda log: _of_subject(log, name, about), name, about)
+    kept = ERASURE, PREDICATE_RULE
+    return Selection(
+        lambda log: by_id(_scan(log, lambda each: each.namespace == name and each.kind not in kept)), name
+    )
+
+
+def _of_subject(log: Snapshot, namespace: str, subject: str) -> Ops:
+    topics = [*topics_under(log.store, topic_prefix(namespace, subject)), document_topic(namespace, subject)]
+    frontier = [entry for some in chunks(topics) for entry in log.ever(some)]
+    earlier: set[bytes] = set()
+    for entry in _scan(log, lambda each: each.namespace == namespace and each.kind in (RETRACTION, ERASURE)):
+        if entry.body is None:
+            continue
+        if entry.header.kind == RETRACTION and entry.content().about == subject:
+            frontier.append(entry)
+        elif entry.header.kind == ERASURE and entry.content().is_whole:
+            earlier.update(entry.header.targets(Role.ERASES))
+    # An earlier erasure may have taken the last op that named a subject, and missed a claim that its author
+    # had not seen. Whichever subject that was, it was to go, so what it left behind goes now.
+    frontier += (
+        entry
+        for entry in log.entries(earlier) + log.linking(earlier, [CLAIM, RETRACTION])
+        if entry.body is None
+        and entry.header.namespace == namespace
+        and not earlier.isdisjoint([entry.id, *entry.header.targets(Role.QUOTES)])
+    )
+    found: Ops = {}
+    while frontier:  # A compacted claim has no key, and is found through what replaced or retracted it.
+        found |= by_id(frontier)
+        ended = (targets(frontier, Role.REPLACES) | targets(frontier, Role.RETRACTS)) - found.keys()
+        frontier = [
+            each for each in log.entries(ended) if each.body is None and each.header.namespace == namespace
+        ]
+    return found
+
+
+def _from_source(log: Snapshot, name: str) -> Ops:
+    def matches(source: Entry) -> bool:
+        return source.id.hex() == name or (
+            source.body is not None and canonical(source.content().actor_id) == canonical(name)
+        )
+
+    found = frontier = by_id(filter(matches, _scan(log, lambda header: header.kind == SOURCE)))
+    for kind in EVIDENCE, CLAIM:
+        citing = log.linking(frontier, [kind])
+        frontier = by_id(
+            [each for each in citing if not frontier.keys().isdisjoint(each.header.targets(Role.CITES))]
+        )
+        found = found | frontier
+    return found
+
+
+def _scan(log: Snapshot, wanted: Callable[[Header], bool]) -> Iterator[Entry]:
+    for after, upto in windows(0, log.position):
+        outlines = log.store.outline(after, upto)
+        yield from log.entries([each.id for each in outlines if wanted(header_of(log.store, each))])
+
+
+def by_id(entries: Iterable[Entry]) -> Ops:
+    """Index ops by their ids."""
+    return {entry.id: entry for entry in entries}
+
+
+def targets(entries: Iterable[Entry], role: Role) -> set[bytes]:
+    """Return the ids that any of some ops link to with one role."""
+    return {target for entry in entries for target in entry.header.targets(role)}
