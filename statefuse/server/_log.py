@@ -41,7 +41,7 @@ class Log:
     ) -> None:
         self.name = name
         self.region = tenant.region
-        self.watcher = Watcher(self.head)
+        self.watcher = Watcher(self.head, lambda: self.memory.store)
         self.changes = Changes()
         self.author = lru_cache(maxsize=1_000)(self._new_author)
         self.recalling = recalling

@@ -3,8 +3,9 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
+from threading import Event, RLock, get_ident
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -17,12 +18,13 @@ from statefuse.errors import (
     UsageError,
     ValidationError,
 )
-from statefuse.stores._sessions import Session, local_settings
+from statefuse.stores._sessions import Pool, Session, local_settings
 from statefuse.stores._sql import SqlStore
 from statefuse.trust._cipher import secret_of
 
 _SCRUB_WAIT_SECONDS = 5
 _ROWS_WORTH_A_COPY = 8
+_POOL_SIZE = 4
 
 # With any other `@`, part of a password could be taken for a host or a database, and be shown.
 _URL = re.compile(r"postgres(?:ql)?://(?:([^@/?:]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
@@ -60,6 +62,12 @@ _OLD_SNAPSHOTS = """
     ) AS snapshots (oldest) WHERE age(oldest) >= age(log.xmin)
 """
 
+# There is none where the triggers are absent, or on a standby, which cannot listen.
+_CHANNEL = """
+    SELECT 'statefuse_' || relnamespace FROM pg_trigger JOIN pg_class ON pg_class.oid = tgrelid
+    WHERE tgrelid = 'statefuse_ops'::regclass AND tgname = 'statefuse_notify' AND NOT pg_is_in_recovery()
+"""
+
 # By SQLSTATE, or by its class.
 _REMEDIES: dict[str, tuple[type[StateFuseError], str]] = {
     "25006": (StoreError, "write to the primary server"),
@@ -79,6 +87,7 @@ class _Address(NamedTuple):
 
     location: str
     schema: str
+    pool_size: int
     parameters: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -99,15 +108,16 @@ def _parse(url: object) -> _Address:
     if isinstance(url, str) and "\0" not in url and (match := _URL.fullmatch(url)):
         user, place, query = match.groups("")
         pairs = [(pair.partition("=")[0], pair) for pair in query.split("&") if pair]
-        others = "&".join(pair for name, pair in pairs if name != "schema")
+        others = "&".join(pair for name, pair in pairs if name not in ("schema", "pool_size"))
         shown = [pair for name, pair in pairs if name in _PLACE_PARAMETERS]
         schema = _schema_of([pair.partition("=")[2] for name, pair in pairs if name == "schema"])
+        size = _pool_size_of([pair.partition("=")[2] for name, pair in pairs if name == "pool_size"])
         with suppress(psycopg.Error, UnicodeError):
             parameters = psycopg.conninfo.conninfo_to_dict(f"{url.partition('?')[0]}?{others}")
             if re.fullmatch("[0-9,]*", parameters.get("port", "")):
                 shown.append(f"schema={quote(schema, safe='')}")
                 location = f"postgresql://{user and user + '@'}{place}?{'&'.join(shown)}"
-                return _Address(location, schema, _CONNECTION_DEFAULTS | parameters)
+                return _Address(location, schema, size, _CONNECTION_DEFAULTS | parameters)
     raise ValidationError(
         "url",
         "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with any other parameters "
@@ -127,6 +137,12 @@ def _schema_of(given: list[str]) -> str:
     return name
 
 
+def _pool_size_of(given: list[str]) -> int:
+    if given and not re.fullmatch("[1-9][0-9]?", " ".join(given)):
+        raise ValidationError("pool_size", "must be one whole number from 1 to 99")
+    return int(given[0]) if given else _POOL_SIZE
+
+
 def _summary(error: Any) -> str:
     """Return the gist of a driver's error. Its details can quote rows."""
     return str(error.diag.message_primary or str(error).partition("\n")[0])
@@ -135,10 +151,11 @@ def _summary(error: Any) -> str:
 class PostgresStore(SqlStore):
     """A store in a PostgreSQL database, which any number of processes on any machines may read and write.
 
-    It holds one connection, and makes another when that is lost. It needs the `postgres` extra.
+    Its threads share a pool of connections, and a lost one is made again. It needs the `postgres` extra.
 
     Args:
-        url: A libpq URL. Its `schema` parameter names the log within the database, `public` by default.
+        url: A libpq URL. Its `schema` parameter names the log within the database, `public` by default,
+            and `pool_size` limits the connections, to 4 by default.
         create: Make the schema and tables if they are not there, rather than raise `StoreNotFoundError`.
         key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """
@@ -160,7 +177,10 @@ class PostgresStore(SqlStore):
             f"BEGIN ISOLATION LEVEL REPEATABLE READ; {settings}; SET LOCAL enable_bitmapscan = on"
         )
         self._awaited: int | None = None
-        super().__init__(self._connect())
+        self._pool = Pool(self._connect, self._address.pool_size)
+        super().__init__(self._pool)
+        self._lock = self._pool  # A thread needs only its own connection to itself.
+        self._turn = RLock()  # Writers queue here, so that they cannot take all the connections.
         try:
             if not self._has_tables():
                 self._initialise(create)
@@ -176,7 +196,17 @@ class PostgresStore(SqlStore):
     def location(self) -> str:
         return self._address.location
 
-    def _connect(self) -> Any:
+    @property
+    def _writing(self) -> bool:
+        return self._writer == get_ident()
+
+    @_writing.setter
+    def _writing(self, is_writing: bool) -> None:
+        self._writer = get_ident() if is_writing else None
+
+    def _connect(self) -> Session:
+        if self._closed:
+            raise StoreError(f"{self.location} is closed")
         try:
             parameters = self._address.parameters | {"client_encoding": "UTF8"}
             connection = _driver().connect(autocommit=True, **parameters)
@@ -188,13 +218,17 @@ class PostgresStore(SqlStore):
                     f"{self.location}: the database's encoding is {encoding}; "
                     "use one that was made with ENCODING 'UTF8'"
                 )
-            self._session = Session(connection, self._schema)
+            session = Session(connection, self._schema)
+            known = getattr(self, "_log_id", None)
+            if known and session.execute("SELECT log_id FROM statefuse_log") != [(known,)]:
+                raise StoreError(f"{self.location} is now another log; open it again")
         except BaseException as error:
+            lost = connection.closed
             connection.close()
             if isinstance(error, self._driver_errors):
-                raise self._unreachable(error) from error
+                raise (self._unreachable(error) if lost else self._refusal(error)) from error
             raise
-        return connection
+        return session
 
     def _unreachable(self, error: Exception) -> StoreError:
         cause = str(error).partition("\n")[0]
@@ -205,16 +239,6 @@ class PostgresStore(SqlStore):
         return StoreError(
             f"{self.location}: {cause}; check that the server is up, and the URL's host, user and password"
         )
-
-    def _reconnect(self) -> None:
-        self._connection = self._connect()
-        try:
-            found = self._execute("SELECT log_id FROM statefuse_log") if hasattr(self, "_log_id") else None
-            if found is not None and found != [(self._log_id,)]:
-                raise StoreError(f"{self.location} is now another log; open it again")
-        except BaseException:
-            self._connection.close()
-            raise
 
     def _has_tables(self) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'statefuse_log'"
@@ -248,47 +272,83 @@ class PostgresStore(SqlStore):
 
     @contextmanager
     def transaction(self, *, wait: bool = True) -> Iterator[None]:
-        with super().transaction(wait=wait):
-            yield
-            # After an error that the block swallowed, COMMIT would roll back and report success.
-            if self._connection.info.transaction_status.name == "INERROR":
-                raise StoreError(f"{self.location}: a statement failed, so nothing was written; try again")
-
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        if not self._turn.acquire(blocking=wait):
+            raise StoreLockedError(f"{self.location} is being written to")
         try:
-            return self._session.execute(sql, parameters)
+            with self._session(), super().transaction(wait=wait):
+                yield
+                # After an error that the block swallowed, COMMIT would roll back and report success.
+                if self._pool.session().connection.info.transaction_status.name == "INERROR":
+                    raise StoreError(
+                        f"{self.location}: a statement failed, so nothing was written; try again"
+                    )
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        """Hold this thread's session."""
+        with self._pool:
+            yield self._pool.session()
+
+    def _execute(self, session: Session, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        try:
+            return session.execute(sql, parameters)
         except self._driver_errors as error:
             raise self._error(error) from error
 
     def _run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._lock:
+        with self._session() as session:
             try:
-                return self._execute(sql, parameters)
+                return self._execute(session, sql, parameters)
             except StoreError:
                 # A transaction dies with its connection. Anything else is safe to run again.
-                if self._closed or self._writing or not self._connection.closed:
+                if self._writing or not session.connection.closed:
                     raise
-            self._reconnect()
-            return self._execute(sql, parameters)
+            return self._execute(self._pool.session(renew=True), sql, parameters)
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Any]:
+        with self._session() as session:
+            try:
+                with session.cursor() as cursor:
+                    yield cursor
+            except self._driver_errors as error:
+                raise self._error(error) from error
 
     def _run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        try:
-            with self._session.cursor() as cursor:
-                cursor.executemany(sql, rows)
-        except self._driver_errors as error:
-            raise self._error(error) from error
+        with self._cursor() as cursor:
+            cursor.executemany(sql, rows)
 
     def _insert(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
         if len(rows) < _ROWS_WORTH_A_COPY:
             self._each(statement, rows)
             return
         columns = self._compiled(statement)[0].removeprefix("INSERT INTO ").partition(" VALUES ")[0]
+        with self._cursor() as cursor, cursor.copy(f"COPY {columns} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def _notifications(self, stop: Event) -> Iterator[None]:
+        """Yield once listening and then at each commit, until `stop`. End at once if it cannot listen."""
+        with self._session() as pooled:
+            if not pooled.is_direct:
+                return
+        session = self._connect()
         try:
-            with self._session.cursor() as cursor, cursor.copy(f"COPY {columns} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
+            with closing(session.connection) as connection:
+                if session.is_direct and (channel := session.execute(_CHANNEL)):
+                    connection.execute(f"LISTEN {channel[0][0]}")
+                    yield
+                    while not (stop.is_set() or self._closed):
+                        if list(connection.notifies(timeout=0.1, stop_after=1)):
+                            yield
         except self._driver_errors as error:
-            raise self._error(error) from error
+            raise self._refusal(error) from error
+
+    def close(self) -> None:
+        with self._turn:
+            super().close()
 
     def _drop_search_tables(self) -> None:
         for (name,) in self._run(_SEARCH_TABLES):
@@ -326,14 +386,17 @@ class PostgresStore(SqlStore):
             self._query("scrubbed", generation)
 
     def _translate(self, error: Exception) -> StateFuseError:
-        cause = f"{self.location}: {_summary(error)}"
-        if self._connection.closed and self._writing:
+        if not self._pool.session().connection.closed:
+            return self._refusal(error)
+        cause = f"{self.location}: {_summary(error)}; the connection was lost"
+        if self._writing:
             return StoreError(
-                f"{cause}; the connection was lost, and the write may or may not have committed, "
+                f"{cause}, and the write may or may not have committed, "
                 "so look before repeating it, or repeat it with the same idempotency key"
             )
-        if self._connection.closed:
-            return StoreError(f"{cause}; the connection was lost, so try again")
+        return StoreError(f"{cause}, so try again")
+
+    def _refusal(self, error: Exception) -> StateFuseError:
         state = getattr(error, "sqlstate", None) or ""
         kind, remedy = _REMEDIES.get(state) or _REMEDIES.get(state[:2], (StoreError, "see the server's log"))
-        return kind(f"{cause}; {remedy}")
+        return kind(f"{self.location}: {_summary(error)}; {remedy}")

@@ -10,8 +10,6 @@ from sqlalchemy.sql import ClauseElement
 from statefuse.ops._op import Op
 from statefuse.stores._rows import Row
 
-FORMAT = 1
-
 metadata = sa.MetaData()
 
 # SQLite keeps a table in the order of its primary key only if that is spelled INTEGER.
@@ -233,7 +231,7 @@ def compiled(dialect: str, statement: str, *sizes: int) -> tuple[str, tuple[Any,
 
 
 def definitions(dialect: str) -> list[str]:
-    """Return the SQL that makes the tables."""
+    """Return the SQL that makes the tables in their first form. Only a migration changes them."""
     tables = metadata.sorted_tables
     indexes = sorted(
         (index for table in tables for index in table.indexes), key=lambda index: str(index.name)

@@ -1,8 +1,14 @@
 """Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from queue import LifoQueue
+from threading import local
 from typing import Any
+
+_IDLE = 0  # libpq's PQTRANS_IDLE.
 
 _SETTINGS = """
     SET {scope} search_path = {schema};
@@ -66,11 +72,77 @@ class Session:
             if not self.connection.closed:
                 self.connection.rollback()
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is connected, and in no transaction."""
+        return bool(self.connection.pgconn.transaction_status == _IDLE)
+
     def _has_settings(self) -> bool:
-        return self.is_direct or self.connection.info.transaction_status.name != "IDLE"
+        return self.is_direct or not self.is_idle
 
     def _last_rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         cursor = self.connection.execute(sql, parameters or None, binary=bool(parameters))
         while cursor.nextset():
             pass
         return [] if cursor.rownumber is None else list(cursor.fetchall())
+
+
+@dataclass
+class _Slot:
+    session: Session | None = None
+    depth: int = 0
+
+
+class Pool:
+    """Up to `size` sessions, made as threads need them.
+
+    A thread holds one inside `with pool`, which may be nested, and waits there if all are taken.
+    """
+
+    def __init__(self, connect: Callable[[], Session], size: int) -> None:
+        self._connect, self._size, self._closed = connect, size, False
+        self._reset()
+
+    def _reset(self) -> None:
+        self._pid, self._held = os.getpid(), local()
+        self.slots = [_Slot() for _ in range(self._size)]
+        self._idle: LifoQueue[_Slot] = LifoQueue()  # So that one thread alone needs one connection.
+        for slot in self.slots:
+            self._idle.put(slot)
+
+    def __enter__(self) -> None:
+        if self._pid != os.getpid():  # A forked child must not speak on its parent's sockets.
+            self._reset()
+        self._held.slot = getattr(self._held, "slot", None) or self._idle.get()
+        self._held.slot.depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        if (slot := getattr(self._held, "slot", None)) is None:  # It was entered before a fork.
+            return
+        slot.depth -= 1
+        if not slot.depth:
+            self._held.slot = None
+            if slot.session and not slot.session.is_idle:  # As after Ctrl-C. It would keep its locks.
+                slot.session.connection.close()
+            self._idle.put(slot)
+            if self._closed:
+                self.close()
+
+    def session(self, *, renew: bool = False) -> Session:
+        """Return the thread's session."""
+        slot: _Slot = self._held.slot
+        if renew or slot.session is None:
+            slot.session = self._connect()
+        return slot.session
+
+    def execute(self, sql: str) -> list[Any]:
+        """Run SQL in the thread's session."""
+        return self.session().execute(sql)
+
+    def close(self) -> None:
+        """Close the idle sessions now, and the others as they come back."""
+        self._closed = True
+        with self._idle.mutex:
+            for slot in self._idle.queue:
+                if slot.session:
+                    slot.session.connection.close()

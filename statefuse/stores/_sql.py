@@ -3,7 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from threading import RLock
@@ -15,6 +15,7 @@ from statefuse.ops._codec import verify
 from statefuse.ops._header import CLAIM
 from statefuse.ops._op import Op
 from statefuse.stores._contract import OpStore
+from statefuse.stores._migrations import FIRST_FORMAT, migrate, newest_format, pending
 from statefuse.stores._notes import INDEXED_KINDS, KEY_RECORD
 from statefuse.stores._planning import is_plain
 from statefuse.stores._rows import Commit, Head, Outline, Row, outline_of
@@ -43,7 +44,7 @@ class SqlStore(OpStore):
 
         self._compiled = partial(compiled, self._dialect)
         self._connection = connection
-        self._lock = RLock()
+        self._lock: AbstractContextManager[object] = RLock()
         self._pid = os.getpid()
         self._writing = False
         self._closed = False
@@ -58,31 +59,42 @@ class SqlStore(OpStore):
         """Return our error for the driver's."""
 
     def _create(self) -> None:
-        from statefuse.stores._schema import FORMAT, definitions
+        from statefuse.stores._schema import definitions
 
         for definition in definitions(self._dialect):
             self._run(definition)
-        self._query("create_log", FORMAT, os.urandom(16), 0, 0)
+        self._query("create_log", FIRST_FORMAT, os.urandom(16), 0, 0)
+        migrate(self._run, self._dialect)
         if self._secret:
             self._query("add_note", *KEY_RECORD, self._secret.new_cipher().record)
 
     def _load(self) -> None:
-        from statefuse.stores._schema import FORMAT
-
         # Only this column is sure to be in every format.
         found = self._run("SELECT format FROM statefuse_log")
         if len(found) != 1 or not isinstance(found[0][0], int):
             raise CorruptionError(f"{self.location}: the log's own record is damaged; repair the store")
-        if found[0][0] != FORMAT:
+        if not FIRST_FORMAT <= found[0][0] <= newest_format():
             raise FormatError(
                 f"{self.location} is in store format {found[0][0]}; upgrade statefuse to read it"
             )
+        self._migrate(is_needed=found[0][0] < newest_format())
         self._log_id: bytes = self._query("log")[0][1]
         if cipher := cipher_for(self.note(*KEY_RECORD), self._secret, self.location):
             self._vault, self.sorts_topics = Vault(cipher, self.location), False
         if self.note(*INDEXED_KINDS) != _LATER_KINDS:
             with suppress(StateFuseError, TypeError):  # A store that is read-only or damaged must still open.
                 self._index_later_kinds()
+
+    def _migrate(self, *, is_needed: bool) -> None:
+        with suppress(StateFuseError):  # A store that has never been migrated has no table to ask.
+            if not is_needed and not pending(self._run, self._dialect):
+                return
+        try:
+            with self.transaction():
+                migrate(self._run, self._dialect)
+        except StateFuseError:
+            if is_needed:  # Otherwise it can wait for someone who may change the schema.
+                raise
 
     def _index_later_kinds(self) -> None:
         """Index the ops that an earlier release relayed without knowing their kind."""

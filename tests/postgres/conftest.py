@@ -6,6 +6,7 @@ import pytest
 from statefuse import Memory
 from statefuse.stores._postgres import PostgresStore
 from tests.postgres.kit import connect, execute
+from tests.server.conftest import serve  # noqa: F401
 from tests.services import pgbouncer, postgres_server, postgres_url, scrub_patiently, with_query  # noqa: F401
 
 

@@ -25,17 +25,20 @@ def execute(url, sql):
         connection.execute(sql)
 
 
-def backend_of(store):
-    return store._connection.info.backend_pid
+def backends_of(store):
+    connections = [slot.session.connection for slot in store._pool.slots if slot.session]
+    return [each.info.backend_pid for each in connections if not each.closed]
 
 
 def cut_off(admin, store):
-    """End the store's connection from the server's side, as a restart does."""
-    assert admin.execute("SELECT pg_terminate_backend(%s, 60000)", [backend_of(store)]).fetchone() == (True,)
+    """End the store's connections from the server's side, as a restart does."""
+    sql = "SELECT bool_and(pg_terminate_backend(pid, 60000)) FROM unnest(%s::int[]) AS pid"
+    assert admin.execute(sql, [backends_of(store)]).fetchone() == (True,)
 
 
 def wait_until_blocked(admin, store):
+    sql = "SELECT 1 FROM unnest(%s::int[]) AS pid WHERE pg_blocking_pids(pid) <> '{}'"
     deadline = time.monotonic() + 60
-    while not admin.execute("SELECT pg_blocking_pids(%s)", [backend_of(store)]).fetchone()[0]:
+    while not admin.execute(sql, [backends_of(store)]).fetchone():
         assert time.monotonic() < deadline, "the writer never waited for its turn"
         time.sleep(0.01)
