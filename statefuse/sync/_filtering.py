@@ -43,11 +43,13 @@ def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[
         (each for each in needed.values() if each.id not in headers), key=lambda each: each.position
     )
     units = [[Outline(each.position, each.id, None, each.header_bytes, each.size)] for each in extras]
-    sent = [outline for outline in batch if outline.id in chosen or outline.id in needed]
-    # A server of the first release may refuse an erasure of evidence, and must still take the claims'.
-    apart = {op_id for op_id, header in shared.items() if header.kind == ERASURE}
-    units.append([outline for outline in sent if outline.id not in apart])
-    return units + [[outline] for outline in sent if outline.id in apart]
+    units.append([outline for outline in batch if outline.id in chosen or outline.id in needed])
+    # Erasures of evidence go last, as a limited token may erase only what it has shown. They go alone,
+    # as a server of the first release may refuse one, and must still take the erasure of the claims.
+    known = shared | {op_id: entry.header for op_id, entry in needed.items()}
+    last = {op_id for op_id, header in known.items() if header.kind == ERASURE}
+    first = [[outline for outline in unit if outline.id not in last] for unit in units]
+    return first + [[outline] for unit in units for outline in unit if outline.id in last]
 
 
 def sparing(store: Backend, units: list[list[Op]], namespaces: Collection[str] | None) -> list[list[Op]]:

@@ -137,7 +137,7 @@ def _free(writer: Writer, evidence: list[bytes]) -> list[Entry]:
             for cited in homes.keys() & claim.header.targets(Role.CITES):
                 homes[cited].add(claim.header.namespace)
         # Apart by who cited it, so that a filtered sync carries no erasure of what it does not follow.
-        for some in grouped(unused, lambda each: frozenset(homes[each.id])).values():
+        for some in grouped(unused, lambda each: frozenset(homes[each.id]) or each.id).values():
             draft.add(ERASURE, None, ErasureBody("compacted, as nothing cites it"), link(Role.ERASES, some))
     return unused
 

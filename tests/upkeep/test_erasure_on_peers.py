@@ -197,3 +197,13 @@ def test_erasing_again_takes_the_words_about_a_copy_that_the_first_erasure_had_n
         memory.erase(namespace="n", subject="ana")
         memory.sync(other)
     assert traces(path, "topsecret-") == []
+
+
+def test_a_limited_token_pushes_what_was_written_and_erased_between_two_syncs(request):
+    request.addfinalizer((server := Running(Memory())).stop)
+    with (device := Memory(replica_id="agent")).batch():
+        write_secret(device)
+        device.add_claim("n", "bo", "city", "Oslo")
+    device.erase(namespace="n", subject="ana")
+    device.sync(server.url, token=server.token(namespaces=["n"]))
+    assert (server.memory.status().digest, server.memory.quarantine()) == (device.status().digest, [])
