@@ -92,6 +92,10 @@ class StoreLockedError(StoreError):
     """Another writer holds the store."""
 
 
+class StoreReadOnlyError(StoreError):
+    """This user may read the store's file, and may not write to it or to its folder."""
+
+
 class AdapterError(StateFuseError):
     """An external index could not be searched. Its own error is the cause."""
 

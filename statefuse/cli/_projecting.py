@@ -85,9 +85,12 @@ async def _run_once(service: AsyncProjectionService, job: Job) -> bool:
 
 
 async def _watch(service: AsyncProjectionService, job: Job) -> None:
-    stopped = asyncio.Event()
+    stopped, loop = asyncio.Event(), asyncio.get_running_loop()
     for each in signal.SIGINT, signal.SIGTERM:
-        asyncio.get_running_loop().add_signal_handler(each, stopped.set)
+        try:
+            loop.add_signal_handler(each, stopped.set)
+        except NotImplementedError:  # On Windows.
+            signal.signal(each, lambda *_: loop.call_soon_threadsafe(stopped.set))
     following = asyncio.create_task(
         service.follow(job.namespace, on_report=lambda _, report: _show(report, job))
     )

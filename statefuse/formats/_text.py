@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from statefuse.errors import FormatError, ValidationError
+from statefuse.stores._connection import is_in_use, refuse_if_in_use
 from statefuse.stores._envelope import OPENING as _JSONL_STORE
 
 logger = logging.getLogger("statefuse")
@@ -38,6 +39,8 @@ def check_encoding(encoding: object) -> None:
 
 def is_store(path: Path) -> bool:
     """Tell whether a file starts as a store does."""
+    if is_in_use(path):
+        return True
     with path.open("rb") as raw:
         return raw.read(64).startswith((_SQLITE, _JSONL_STORE))
 
@@ -49,6 +52,7 @@ def open_text(
     """Yield the file's text, with no byte-order mark and with every line break as `\\n`."""
     if path.exists() and not path.is_file():
         raise ValidationError("path", f"{file} is {'a folder' if path.is_dir() else 'not a regular file'}")
+    refuse_if_in_use(path, file)
     with path.open("rb") as raw:
         head = raw.read(64)
         for start, problem in _OTHER_FILES.items():

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, StoreError
+from statefuse.stores._connection import Connection
 from statefuse.stores._files import StorePath, beside, os_errors, store_path
 
 FORMAT = 1
@@ -55,12 +56,12 @@ class ExternalReferenceStore:
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        self._lock = RLock()
+        self._file = Connection(path) if path else None
+        self._lock = self._file.lock if self._file else RLock()
         self._turns: defaultdict[str, Lock] = defaultdict(Lock)
-        with self._translating():
-            self._database = sqlite3.connect(
-                path or ":memory:", timeout=60, isolation_level=None, check_same_thread=False
-            )
+        self._database = self._file or sqlite3.connect(
+            ":memory:", isolation_level=None, check_same_thread=False
+        )
         try:
             self._prepare()
         except BaseException:
@@ -73,7 +74,6 @@ class ExternalReferenceStore:
             self._database.close()
 
     def _prepare(self) -> None:
-        self._rows("PRAGMA secure_delete = ON")
         with self._transaction():
             if not self._rows("SELECT 1 FROM sqlite_master"):
                 self._rows(f"PRAGMA application_id = {_APPLICATION_ID}")
@@ -91,9 +91,9 @@ class ExternalReferenceStore:
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._translating(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
-            yield self._database
+        with self._lock, self._translating(), self._database.cursor().connection as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield database
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

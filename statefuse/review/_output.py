@@ -6,6 +6,7 @@ from pathlib import Path
 from statefuse.errors import ValidationError
 from statefuse.formats._arguments import check_memory, clean_path, printable
 from statefuse.memory import Memory
+from statefuse.stores._connection import is_in_use
 from statefuse.stores._files import files_of, os_errors
 
 
@@ -16,6 +17,8 @@ def output_path(memory: Memory, destination: object, overwrite: bool, mark: str 
     name = printable(path)
     if Path(os.path.realpath(path)) in files_of(Path(memory.store.location)):
         raise ValidationError("destination", f"{name} belongs to the store itself; name another file")
+    if is_in_use(path):
+        raise ValidationError("destination", f"{name} is a store, or part of one; name another file")
     with os_errors(name):
         if path.is_file() and not overwrite and not (mark and _starts_with(path, mark.encode())):
             problem = f"is needed to replace {name}, which may hold someone's work; or name a new file"

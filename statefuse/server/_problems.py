@@ -72,6 +72,8 @@ def refusal_of(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case errors.StoreReadOnlyError():
+            return Refusal(403, "forbidden", "the store is read-only", "only reads work here")
         case errors.AccessError():
             return Refusal(403, "forbidden", message, "ask for a token with that right")
         case errors.ValidationError() if error.field != "trust":  # The trust file is the server's own.

@@ -132,6 +132,10 @@ class Backend(ABC):
         """Return what `topics` orders a topic by."""
         return topic
 
+    def _is_read_only(self) -> bool:
+        """Tell whether every write is sure to be refused."""
+        return False
+
     def inspect(self) -> list[str]:
         """Check the store's own files, and describe what is wrong with them."""
         return []

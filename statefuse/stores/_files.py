@@ -2,11 +2,12 @@
 
 import glob
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from statefuse.errors import FormatError, StoreError, StoreNotFoundError, ValidationError
+from statefuse.errors import FormatError, StoreError, StoreNotFoundError, StoreReadOnlyError, ValidationError
 
 StorePath = str | os.PathLike[str]
 
@@ -34,6 +35,19 @@ def not_a_store(path: Path) -> FormatError:
     return FormatError(f"{path} is not a statefuse store; `statefuse import` reads data files")
 
 
+def is_read_only(path: Path) -> bool:
+    """Tell whether a file, or the folder where its side files go, may not be written to."""
+    as_we_are = os.access in os.supports_effective_ids
+    return path.exists() and not all(
+        os.access(each, os.W_OK, effective_ids=as_we_are) for each in (path, path.parent)
+    )
+
+
+def read_only_error(path: Path) -> StoreReadOnlyError:
+    """Return the error for a write to such a store."""
+    return StoreReadOnlyError(f"{path} is read-only; to write, make the file and its folder writable")
+
+
 @contextmanager
 def os_errors(path: StorePath) -> Iterator[None]:
     """Turn the system's errors into ours."""
@@ -43,12 +57,23 @@ def os_errors(path: StorePath) -> Iterator[None]:
         raise StoreError(f"{path}: {error.strerror or error}") from error
 
 
+def sync_file(descriptor: int) -> None:
+    """Make what was written to a file outlast a power cut."""
+    if sys.platform == "darwin":  # There, fsync stops at the drive's cache.
+        import fcntl
+
+        with suppress(OSError):  # Some file systems have nothing better.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(path: Path) -> None:
     """Make the name of a new or renamed file durable, where the system lets a folder be synced."""
     with suppress(OSError):
         descriptor = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
 
@@ -83,7 +108,7 @@ def put_in_place(draft: Path, path: Path) -> None:
     with suppress(FileNotFoundError):
         draft.chmod(path.stat().st_mode & 0o777)
     with draft.open("rb+") as file:
-        os.fsync(file.fileno())
+        sync_file(file.fileno())
     draft.replace(path)
     sync_folder(path)
 

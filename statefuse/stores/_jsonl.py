@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
 from statefuse.ops._op import entry_of
+from statefuse.stores._connection import is_in_use
 from statefuse.stores._envelope import Envelope, decrypted, is_torn, resembles_envelope, seal, stored, unseal
 from statefuse.stores._files import (
     StorePath,
     beside,
     damaged_copies,
+    is_read_only,
     not_a_store,
     os_errors,
+    read_only_error,
     replacing,
     store_path,
+    sync_file,
     sync_folder,
 )
 from statefuse.stores._memory import InMemoryStore
@@ -50,6 +54,8 @@ class JsonlStore(InMemoryStore):
     ) -> None:
         self._secret = secret_of(key, passphrase)
         self._path = store_path(path, create=create)
+        if is_in_use(self._path):
+            raise not_a_store(self._path)
         self._writer: BaseFileLock | None = None
         self._writer_pid = 0
         self._busy = False
@@ -87,6 +93,9 @@ class JsonlStore(InMemoryStore):
     @property
     def location(self) -> str:
         return str(self._path)
+
+    def _is_read_only(self) -> bool:
+        return is_read_only(self._path)
 
     def _refresh(self) -> None:
         """Read what other processes have appended, or the whole file if it is no longer the same."""
@@ -186,6 +195,8 @@ class JsonlStore(InMemoryStore):
                     f"{self._path} is written by the process that this one was forked from; use SQLite"
                 )
             if self._writer is None and not self._closed:
+                if self._is_read_only():
+                    raise read_only_error(self._path)
                 self._writer, self._writer_pid = lock_writer(self._path), os.getpid()
             self._refresh()
             busy, self._busy = self._busy, True  # Nobody else can write, so the block need not look again.
@@ -224,7 +235,7 @@ class JsonlStore(InMemoryStore):
                 while rest:
                     rest = rest[file.write(rest) :]
                 if self._syncs:
-                    os.fsync(file.fileno())
+                    sync_file(file.fileno())
             except BaseException:
                 with suppress(OSError):
                     file.truncate(self._end)
@@ -313,7 +324,12 @@ def lock_writer(path: Path) -> "BaseFileLock":
     """Take the writer's lock of the JSONL store at `path`. The system frees it if the process dies."""
     from filelock import FileLock, Timeout  # It is slow to import, and readers do not need it.
 
-    lock = FileLock(beside(path, ".lock"), thread_local=False)
+    class OwnLock(FileLock):
+        def release(self, force: bool = False) -> None:
+            if os.getpid() == owner:  # A forked child that collects its copy would unlock the parent's.
+                super().release(force)
+
+    owner, lock = os.getpid(), OwnLock(beside(path, ".lock"), thread_local=False)
     with os_errors(path):
         try:
             lock.acquire(blocking=False)

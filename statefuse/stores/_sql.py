@@ -38,6 +38,7 @@ class SqlStore(OpStore):
     _dialect: str
     _begin_reading: str
     _driver_errors: tuple[type[Exception], ...]
+    _survives_fork = False
 
     def __init__(self, connection: Any) -> None:
         from statefuse.stores._schema import compiled  # `import statefuse` must not load SQLAlchemy.
@@ -283,21 +284,23 @@ class SqlStore(OpStore):
             if self._writing:
                 yield
                 return
-            if self._pid != os.getpid():
+            if self._pid != os.getpid() and not self._survives_fork:
                 raise StoreError(f"{self.location} was opened before a fork; open it again in this process")
             try:
                 self._begin(wait=wait)
                 self._writing = True
                 yield
-                self._run("COMMIT")
+                self._commit()
             except BaseException:
-                with suppress(
-                    *self._driver_errors
-                ):  # After a full disk the database has rolled back already.
+                # After a full disk the database has rolled back already.
+                with suppress(StoreError, *self._driver_errors):
                     self._connection.execute("ROLLBACK")
                 raise
             finally:
                 self._writing = False
+
+    def _commit(self) -> None:
+        self._run("COMMIT")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -1,32 +1,43 @@
 """The SQL store on a SQLite file."""
 
-import os
 import sqlite3
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from shutil import disk_usage
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
 from statefuse.stores._files import (
     StorePath,
     beside,
     damaged_copies,
+    is_read_only,
     not_a_store,
     os_errors,
+    read_only_error,
     remove_store,
     store_path,
 )
 from statefuse.stores._rows import Commit
 from statefuse.stores._snapshot import REPAIR
 from statefuse.stores._sql import SqlStore
+from statefuse.stores._wal import WalConnection
 from statefuse.trust._cipher import secret_of
 
-_WAIT_SECONDS = 60
+_READER_SECONDS = 2.0  # How long the first try at a scrub waits for readers elsewhere.
+_RETRY_SECONDS = 60  # After a rewrite has failed.
+_REWRITE_AT = 10  # The file is rewritten once one part in so many is dropped bodies.
+_COUNT_DROPPED = (
+    "UPDATE statefuse_scrub "
+    "SET dropped = dropped + coalesce((SELECT length(body) FROM statefuse_ops WHERE id = ?), 0)"
+)
 
 
 class SQLiteStore(SqlStore):
     """A store in a SQLite file, which any number of processes on one machine may read and write.
 
-    It uses write-ahead logging, and a commit returns once it is synced to disk.
+    It uses write-ahead logging, and a commit returns once it is synced to disk. It may be used after
+    a fork, in both processes.
 
     Args:
         create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
@@ -36,28 +47,21 @@ class SQLiteStore(SqlStore):
     _dialect = "sqlite"
     _begin_reading = "BEGIN"
     _driver_errors = (sqlite3.Error, UnicodeDecodeError, MemoryError)
+    _survives_fork = True
+    _connection: WalConnection
 
     def __init__(
         self, path: StorePath, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
     ) -> None:
         self._secret = secret_of(key, passphrase)
         self._path = store_path(path, create=create)
+        super().__init__(WalConnection(self._path))
+        self._lock = self._connection.lock
+        self._rewrite_after = 0.0
         try:
-            connection = sqlite3.connect(
-                self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        except sqlite3.Error as error:
-            raise self._translate(error) from error
-        super().__init__(connection)
-        self._inode: int | None = None
-        try:
-            self._run("PRAGMA synchronous = FULL")
-            self._run("PRAGMA fullfsync = ON")  # On macOS a plain fsync stops at the drive's cache.
-            self._run("PRAGMA cache_size = -16384")  # KiB. A page of a sync must fit, or it is written twice.
             if not self._has_tables():
                 self._initialise()
             self._load()
-            self._inode = self._current_inode()
         except BaseException:
             self.close()
             raise
@@ -69,58 +73,43 @@ class SQLiteStore(SqlStore):
         return bool(tables)
 
     def _initialise(self) -> None:
-        self._use_wal()
         with self.transaction():
             if not self._has_tables():  # Another process may have been first.
+                self._connection.mark_new()
                 self._create()
-
-    def _use_wal(self) -> None:
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while True:
-            try:
-                self._run("PRAGMA journal_mode = WAL")
-                return
-            except StoreLockedError:  # SQLite does not wait for this lock by itself.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
 
     @property
     def location(self) -> str:
         return str(self._path)
 
-    def _begin(self, *, wait: bool) -> None:
-        if self._has_moved():
-            self._run("PRAGMA wal_checkpoint")  # What is written so far can still follow the file.
-            raise StoreError(f"{self._path} was moved, replaced or deleted while open; open it again")
-        if wait:
-            self._run("BEGIN IMMEDIATE")
-        else:
-            self._run_waiting("BEGIN IMMEDIATE", 0)
+    def _is_read_only(self) -> bool:
+        return is_read_only(self._path)
 
-    def _current_inode(self) -> int:
+    @contextmanager
+    def _driver(self) -> Iterator[WalConnection]:
         try:
-            return os.stat(self._path).st_ino
-        except OSError:
-            return -1
+            with self._lock:
+                yield self._connection
+        except self._driver_errors as error:
+            raise self._error(error) from error
 
-    def _has_moved(self) -> bool:
-        # SQLite would go on writing to a log that no longer belongs to any file.
-        return self._inode is not None and self._inode != self._current_inode()
+    def _begin(self, *, wait: bool) -> None:
+        try:
+            self._connection.check()
+            with nullcontext() if wait else self._connection.waiting(0):
+                self._connection.execute("BEGIN IMMEDIATE")
+        except self._driver_errors as error:
+            raise self._error(error) from error
 
-    def close(self) -> None:
-        if self._has_moved():
-            with suppress(StateFuseError):
-                self._run("PRAGMA wal_checkpoint")
-        super().close()
+    def _commit(self) -> None:
+        super()._commit()
+        self._connection.committed()
 
-    def _run_waiting(self, sql: str, seconds: int) -> list[tuple[int, ...]]:
-        with self._lock:
-            self._run(f"PRAGMA busy_timeout = {seconds * 1000}")
-            try:
-                return self._run(sql)
-            finally:
-                self._run(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+    def write(self, commit: Commit) -> None:
+        if commit.stripped:
+            self._scrub_state()
+            self._run_many(_COUNT_DROPPED, [(op_id,) for op_id in commit.stripped])
+        super().write(commit)
 
     def _add_rows(self, commit: Commit) -> None:
         # The driver binds int, str and bytearray directly. For bytes, bool and None it first looks
@@ -152,23 +141,72 @@ class SQLiteStore(SqlStore):
         for (name,) in sorted(self._run(listing)):
             self._run(f'DROP TABLE IF EXISTS "{name}"')
 
+    def _scrub_state(self) -> tuple[int, int]:
+        """Return the last generation that was cleared, and the bytes dropped since the last rewrite."""
+        self._run(
+            "CREATE TABLE IF NOT EXISTS statefuse_scrub AS SELECT 0 AS cleared, 0 AS dropped, 0 AS waits"
+        )
+        cleared, dropped = self._run("SELECT cleared, dropped FROM statefuse_scrub")[0]
+        return cleared, dropped
+
     def scrub(self) -> bool:
         with self._lock:
             _, _, generation, scrubbed = self._query("log")[0]
-            if scrubbed == generation:
-                return True
-            # Even `secure_delete` leaves copies behind when pages are rebalanced. Only a rewrite does not.
-            with suppress(StoreError):
-                with os_errors(self._path):
-                    remove_store(beside(self._path, ".new"))  # A killed repair may have left a copy.
-                with self.transaction():
-                    self._drop_search_tables()
-                self._run("VACUUM")
-                busy, *_ = self._run_waiting("PRAGMA wal_checkpoint(TRUNCATE)", 5)[0]
-                if not busy:
-                    self._query("scrubbed", generation)
-                    return True
-            return False
+            if scrubbed == generation or self._writing:
+                return scrubbed == generation
+        with suppress(StoreError):
+            # Every sync asks for a scrub, and only the first should be held up.
+            patience = _READER_SECONDS if self._clear(generation) else 0
+            deadline = time.monotonic() + patience
+            while not self._empty_log():
+                if time.monotonic() >= deadline:
+                    return False
+                time.sleep(0.02)
+            with self.transaction():
+                self._query("scrubbed", generation)
+            return True
+        return False
+
+    def _clear(self, generation: int) -> bool:
+        """Leave no dropped byte in the database as SQL sees it. Return False if that was done before."""
+        with self._lock, os_errors(self._path):
+            with self.transaction():
+                cleared, dropped = self._scrub_state()
+                if cleared >= generation:
+                    return False
+                size = self._run("PRAGMA page_count")[0][0] * self._run("PRAGMA page_size")[0][0]
+                has_room = disk_usage(self._path).free > 2 * size
+                can_rewrite = has_room and time.monotonic() >= self._rewrite_after
+                must_rewrite = not self._connection.is_tidy()
+                if must_rewrite and not can_rewrite:
+                    raise StoreError(f"{self._path} cannot be rewritten now")
+                remove_store(beside(self._path, ".new"))  # A killed repair may have left a copy.
+                self._drop_search_tables()
+            if can_rewrite and (must_rewrite or dropped * _REWRITE_AT > size):
+                with nullcontext() if must_rewrite else suppress(StoreError):
+                    self._rewrite()
+            with self.transaction():
+                self._run("UPDATE statefuse_scrub SET cleared = ?", [generation])
+            return True
+
+    def _rewrite(self) -> None:
+        try:
+            self._run("VACUUM")
+        except StoreError:
+            self._rewrite_after = time.monotonic() + _RETRY_SECONDS
+            with self._driver() as connection:
+                connection.shrink_log(_READER_SECONDS)  # It holds the part that was written.
+            raise
+        with self.transaction():
+            self._run("UPDATE statefuse_scrub SET dropped = 0")
+
+    def _empty_log(self) -> bool:
+        with self._driver() as connection:
+            emptied = connection.empty_log(_READER_SECONDS / 2)
+        if emptied is None:
+            with self.transaction():  # With a commit that the reader lacks, the next try fails at once.
+                self._run("UPDATE statefuse_scrub SET waits = waits + 1")
+        return bool(emptied)
 
     def inspect(self) -> list[str]:
         return [line for (line,) in self._run("PRAGMA integrity_check(20)") if line != "ok"]
@@ -177,12 +215,15 @@ class SQLiteStore(SqlStore):
         return damaged_copies(self._path)
 
     def _skip_syncs(self) -> None:
+        self._connection.pragmas.append("synchronous = OFF")
         self._run("PRAGMA synchronous = OFF")
 
     def _translate(self, error: Exception) -> StateFuseError:
         message = str(error)
         if "not a database" in message:
             return not_a_store(self._path)
+        if "readonly" in message and self._is_read_only():
+            return read_only_error(self._path)
         if "locked" in message:
             return StoreLockedError(f"{self._path} was locked by another writer for too long; try again")
         if "disk is full" in message or "disk I/O" in message:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 import msgpack
 
 from statefuse.errors import CorruptionError, EncryptionError, FormatError
+from statefuse.stores._connection import is_in_use
 from statefuse.sync._messages import MAX_FRAME_BYTES
 from statefuse.trust._cipher import Secret, cipher_for
 
@@ -21,6 +22,8 @@ OPENING = b"statefuse bundle\n"
 
 def is_bundle(path: Path) -> bool:
     """Tell whether a file starts as a bundle does."""
+    if is_in_use(path):
+        return False
     with path.open("rb") as file:
         return file.read(len(OPENING)) == OPENING
 

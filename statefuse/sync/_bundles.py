@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from statefuse.errors import CorruptionError, SyncError, UsageError, ValidationError
 from statefuse.ops._op import Op
 from statefuse.stores._backend import Backend
+from statefuse.stores._connection import refuse_if_in_use
 from statefuse.stores._files import StorePath, os_errors, replacing, store_path
 from statefuse.sync._bundle_file import BundleWriter, is_bundle, read_records
 from statefuse.sync._channel import Channel
@@ -153,6 +154,7 @@ def opened(path: StorePath) -> Iterator[Bundle]:
     real = store_path(path, create=None)
     if not real.is_file():
         raise UsageError(f"there is no bundle at {path}; check the path")
+    refuse_if_in_use(real, path)
     with os_errors(path), real.open("rb") as file:
         yield Bundle(file, str(path), f"bundle {Path(path).name}")
 

@@ -43,7 +43,7 @@ class CompactionReport(msgspec.Struct, frozen=True):
         claims: Dead claims that lost their body, and `bytes_dropped` the size of all bodies dropped.
         kept: Dead claims that a receipt, or a live claim's derivation or resolution, still shows; that a
             branch has live; whose labels guard their evidence; or whose subject nothing else names.
-        scrubbed: The space has been given back. If False, that is done at the next open or sync.
+        scrubbed: The bodies have left the files. If False, that is done at the next open or sync.
         evidence: The pieces of evidence that were freed, if that was asked for.
     """
 

@@ -90,10 +90,10 @@ def _store_findings(store: Backend) -> Iterator[Finding]:
         "rules": rules and f"the rules for {', '.join(rules)} disagree; declare them again",
         "clocks": ahead and f"an op is dated {ahead:%Y-%m-%d %H:%M} UTC; check this clock and the peers'",
         "erasure": not store.scrub()
-        and "dropped content is still in the files; close other users of the store",
+        and "dropped content is still in the files; end long reads of the store, and see that there is room",
         "disk": size
         and disk_usage(file).free < 2 * size
-        and "erasure, compaction and repair need twice the store's size free",
+        and "repair, and erasure or compaction that rewrites the file, need twice the store's size free",
         "size": file.suffix == ".jsonl"
         and status.ops > _LARGE_JSONL_OPS
         and "JSONL loads whole; back it up to a .db file",

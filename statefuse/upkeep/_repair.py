@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from itertools import count
@@ -10,7 +11,8 @@ from pathlib import Path
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, store_path
+from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, replacing, store_path
+from statefuse.stores._jsonl import JsonlStore
 from statefuse.stores._opening import building, store_class
 from statefuse.stores._salvage import salvaging
 from statefuse.sync._receiver import Progress
@@ -67,7 +69,8 @@ def repair(
         lost.append("the format's mark")
     with ExitStack() as stack, os_errors(real):
         others = [stack.enter_context(peer_store(peer, secret)) for peer in peers]
-        remains = stack.enter_context(salvaging(kind, real, secret))
+        handles = stack.enter_context(ExitStack())  # Those on the file itself. A JSONL store's lock is not.
+        remains = (stack if kind is JsonlStore else handles).enter_context(salvaging(kind, real, secret))
         stripped: set[bytes] = set()
         while True:
             attempt = stack.enter_context(ExitStack())
@@ -86,14 +89,19 @@ def repair(
             )
         ops = store.head().position
         store.close()
-        kept = _keep_aside(real) if lost or (recovery.torn and not recovery.refetched) else None
+        kept = _keep_aside(real, handles) if lost or (recovery.torn and not recovery.refetched) else None
+        if sys.platform == "win32":  # It replaces no file that is open, which also keeps others' writes safe.
+            handles.close()
         for suffix in "-wal", "-shm", ".checkpoint":
             beside(real, suffix).unlink(missing_ok=True)
         put_in_place(draft, real)
     return RepairReport(ops, recovery.refetched, lost, kept)
 
 
-def _keep_aside(path: Path) -> str:
+def _keep_aside(path: Path, handles: ExitStack) -> str:
     kept = next(each for number in count(1) if not (each := beside(path, f".damaged-{number}")).exists())
-    shutil.copy2(path, kept)
+    damaged = handles.enter_context(path.open("rb"))  # Closing it would drop the lock that keeps others out.
+    with replacing(kept) as draft, draft.open("wb") as copy:
+        shutil.copyfileobj(damaged, copy)
+    shutil.copystat(path, kept)
     return str(kept)

@@ -232,11 +232,10 @@ def test_a_checkpoint_file_from_before_an_erasure_is_not_trusted(tmp_path):
 def test_a_long_read_elsewhere_is_reported_and_the_next_sync_finishes_the_job(tmp_path):
     with Memory.open(path := tmp_path / "a.db") as memory:
         claim = memory.add_claim(*CITY, "topsecret-city")
-        waiting = memory.store._run_waiting
         with closing(sqlite3.connect(path, isolation_level=None)) as reader:
             reader.execute("BEGIN")
             reader.execute("SELECT count(*) FROM statefuse_ops").fetchall()
-            with patch.object(memory.store, "_run_waiting", lambda sql, _: waiting(sql, 0)):
+            with patch("statefuse.stores._sqlite._READER_SECONDS", 0):
                 assert not memory.erase(claim_ids=[claim]).scrubbed
         assert traces(path, "topsecret-")
         memory.sync_from(Memory())

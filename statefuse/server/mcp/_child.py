@@ -1,8 +1,10 @@
 """The process of a proxied server."""
 
 import os
+import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic, sleep
@@ -17,6 +19,8 @@ Child = subprocess.Popen[bytes]
 
 def start(command: Sequence[str]) -> Child:
     """Start a server with our environment and stderr. It leads a group, as `npx` and the like start more."""
+    if sys.platform == "win32":  # There, `npx` is `npx.cmd`, which is not found without its ending.
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
     try:
         return Child(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
     except (OSError, ValueError) as error:
@@ -26,6 +30,13 @@ def start(command: Sequence[str]) -> Child:
 
 def stop(child: Child) -> None:
     """End a server and all that it started, by force if asking does not do it."""
+    if sys.platform == "win32":  # It has neither groups nor a way to ask.
+        if child.poll() is None:
+            with suppress(OSError):
+                subprocess.run(["taskkill", "/T", "/F", "/PID", str(child.pid)], capture_output=True)
+            child.kill()
+            child.wait()
+        return
     for number in signal.SIGTERM, signal.SIGKILL:
         deadline = monotonic() + _TERM_SECONDS
         with suppress(ProcessLookupError, PermissionError):  # The group is gone.

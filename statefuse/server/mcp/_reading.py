@@ -33,7 +33,12 @@ def recall(caller: Caller, given: shapes.Question) -> shapes.Recalled:
     """
     namespace = namespace_of(caller, given.namespace)
     pack, rest, too_long = caller.recall._page(
-        given.query, namespace, given.max_tokens, given.subject, offset=given.offset
+        given.query,
+        namespace,
+        given.max_tokens,
+        given.subject,
+        record=not caller.memory.store._is_read_only(),
+        offset=given.offset,
     )
     notes = []
     if too_long:
