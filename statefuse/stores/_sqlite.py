@@ -153,7 +153,7 @@ class SQLiteStore(SqlStore):
         with self._lock:
             _, _, generation, scrubbed = self._query("log")[0]
             if scrubbed == generation or self._writing:
-                return scrubbed == generation
+                return bool(scrubbed == generation)
         with suppress(StoreError):
             # Every sync asks for a scrub, and only the first should be held up.
             patience = _READER_SECONDS if self._clear(generation) else 0

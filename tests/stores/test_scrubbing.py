@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import sys
+from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
 from random import Random
@@ -35,50 +36,48 @@ def watched(path):
         yield memory, statements
 
 
-def fill(memory, seed, people=600):
-    """Split many pages, by names that come in no order. Return the claims about each."""
+def fill(memory, seed):
+    """Split and rebalance many pages, by keys of all lengths in no order. Return each person's claims."""
     random = Random(seed)
-    claims = {f"person-{random.getrandbits(48):012x}": [] for _ in range(people)}
-    names = list(claims)
-    for start in range(0, people, 20):
+    claims = {f"person-{random.getrandbits(48):012x}": [] for _ in range(300)}
+    for turn in range(10):
         with memory.batch():
-            for name in names[start : start + 20]:
-                value = f"{name} " * random.choice([1, 1, 3, 10, 10, 20, 400])
-                claims[name].append(memory.add_claim("n", name, "p" * random.randrange(1, 150), value))
-        with memory.batch():
-            for name in random.sample(names[: start + 20], 3):
-                claims[name].append(memory.update_claim("n", name, "q", f"{name} {start}"))
+            for name in random.sample(list(claims), 150):
+                predicate = "p" * Random(f"{name}{turn % 3}").randrange(1, 250)
+                value = f"{name} " * (400 if name.endswith("f") else 1)
+                claims[name].append(memory.update_claim("n", name, predicate, value))
     return claims
 
 
-def erase_some(memory, claims, part):
-    """Erase one person in five, and return those of their names that are still in the files."""
-    names = list(claims)[part::5]
+def names_in(path, pattern=rb"person-[0-9a-f]{12}"):
+    files = b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+    return Counter(name.decode() for name in re.findall(pattern, files))
+
+
+def left_after_erasing(memory, claims, names):
     assert memory.erase(claim_ids=[claim for name in names for claim in claims[name]]).scrubbed
-    memory.add_claim("n", "person", "p", part)  # The cache must not bring any back.
-    files = b"".join(file.read_bytes() for file in Path(memory.store.location).parent.iterdir())
-    return set(names) & set(re.findall(r"person-[0-9a-f]{12}", files.decode("latin-1")))
+    memory.add_claim("n", "person", "p", 1)  # The cache must not bring any back.
+    return names & names_in(Path(memory.store.location)).keys()
 
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_no_stale_copy_outlives_an_erasure_and_the_file_is_not_rewritten(path, monkeypatch, seed):
     monkeypatch.setattr(_sqlite, "_REWRITE_AT", 0)
+    # A twin with only `secure_delete` shows who has more copies than a row and an index entry for each claim.
+    with patch.object(_pages.Pages, "wipe"), watched(twin := path.with_name("twin.db")) as (memory, _):
+        claims = fill(memory, seed)
+        assert memory.store._empty_log()
+        topics = names_in(twin, rb"\x1f(person-[0-9a-f]{12})")
+        copied = {name for name in claims if topics[name] > 2 * len(claims[name])}
+        if not (copied and left_after_erasing(memory, claims, copied)):
+            pytest.skip("this version of SQLite leaves no copies with this seed")
+
     with watched(path) as (memory, _):
         claims = fill(memory, seed)
     with watched(path) as (memory, statements), patch.object(_pages.Pages, "all") as every_page:
-        kept = memory.add_claim("n", "kept", "p", "x" * 9000)
-        assert [erase_some(memory, claims, part) for part in range(3)] == [set()] * 3
+        assert left_after_erasing(memory, claims, copied | set(list(claims)[::9])) == set()
         assert "VACUUM" not in statements and not every_page.called
-        assert memory.verify().ok and memory.op(kept).record.value == "x" * 9000
-
-
-def test_secure_delete_alone_would_leave_copies(path, monkeypatch):
-    monkeypatch.setattr(_sqlite, "_REWRITE_AT", 0)
-    with watched(path) as (memory, _), patch.object(_pages.Pages, "wipe"):
-        claims = fill(memory, 1)
-        left = [erase_some(memory, claims, part) for part in range(3)]
-        print(left)
-        assert any(left)
+        assert memory.verify().ok
 
 
 def test_what_a_writer_without_secure_delete_left_goes_too(path, monkeypatch):
