@@ -37,7 +37,9 @@ def selection_of(namespace: object, subject: object, claim_ids: object, source: 
         if isinstance(claim_ids, str | bytes | Mapping) or not isinstance(claim_ids, Iterable):
             raise ValidationError("claim_ids", f"must be a list of ids, not {type(claim_ids).__name__}")
         ids = sorted({parse_id(each, "claim_ids") for each in claim_ids})
-        return Selection(lambda log: by_id(log.entries(ids)), claim_ids=tuple(map(bytes.hex, ids)))
+        return Selection(
+            lambda log: dict(sorted(by_id(log.entries(ids)).items())), claim_ids=tuple(map(bytes.hex, ids))
+        )
     if source is not None:
         origin = clean_text(source, "source")
         return Selection(lambda log: _from_source(log, origin), source=origin)
