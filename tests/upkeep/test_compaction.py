@@ -172,7 +172,7 @@ def test_a_compaction_that_died_before_the_rewrite_is_finished_at_the_next_open(
 
 
 def test_evidence_that_nothing_left_cites_is_freed_on_request_and_peers_agree(path, memory):
-    unused, dead, live, on_branch = (memory.add_evidence("chat://1", f"evidence {n}") for n in range(4))
+    unused, dead, live, on_branch = (memory.add_evidence("chat://1", f"quote {n} here") for n in range(4))
     old = memory.add_claim(*CITY, "Porto", evidence_ids=[dead, live])
     peer = copy_of(memory)
     memory.update_claim(*CITY, "Ghent", evidence_ids=[live])
@@ -185,7 +185,7 @@ def test_evidence_that_nothing_left_cites_is_freed_on_request_and_peers_agree(pa
     report = memory.compact(evidence=True)
     assert (report.evidence, report.bytes_dropped, report.scrubbed) == (2, plan.bytes_dropped, True)
     assert (bare_ids(memory), picture(memory)[:2]) == ({old, unused, dead}, answers)
-    assert traces(path, "evidence 0", "evidence 1") == []
+    assert traces(path, "quote 0 here", "quote 1 here") == []
     assert memory.compact(evidence=True).evidence == 0
     peer.sync(memory)
     assert picture(peer) == picture(copy_of(memory)) == picture(memory)
