@@ -9,11 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import core, graph, history, peers, report
+from benchmarks import core, graph, history, peers, report, snapshots
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "loro"
-_PARTS = "ordered", "random", "jsonl", "peers", "history", "graph"
+_PARTS = "ordered", "random", "jsonl", "peers", "history", "graph", "snapshots"
 
 
 def main() -> None:
@@ -42,6 +42,8 @@ def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
         return history.measure(folder, options.sizes)
     if part == "graph":
         return graph.measure(folder)
+    if part == "snapshots":
+        return snapshots.measure(folder, 3 * options.sizes[0])
     if part == "jsonl":
         times = zip(sizes := [1_000, options.sizes[0]], core.jsonl_appends(folder, sizes), strict=True)
         return "One durable append: " + ", ".join(f"{report.duration(t)} at {n:,} claims" for n, t in times)

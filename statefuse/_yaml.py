@@ -1,7 +1,7 @@
 """Reading settings in YAML, as nodes: they know their lines, and in them `no` is still text."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from statefuse.errors import ValidationError
@@ -23,6 +23,18 @@ def document(text: str, field: str, version: int, empty: str) -> Iterator[Node]:
         yield root
     except ValidationError as error:
         raise ValidationError(field, error.problem) from None
+
+
+def mapping_in(text: str) -> dict[str, tuple[int, Any]]:
+    """Return the line and value of each key, with all scalars as text. Text that is no mapping has none."""
+    import yaml
+
+    with suppress(ValidationError, yaml.YAMLError, RecursionError):
+        if (root := _compose(text)) and root.id == "mapping":
+            found = yaml.constructor.BaseConstructor().construct_document(root)
+            if len(found) == len(root.value):  # A key that comes twice would lose a value.
+                return {key.value: (key.start_mark.line + 1, found[key.value]) for key, _ in root.value}
+    return {}
 
 
 def _compose(text: str) -> Node | None:

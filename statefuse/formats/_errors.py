@@ -1,4 +1,4 @@
-"""The error for a fault at a known line of a file."""
+"""The errors of an import."""
 
 from statefuse.errors import FormatError
 
@@ -14,3 +14,11 @@ class RowError(FormatError):
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}: {self.problem}"
+
+
+class MissingHeaderError(RowError):
+    """No row near the top of a table names the columns that are needed."""
+
+
+class MassRetractionError(FormatError):
+    """An input lacks most of its snapshot, as an empty or cut-off file would. Nothing was written."""

@@ -9,30 +9,17 @@ from statefuse.errors import ValidationError
 from statefuse.formats._json import Typed, parse_json
 from statefuse.ops._bodies import CLAIM_KINDS, ClaimKind
 from statefuse.ops._keys import clean_name
-from statefuse.ops._times import parse_iso
 from statefuse.ops._values import clean_mapping, clean_text
 
 _MAX_EVIDENCE = 10_000
 _NUMBER = re.compile(r"(\d{1,30}(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?\s*(%?)", re.ASCII | re.IGNORECASE)
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_CLOCK = r"(?:,?[ T](?P<hour>\d\d?)(?P<rest>:\d\d.*))?"
-_DATES = [
-    re.compile(day + _CLOCK, re.ASCII)
-    for day in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
-        r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})\.?[ -](?P<year>\d{4})",
-        r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
-    )
-]
-_DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/]\d\d?[-/]\d{2,4}\b")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def text_of(cell: object, field: str) -> str:
     """Read text. A JSON number, such as an id, becomes text as it was typed."""
+    if type(cell) is str and cell.isascii():
+        return cell
     if isinstance(cell, Typed):
         return cell.text
     if type(cell) is int or (isinstance(cell, float) and math.isfinite(cell)):
@@ -42,7 +29,7 @@ def text_of(cell: object, field: str) -> str:
 
 def name_of(cell: object, field: str) -> str:
     """Read a key part or a label."""
-    return clean_name(text_of(cell, field), field)
+    return clean_name(cell if type(cell) is str else text_of(cell, field), field)
 
 
 def confidence_of(cell: object) -> float:
@@ -63,23 +50,11 @@ def kind_of(cell: object) -> ClaimKind:
     raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}, not {cell!r:.40}")
 
 
-def time_of(cell: object, field: str) -> str:
-    """Return a time in ISO 8601, from any spelling that has only one reading."""
-    text = cell.strip() if isinstance(cell, str) else ""
-    if parse_iso(text):
-        return text
-    for pattern in _DATES:
-        if (match := pattern.fullmatch(text)) and parse_iso(iso := _to_iso(match)):
-            return iso
-    problem = "could have the day or the month first" if _DAY_OR_MONTH_FIRST.match(text) else "is not a time"
-    raise ValidationError(field, f"{cell!r:.60} {problem}; write it like 2026-04-30 or 2026-04-30T09:30:00Z")
-
-
-def _to_iso(match: re.Match[str]) -> str:
-    month = match["month"].lower()
-    month = next((str(number) for number, name in enumerate(_MONTHS, 1) if name.startswith(month)), month)
-    clock = f"T{match['hour']:0>2}{match['rest']}" if match["hour"] else ""
-    return f"{match['year']}-{month:0>2}-{match['day']:0>2}{clock}"
+def flag_of(cell: object, field: str) -> bool:
+    """Read yes or no."""
+    if (flag := _FLAGS.get(str(cell).strip().lower())) is None:
+        raise ValidationError(field, f"must be true or false, not {cell!r:.40}")
+    return flag
 
 
 def mapping_of(cell: object, field: str) -> dict[str, Any]:
@@ -99,19 +74,29 @@ def labels_of(cell: object) -> list[str]:
     return sorted({name_of(label, "labels") for label in labels})
 
 
-def citations_of(source: object, evidence: object) -> list[tuple[str | None, str | None]]:
-    """Pair sources with evidence. Either may be a list, for a claim that cites several."""
+def citations_of(
+    source: object, evidence: object, default: str | None
+) -> list[tuple[str | None, str | None]]:
+    """Pair sources, or else the `default` one, with evidence. Either may be a list, to cite several."""
+    if not isinstance(source, list) and not isinstance(evidence, list):
+        name = _optional_text(source, "source")
+        return [(name or default or name, _optional_text(evidence, "evidence"))]
     count = max([1, *(len(cell) for cell in (source, evidence) if isinstance(cell, list))])
     if count > _MAX_EVIDENCE:
         raise ValidationError("evidence", f"has more than {_MAX_EVIDENCE:,} items")
-    return list(zip(_texts(source, "source", count), _texts(evidence, "evidence", count), strict=True))
+    sources = [name or default or name for name in _texts(source, "source", count)]
+    return list(zip(sources, _texts(evidence, "evidence", count), strict=True))
+
+
+def _optional_text(cell: object, field: str) -> str | None:
+    return None if cell is None else text_of(cell, field)
 
 
 def _texts(cell: object, field: str, count: int) -> list[str | None]:
     items = (cell or [None] * count) if isinstance(cell, list) else [cell] * count
     if len(items) != count:
         raise ValidationError(field, f"has {len(items)} items; source and evidence must have equally many")
-    return [None if item is None else text_of(item, field) for item in items]
+    return [_optional_text(item, field) for item in items]
 
 
 def _parsed(cell: object, field: str) -> object:

@@ -1,53 +1,33 @@
-"""Importing a file: read and check all of it, then write."""
+"""Importing a file, a folder or records: read and check all of it, then write."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from tempfile import SpooledTemporaryFile
-from typing import TextIO
+from typing import Any
 
 import msgspec
 
-from statefuse.errors import StoreError, UsageError
+from statefuse.errors import ValidationError
 from statefuse.formats._arguments import (
     FilePath,
     Progress,
+    check_memory,
     check_progress,
-    choose_format,
     clean_path,
     printable,
 )
-from statefuse.formats._json import read_json
 from statefuse.formats._layout import Layout
-from statefuse.formats._loading import Loader
-from statefuse.formats._parsing import Parser
+from statefuse.formats._loading import Addition, run_steps
+from statefuse.formats._parsing import Parser, Table
+from statefuse.formats._reading import Reader, clean_format, record_rows
+from statefuse.formats._report import ImportReport
+from statefuse.formats._snapshot import SnapshotImport
 from statefuse.formats._staging import Stage
-from statefuse.formats._tables import clean_delimiter, read_table
-from statefuse.formats._text import check_encoding, open_text
+from statefuse.formats._tables import clean_delimiter
+from statefuse.formats._text import check_encoding
 from statefuse.memory import Memory
 from statefuse.ops._keys import clean_name
 
 _STAGE_IN_MEMORY = 32 << 20
-
-
-class ImportReport(msgspec.Struct, frozen=True):
-    """What an import did.
-
-    Attributes:
-        rows: The data rows or JSON objects that were read.
-        claims: The claims that were added.
-        already_imported: The claims that an earlier import of the same content had added.
-        skipped_empty: The empty values, which make no claim.
-        ignored_columns: The columns that are not fields of a claim, less those in `skip_columns`.
-        encoding: The encoding in which the text was read.
-        warnings: What the caller should check, such as an encoding that was a guess.
-    """
-
-    rows: int
-    claims: int
-    already_imported: int
-    skipped_empty: int
-    ignored_columns: list[str]
-    encoding: str = "utf-8"
-    warnings: list[str] = []
 
 
 def import_file(
@@ -56,69 +36,153 @@ def import_file(
     *,
     namespace: str | None = None,
     source: str | None = None,
+    snapshot: str | None = None,
     format: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
+    table: str | None = None,
+    columns: Mapping[str, str] | None = None,
     subject_column: str | None = None,
     source_column: str | None = None,
     skip_columns: Iterable[str] = (),
+    day_first: bool | None = None,
+    dry_run: bool = False,
+    force: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
-    """Add the claims in a CSV, TSV, JSON or JSON Lines file, each citing its line as evidence.
+    """Add the claims in a file or a folder, each citing its place there as evidence.
 
-    A fault anywhere in the file writes nothing. Importing the same content again adds only what an
-    interrupted import left out.
+    It reads CSV, TSV, JSON, Excel and Markdown, and what Mem0, LangGraph, Letta and the MCP memory server
+    save. A fault anywhere writes nothing. Importing the same content again adds only what an interrupted
+    import left out.
 
     Args:
         namespace: For the rows that do not name their own.
         source: For the rows that do not name their own. The same rows under another are a new import.
-        format: `csv`, `tsv`, `json` or `jsonl`. By default from the ending, or else the content.
+        snapshot: A name for the outside source, of which the file is then the present state. A changed record
+            replaces its earlier claim, a missing one retracts it, and an unchanged one writes nothing.
+        format: `csv`, `tsv`, `json`, `jsonl`, `xlsx`, `markdown`, `mem0`, `mcp`, `letta` or `langgraph`. By
+            default from the ending and the content.
         encoding, delimiter: By default they are detected.
+        table: The sheet of a workbook, or the key of the list inside a JSON object, that has the records.
+        columns: The column that holds each field, such as `{"subject": "Customer"}`.
         subject_column: Read a wide table, in which each other column is a predicate.
         source_column: The column of a wide table that names each row's source.
         skip_columns: Columns to leave out.
+        day_first: Whether `04/03/2026` is in March. By default the file's other dates must show it.
+        dry_run: Write nothing, and report what would change.
+        force: Retract what is missing, even if that is most of the snapshot.
         progress: Called while writing, with the claims done and the number of claims.
 
     Raises:
         FormatError: The file cannot be imported. It is a `RowError` if the fault has a line.
+        MassRetractionError: The file lacks more than half of the snapshot, and `force` is not given.
         ValidationError: An argument is wrong, or neither a row nor `namespace` gives a namespace.
         UsageError: The file is missing or cannot be read.
     """
+    check_memory(memory)
     location = clean_path(path, "path", memory)
-    file, format = printable(location), choose_format(format, location)
-    delimiter = clean_delimiter(delimiter)
     check_encoding(encoding)
-    check_progress(progress)
-    layout = Layout(subject_column, source_column, skip_columns)
-    namespace = None if namespace is None else clean_name(namespace, "namespace")
-    source = None if source is None else clean_name(source, "source")
-    parser = Parser(file, layout, namespace, source)
-    warnings: list[str] = []
-    with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
-        stage = Stage(scratch, file, source)
-        try:
-            with open_text(location, file, encoding, warnings.append) as text:
-                encoding = text.encoding
-                is_table = format in ("csv", "tsv") if format else not _starts_as_json(text)
-                if is_table:
-                    rows = read_table(text, file, delimiter, layout.required)
-                else:
-                    rows = read_json(text, file, may_be_empty=format == "jsonl")
-                for row, claim in parser.parse(rows, is_table=is_table):
-                    stage.add(row, claim)
-        except OSError as error:
-            if error.filename == str(location):
-                raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from error
-            raise StoreError(f"cannot import {file}: {error.strerror or error}") from error
-        added = Loader(memory, stage, printable(location.name)).run(progress)
-    ignored = list(parser.ignored_columns)
-    return ImportReport(
-        parser.rows, added, stage.count - added, parser.skipped_empty, ignored, encoding, warnings
+    layout = Layout(subject_column, source_column, skip_columns, columns)
+    reader = Reader(layout, clean_format(format), encoding, clean_delimiter(delimiter), _name(table, "table"))
+
+    def read(parser: Parser) -> None:
+        reader.read(location, parser, memory.store.location, may_be_empty=snapshot is not None)
+        if parser.rows:
+            layout.check_named(printable(location))
+
+    report = _run(memory, read, namespace, source, snapshot, day_first, dry_run, force, progress)
+    return msgspec.structs.replace(
+        report,
+        encoding=", ".join(reader.encodings) or "utf-8",
+        format=", ".join(reader.formats) or None,
+        warnings=reader.warnings + report.warnings,
     )
 
 
-def _starts_as_json(text: TextIO) -> bool:
-    start = text.tell()
-    first = text.read(4096).lstrip()[:1]
-    text.seek(start)
-    return first in ("[", "{")
+def import_records(
+    memory: Memory,
+    records: Iterable[Mapping[str, Any]],
+    *,
+    namespace: str | None = None,
+    source: str | None = None,
+    snapshot: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    subject_column: str | None = None,
+    source_column: str | None = None,
+    skip_columns: Iterable[str] = (),
+    day_first: bool | None = None,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Add claims from any iterable of dicts, such as a `SqlQuery`. The options are as for `import_file`.
+
+    All records are read before any is written. If the iterable raises, so does this, and nothing changes.
+
+    Args:
+        records: Each has the fields of a row: `subject`, `predicate`, `value` and so on. It may also have a
+            stable `id`, a `pointer` for its evidence, and `multi_valued` if it is one of a list.
+
+    Raises:
+        RowError: A record is bad. Its `line` is the record's number.
+        MassRetractionError: The records lack more than half of the snapshot, and `force` is not given.
+        ValidationError: An argument is wrong.
+    """
+    check_memory(memory)
+    if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
+        raise ValidationError("records", f"must be an iterable of dicts, not {type(records).__name__}")
+    layout = Layout(subject_column, source_column, skip_columns, columns, of_records=True)
+
+    def read(parser: Parser) -> None:
+        parser.parse(
+            Table("the records", snapshot or source or "records", record_rows(records, "the records"), layout)
+        )
+        if parser.rows:
+            layout.check_named("the input")
+
+    return _run(memory, read, namespace, source, snapshot, day_first, dry_run, force, progress)
+
+
+def _run(
+    memory: Memory,
+    read: Callable[[Parser], None],
+    namespace: str | None,
+    source: str | None,
+    snapshot: str | None,
+    day_first: bool | None,
+    dry_run: bool,
+    force: bool,
+    progress: Progress | None,
+) -> ImportReport:
+    namespace, source = _name(namespace, "namespace"), _name(source, "source")
+    snapshot = _name(snapshot, "snapshot")
+    check_progress(progress)
+    for field, flag in (
+        ("dry_run", dry_run),
+        ("force", force),
+        ("day_first", day_first is not None and day_first),
+    ):
+        if not isinstance(flag, bool):
+            raise ValidationError(field, "must be True or False")
+    if snapshot:
+        memory._writer.refuse_in_batch("a snapshot")
+    with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
+        log, stage = memory._writer.log(), Stage(scratch)
+        job = SnapshotImport(log, stage, namespace, snapshot) if snapshot else Addition(log, stage, source)
+        read(parser := Parser(job.take, namespace, source or snapshot, day_first))
+        warnings = job.plan(force=force, dry_run=dry_run)
+        if not dry_run:
+            run_steps(memory, parser.multi_valued, job.steps(), job.total, progress)
+    return ImportReport(
+        rows=parser.rows,
+        skipped_empty=parser.skipped_empty,
+        ignored_columns=list(parser.ignored_columns),
+        skipped=dict(+parser.skipped),
+        warnings=warnings,
+        **job.outcome(),
+    )
+
+
+def _name(name: object, field: str) -> str | None:
+    return None if name is None else clean_name(name, field)

@@ -12,6 +12,8 @@ from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
 from statefuse.ops._limits import MAX_DEPTH
 
 _CHUNK = 1 << 16
+# The first object may be a wrapper around all the records, or a whole export.
+_MAX_DOCUMENT = 256_000_000
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
 
@@ -89,8 +91,12 @@ class _Scanner:
         self._window = ""
         self._at = 0
         self._line = 1
+        self._limit = _MAX_DOCUMENT, "the object is larger than 256 MB; save its records as JSON Lines"
 
     def objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        if self.peek() == '"':  # Letta's client can save a file as one JSON string.
+            inside = self._value()
+            self._window, self._at = inside + self._window[self._at :], 0
         if not self._take("["):
             while self.peek():
                 yield self._object()
@@ -107,14 +113,18 @@ class _Scanner:
     def _object(self) -> tuple[int, dict[str, Any]]:
         if self.peek() != "{":
             raise self._expected('an object such as {"subject": ..., "predicate": ..., "value": ...}')
-        line = self._line
+        line, fields = self._line, self._value()
+        self._limit = MAX_ROW_SIZE, TOO_LARGE
+        return line, fields
+
+    def _value(self) -> Any:
         while True:
             try:
                 fields, end = _DECODER.raw_decode(self._window, self._at)
             except json.JSONDecodeError as error:
                 is_cut = "Unterminated" in error.msg or error.pos + _LONGEST_TOKEN > len(self._window)
-                if is_cut and len(self._window) - self._at > MAX_ROW_SIZE:
-                    raise self._error(TOO_LARGE) from None
+                if is_cut and len(self._window) - self._at > self._limit[0]:
+                    raise self._error(self._limit[1]) from None
                 if not (is_cut and self._widen()):
                     raise self._syntax_error(error) from None
             except RecursionError:
@@ -123,7 +133,7 @@ class _Scanner:
                 raise self._error(str(error)) from None
             else:
                 self._move(end)
-                return line, fields
+                return fields
 
     def peek(self) -> str:
         """Move to the next character that is not white space, and return it; at the end, nothing."""

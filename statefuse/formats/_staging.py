@@ -1,58 +1,51 @@
-"""Holding a file's checked claims until the last row has been read."""
+"""Holding an import's checked claims until its last row has been read."""
 
 import struct
 from collections.abc import Iterator
-from hashlib import sha256
 from typing import IO, NamedTuple
 
 import msgspec
 
-from statefuse.formats._errors import RowError
 from statefuse.formats._parsing import ParsedClaim
-from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE
 
-_HEAD = struct.Struct(">QQI")
+# So that a digest does not depend on the order of a JSON object's keys.
+canonical_bytes = msgspec.msgpack.Encoder(order="sorted").encode
+
+_SIZE = struct.Struct(">I")
 _ENCODER = msgspec.msgpack.Encoder()
-# So that the digest does not depend on the order of a JSON object's keys.
-_SORTING_ENCODER = msgspec.msgpack.Encoder(order="sorted")
-_DECODER = msgspec.msgpack.Decoder(ParsedClaim)
+_DECODER = msgspec.msgpack.Decoder(tuple[ParsedClaim, str])
 
 
 class StagedClaim(NamedTuple):
-    """A claim, its number among the file's, where it was, and about how many bytes it takes."""
+    """A claim, its number among those staged, about how many bytes it takes, and where it was."""
 
     ordinal: int
-    place: str
     size: int
     claim: ParsedClaim
+    pointer: str
 
 
 class Stage:
-    """Claims in a scratch file. What is written is then what was checked, even if the file changes."""
+    """Claims in a scratch file. What is written is then what was checked, even if the source changes."""
 
-    def __init__(self, scratch: IO[bytes], file: str, source: str | None) -> None:
+    def __init__(self, scratch: IO[bytes]) -> None:
         self.count = 0
         self._scratch = scratch
-        self._file = file
-        self._hash = sha256(b"" if source is None else _ENCODER.encode(source))
 
-    @property
-    def digest(self) -> str:
-        """A hash of the default source and the claims in order. The file's name and layout are not in it."""
-        return self._hash.hexdigest()
-
-    def add(self, row: Row, claim: ParsedClaim) -> None:
-        """Keep a claim."""
-        packed = _ENCODER.encode(claim)
-        if len(packed) > MAX_ROW_SIZE:
-            raise RowError(self._file, row.line, TOO_LARGE)
-        self._hash.update(_SORTING_ENCODER.encode(claim))
-        self._scratch.write(_HEAD.pack(row.line, row.item or 0, len(packed)) + packed)
+    def add(self, claim: ParsedClaim, pointer: str) -> None:
+        """Keep a claim, or raise `ValueError` if it is too large."""
+        packed = _ENCODER.encode((claim, pointer))
+        size = len(packed) + len(pointer.encode()) * (len(claim.citations) - 1)
+        if size > MAX_ROW_SIZE:
+            raise ValueError(TOO_LARGE)
+        self._scratch.write(_SIZE.pack(len(packed)) + packed)
         self.count += 1
 
     def __iter__(self) -> Iterator[StagedClaim]:
         self._scratch.seek(0)
         for ordinal in range(self.count):
-            line, item, size = _HEAD.unpack(self._scratch.read(_HEAD.size))
-            place = f"{line} (item {item})" if item else str(line)
-            yield StagedClaim(ordinal, place, size, _DECODER.decode(self._scratch.read(size)))
+            (size,) = _SIZE.unpack(self._scratch.read(_SIZE.size))
+            claim, pointer = _DECODER.decode(self._scratch.read(size))
+            size += len(pointer.encode()) * (len(claim.citations) - 1)
+            yield StagedClaim(ordinal, size, claim, pointer)

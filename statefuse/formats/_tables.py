@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from statefuse.errors import FormatError, ValidationError
-from statefuse.formats._errors import RowError
-from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row, field_name, listed
+from statefuse.errors import ValidationError
+from statefuse.formats._errors import MissingHeaderError, RowError
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row, field_name, field_names, listed
 
 _DELIMITERS = ",;\t|"
 _HEAD_LINES = 50
@@ -41,15 +41,35 @@ def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[s
     head = _take_head(_lines(text))
     if head and (stated := _EXCEL_SEPARATOR.fullmatch(head[0])):
         delimiter = delimiter or stated[1]
-    header = _find_header(head, file, delimiter or _DELIMITERS, required)
-    _refuse_data_above(header, head, file)
-    names = list(map(field_name, header.columns))
-    needed = 1 + max(names.index(field_name(column)) for column in required)
+    header = _find_header(_candidates(head, delimiter or _DELIMITERS), file, required)
+    above = ((line, _names([each], header.delimiter)) for line, each in enumerate(head[: header.line - 1], 1))
+    _refuse_data_above(header, above, file)
     head = head[header.line - 1 :]
     is_quoted = header.delimiter != "\t" or _uses_quoting(head, text)
-    rows = _split(chain(head, _lines(text)), file, header, is_quoted)
+    yield from _body(_split(chain(head, _lines(text)), file, header, is_quoted), file, header, required)
+
+
+def read_cells(rows: _Rows, file: str, required: tuple[str, ...]) -> Iterator[Row]:
+    """As `read_table`, for a sheet's numbered rows. Raises `MissingHeaderError` before it returns."""
+    head = list(islice(rows, _HEAD_LINES))
+    candidates = [_Header(line, _trimmed(cells), "", False) for line, cells in head]
+    header = _find_header(candidates, file, required)
+    _refuse_data_above(header, ((each.line, each.columns) for each in candidates[: header.line - 1]), file)
+    width = len(header.columns)
+    padded = (
+        (line, [*cells[: max(width, len(_trimmed(cells)))], *[""] * (width - len(cells))])
+        for line, cells in chain(head[header.line - 1 :], rows)
+    )
+    return _body(padded, file, header, required)
+
+
+def _body(rows: _Rows, file: str, header: _Header, required: tuple[str, ...]) -> Iterator[Row]:
     wanted = list(map(field_name, required))
-    for line, cells in _evened(rows, file, header, needed):
+    names = field_names(header.columns, wanted)
+    places = [names.index(name) for name in wanted]
+    names = list(map(field_name, header.columns))
+    wanted = [names[place] for place in places]
+    for line, cells in _evened(rows, file, header, 1 + max(places)):
         if not _is_a_header(cells, names, wanted):
             yield Row(line, header.columns, cells)
         elif list(map(field_name, cells)) != names:  # Files that were joined end to end repeat their header.
@@ -91,12 +111,17 @@ def _evened(rows: _Rows, file: str, header: _Header, needed: int) -> _Rows:
     width, usual = len(header.columns), len(next(rows)[1])
 
     def too_long(line: int, count: int) -> RowError:
-        fix = f"put quotes around a cell that holds {header.delimiter!r}, or give every column a name"
+        fix = header.delimiter and f"put quotes around a cell that holds {header.delimiter!r}, or "
+        fix += "give every column a name"
         return RowError(file, line, f"has {count} cells where the header has {width}; {fix}")
 
     suspect, has_usual_rows = None, False
     for line, cells in rows:
         if not any(map(str.strip, cells)):
+            continue
+        if len(cells) == width and not suspect:
+            has_usual_rows = True
+            yield line, cells
             continue
         if len(cells) < needed:
             raise RowError(file, line, f"has only {len(cells)} of {width} cells; fill in or remove the row")
@@ -122,46 +147,55 @@ def _take_head(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _find_header(head: list[str], file: str, delimiters: str, required: tuple[str, ...]) -> _Header:
+def _candidates(head: list[str], delimiters: str) -> Iterator[_Header]:
+    for index, line in enumerate(head):
+        for delimiter in delimiters:
+            parts = line.rstrip().split(delimiter)
+            is_spaced = len(parts) > 1 and all(part.startswith(" ") for part in parts[1:])
+            yield _Header(index + 1, _names(head[index:], delimiter), delimiter, is_spaced)
+
+
+def _find_header(candidates: Iterable[_Header], file: str, required: tuple[str, ...]) -> _Header:
     wanted = set(map(field_name, required))
     closest: tuple[tuple[int, int], int, tuple[str, ...]] = (0, 0), 0, ()
-    for index in range(len(head)):
-        for delimiter in delimiters:
-            columns = _names(head[index:], delimiter)
-            found, filled = len(wanted.intersection(map(field_name, columns))), sum(map(bool, columns))
-            if found == len(wanted) and filled > 1:
-                parts = head[index].rstrip().split(delimiter)
-                is_spaced = len(parts) > 1 and all(part.startswith(" ") for part in parts[1:])
-                return _Header(index + 1, columns, delimiter, is_spaced)
-            if (score := (found, min(filled, 3))) > closest[0]:
-                closest = score, index + 1, columns
+    for each in candidates:
+        found = len(wanted.intersection(field_names(each.columns, wanted)))
+        filled = sum(map(bool, each.columns))
+        if found == len(wanted) and filled > 1:
+            return each
+        if (score := (found, min(filled, 3))) > closest[0]:
+            closest = score, each.line, each.columns
     _, line, columns = closest
     if not line:
-        raise FormatError(f"{file} has no header; it needs one with {listed(required)}")
-    missing = tuple(column for column in required if field_name(column) not in map(field_name, columns))
+        raise MissingHeaderError(file, 1, f"has no header; it needs one with {listed(required)}")
+    missing = tuple(column for column in required if field_name(column) not in field_names(columns, wanted))
     problem = f"the header has no column {listed(missing)}" if missing else "the header has no other column"
-    fix = "rename the columns, or name the subject column of a wide table" if "value" in required else ""
-    raise RowError(file, line, f"{problem}; it has {listed(columns)}; {fix or 'check the names'}")
+    fix = "map its columns with --column, or name a wide table's --subject-column" * ("value" in required)
+    raise MissingHeaderError(file, line, f"{problem}; it has {listed(columns)}; {fix or 'check the names'}")
 
 
 def _names(lines: list[str], delimiter: str) -> tuple[str, ...]:
-    """Read the first row leniently, as it may be a title, and drop its empty end."""
+    """Read the first row leniently, as it may be a title."""
     try:
-        names = [cell.strip() for cell in next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))]
+        return _trimmed(next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
     except (csv.Error, ValueError):
         return ()
+
+
+def _trimmed(cells: list[str]) -> tuple[str, ...]:
+    names = [cell.strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
     return tuple(names)
 
 
-def _refuse_data_above(header: _Header, head: list[str], file: str) -> None:
+def _refuse_data_above(header: _Header, above: Iterable[tuple[int, tuple[str, ...]]], file: str) -> None:
     """A title is passed over, but rows must not be, as when a sheet was sorted along with its header."""
     full = max(3, sum(map(bool, header.columns)))
-    for number, line in enumerate(head[: header.line - 1], 1):
-        if not line.startswith("#") and sum(map(bool, _names([line], header.delimiter))) >= full:
+    for line, cells in above:
+        if sum(map(bool, cells)) >= full and not cells[0].startswith("#"):
             problem = f"looks like data, but the header is on line {header.line}; move or remove it"
-            raise RowError(file, number, problem)
+            raise RowError(file, line, problem)
 
 
 def _split(lines: Iterable[str], file: str, header: _Header, is_quoted: bool) -> _Rows:

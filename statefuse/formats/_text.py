@@ -14,12 +14,14 @@ from statefuse.stores._envelope import OPENING as _JSONL_STORE
 
 logger = logging.getLogger("statefuse")
 
-_SQLITE = b"SQLite format 3\0"
+SQLITE = b"SQLite format 3\0"
+ZIP = b"PK\x03\x04"
+
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _OTHER_FILES = {
-    b"PK\x03\x04": "is a spreadsheet or a zip archive; save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "is an Excel or other Office file; save the sheet as CSV",
-    _SQLITE: "is a database; if it is a statefuse store, sync with it",
+    ZIP: "is a spreadsheet or a zip archive; save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "is an old or encrypted Office file; save the sheet as CSV or .xlsx",
+    SQLITE: "is a database; if it is a statefuse store, sync with it",
     _JSONL_STORE: "is a statefuse store; sync with it",
     b"\x1f\x8b": "is compressed; unpack it first",
     b"%PDF-": "is a PDF, not CSV, TSV or JSON",
@@ -42,7 +44,16 @@ def is_store(path: Path) -> bool:
     if is_in_use(path):
         return True
     with path.open("rb") as raw:
-        return raw.read(64).startswith((_SQLITE, _JSONL_STORE))
+        return raw.read(64).startswith((SQLITE, _JSONL_STORE))
+
+
+def start_of(path: Path, file: str) -> bytes:
+    """Return a regular file's first bytes."""
+    if path.exists() and not path.is_file():
+        raise ValidationError("path", f"{file} is {'a folder' if path.is_dir() else 'not a regular file'}")
+    refuse_if_in_use(path, file)
+    with path.open("rb") as raw:
+        return raw.read(64)
 
 
 @contextmanager
@@ -50,15 +61,11 @@ def open_text(
     path: Path, file: str, encoding: str | None, warn: Callable[[str], object] = logger.warning
 ) -> Iterator[TextIO]:
     """Yield the file's text, with no byte-order mark and with every line break as `\\n`."""
-    if path.exists() and not path.is_file():
-        raise ValidationError("path", f"{file} is {'a folder' if path.is_dir() else 'not a regular file'}")
-    refuse_if_in_use(path, file)
+    head = start_of(path, file)
+    for start, problem in _OTHER_FILES.items():
+        if head.startswith(start):
+            raise FormatError(f"{file} {problem}")
     with path.open("rb") as raw:
-        head = raw.read(64)
-        for start, problem in _OTHER_FILES.items():
-            if head.startswith(start):
-                raise FormatError(f"{file} {problem}")
-        raw.seek(0)
         name = codecs.lookup(encoding or _encoding_of(raw.read(), file, warn)).name
         raw.seek(0)
         try:

@@ -4,23 +4,22 @@ All adapters treat a dispute alike. A read marks it, raises, or asks the resolve
 write changes only this replica's side of it. Only a resolution or a deletion ends it.
 """
 
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
-from unicodedata import is_normalized
-from urllib.parse import quote, unquote
 
 import msgspec
 
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats._arguments import check_memory
+from statefuse.formats._langgraph_keys import name_for as name_for
+from statefuse.formats._langgraph_keys import text_of as text_of
 from statefuse.materialize._fold import active_claims
 from statefuse.materialize._results import Answer, AnswerStatus
 from statefuse.memory import Memory
 from statefuse.ops._keys import ClaimKey, clean_name, clean_topic, topic_key, topic_prefix
 from statefuse.ops._records import Claim
-from statefuse.ops._values import canonical, clean_text
+from statefuse.ops._values import canonical
 from statefuse.review import Resolver, suggest
 from statefuse.review._suggesting import resolver_for
 from statefuse.stores._snapshot import topics_under
@@ -33,9 +32,6 @@ MARK, RAISE = "mark", "raise"
 DISPUTED = "statefuse_disputed"
 DISPUTED_TEXT = "[statefuse: disputed, do not rely on one side]"
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f]|%(?=[0-9A-Fa-f]{2}|$)")
-_UNSAFE_OR_WIDE = re.compile(f"{_UNSAFE.pattern}|[^\x00-\x7f]")
-
 
 class NotCarriedWarning(UserWarning):
     """A framework gave an adapter state that does not go into the log, and so will not reach peers."""
@@ -44,18 +40,6 @@ class NotCarriedWarning(UserWarning):
 def report_not_carried(what: str) -> None:
     """Warn of state that stays behind. Python shows each text once."""
     warnings.warn(f"statefuse does not carry {what}", NotCarriedWarning, stacklevel=3)
-
-
-def name_for(text: object, field: str) -> str:
-    """Return a framework's key as a key part. What a key part cannot hold, or would change, is escaped."""
-    plain = clean_text(text, field)
-    unsafe = _UNSAFE if is_normalized("NFC", plain) else _UNSAFE_OR_WIDE
-    return clean_name(unsafe.sub(lambda found: quote(found[0], safe=""), plain) or "%", field)
-
-
-def text_of(name: str) -> str:
-    """Undo `name_for`."""
-    return "" if name == "%" else unquote(name)
 
 
 class Held(msgspec.Struct, frozen=True):

@@ -64,6 +64,23 @@ def update_claim(
         return draft.add(CLAIM, name, replace(body, labels=tuple(sorted(labels))), links, key_hash)
 
 
+def put_claim(
+    draft: Draft,
+    namespace: str,
+    body: ClaimBody,
+    replaced: list[Entry],
+    links: tuple[Link, ...],
+    key_hash: bytes,
+) -> str:
+    """Write a claim with the caller's own links. It replaces some at all times, and takes their labels."""
+    if replaced:
+        body = replace(
+            body, labels=tuple(sorted(set(body.labels).union(*labels_of(draft.log(), replaced).values())))
+        )
+    links = link(Role.REPLACES, replaced) + links + _saw(draft, namespace, body)
+    return draft.add(CLAIM, namespace, body, links, key_hash)
+
+
 def _as_first_written(draft: Draft, body: ClaimBody, key: object) -> ClaimBody:
     """Give a retry the labels that its first try carried over, as their claims may since have gone."""
     for first in [] if key is None else draft.written_with(hash_idempotency_key(key)):

@@ -181,7 +181,12 @@ def test_long_evidence_that_exceeds_one_batch_is_imported(load, memory, claims):
     ("field", "options"),
     [
         ("namespace", {"namespace": ""}),
-        ("format", {"format": "xlsx"}),
+        ("format", {"format": "pdf"}),
+        ("format", {"format": "mem0", "columns": {"subject": "user_id"}}),
+        ("columns", {"columns": {"Customer": "subject"}}),
+        ("columns", {"columns": ["subject"]}),
+        ("snapshot", {"snapshot": ""}),
+        ("day_first", {"day_first": "yes"}),
         ("encoding", {"encoding": "klingon"}),
         ("encoding", {"encoding": "base64"}),
         ("delimiter", {"delimiter": ";;"}),

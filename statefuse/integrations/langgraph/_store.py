@@ -21,8 +21,8 @@ from langgraph.store.base import (
 )
 
 from statefuse.errors import ConflictError, ValidationError
+from statefuse.formats._langgraph_keys import claimed_value, labels_of, subject_of
 from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, name_for, text_of
-from statefuse.integrations.langgraph._labels import labels_of, subject_of
 from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
 from statefuse.memory import Memory
@@ -104,7 +104,7 @@ class StateFuseStore(BaseStore):
         metadata = {} if op.index is None else {_INDEX: op.index}
         if held := self._claims.peek(*key):  # Carried along, so that no read has to walk the history.
             metadata[_CREATED_AT] = _created_at(held).isoformat()
-        return Put(*key, _as_claimed(op.value), metadata)
+        return Put(*key, claimed_value(op.value), metadata)
 
     def _search(self, op: Any, embed: Embed) -> list[Any]:
         check_page(op.offset, op.limit)
@@ -160,17 +160,11 @@ def _as_dict(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"content": value}
 
 
-def _as_claimed(value: Mapping[str, Any]) -> Any:
-    """Undo `_as_dict`, so that a text which is read and put back is still a text to other frameworks."""
-    return (
-        value["content"]
-        if list(value) == ["content"] and not isinstance(value["content"], Mapping)
-        else value
-    )
-
-
 def _created_at(held: Held) -> datetime:
-    return min(parse_iso(str(each.metadata.get(_CREATED_AT))) or each.recorded_at for each in held.claims)
+    return min(
+        parse_iso(str(each.metadata.get(_CREATED_AT) or each.metadata.get("created_at"))) or each.recorded_at
+        for each in held.claims  # An import keeps the time as `created_at`.
+    )
 
 
 def _last_write(held: Held) -> tuple[datetime, str]:
