@@ -56,11 +56,8 @@ def shape_of(item: Record) -> str | None:
     is_line = item.get("type") in ("entity", "relation") and not item.keys().isdisjoint(["name", "from"])
     if is_line or {"entities", "relations"} <= item.keys():
         return "mcp"
-    first = next(iter(_mem0_list(item) or ()), item)
-    is_memory = (
-        isinstance(first, dict) and "memory" in first and not first.keys().isdisjoint(["id", *_OWNERS])
-    )
-    return "mem0" if is_memory else None
+    memories = (each for each in _mem0_list(item) or [item] if isinstance(each, dict) and "memory" in each)
+    return "mem0" if any(not each.keys().isdisjoint(["id", *_OWNERS]) for each in memories) else None
 
 
 def read_mem0(item: Record, skipped: Counter[str]) -> Iterator[Record]:

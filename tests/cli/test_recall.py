@@ -30,7 +30,8 @@ def test_a_file_is_ingested_however_it_was_saved(cli, encoding):
     cli("init a.db")
     Path("notes.txt").write_text("Hello.\nI live in Évora.\n", encoding, newline="\r\n")
     assert "use --file" in cli.fails(2, "ingest a.db notes.txt --namespace n")
-    cli("ingest a.db --file notes.txt --namespace n")
+    code, _, err = cli.run("ingest a.db --file notes.txt --namespace n")
+    assert (code, "is a guess" in err) == (0, encoding == "cp1252")
     assert cli.json("get a.db n user city")["values"] == ["Évora"]
 
 

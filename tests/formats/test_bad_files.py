@@ -91,7 +91,7 @@ def test_a_bad_row_is_named_and_nothing_is_written(load, memory, file, content, 
     [
         ("a.csv", TABLE + "a,p,", "x"),
         ("a.csv", TABLE + 'a,p,"', "x" * 999 + "\n"),
-        ("a.csv", TABLE + "a,p,", "café "),
+        ("a.csv", TABLE + "a,p,", "é"),
         ("a.json", OBJECT * 3 + '{"value": "', "x"),
     ],
     ids=["one line", "open quote", "in bytes", "json"],

@@ -84,7 +84,8 @@ def test_an_export_imports_back_unchanged_and_holds_no_formula(tmp_path_factory,
     for format in FORMATS:
         path, copy = tmp_path_factory.getbasetemp() / f"round-trip.{format}", Memory()
         assert export_claims(memory, path) == len(claims)
-        assert import_file(copy, path, encoding="utf-8").claims == len(claims)
+        encoding = "utf-8" if "json" in format else None  # Any junk may be in its first bytes.
+        assert import_file(copy, path, encoding=encoding).claims == len(claims)
         assert content(copy) == content(memory)
     for format, delimiter in ("csv", ","), ("csv", ";"), ("tsv", "\t"):
         for row in csv.reader(io.StringIO(exported(memory, format)), delimiter=delimiter):

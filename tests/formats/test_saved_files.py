@@ -123,7 +123,18 @@ def test_a_file_that_is_not_in_the_named_encoding_is_refused(load, memory):
 
 
 @pytest.mark.parametrize(
-    "text", ["20°C ±1", "a\u200b\u200b\u200b", "→→→ ✓✗ ♥" * 9, "Ã©", "\x07\x1b[31m", "charset=cp1252 é"]
+    "text",
+    [
+        "20°C ±1",
+        "a\u200b\u200b\u200b",
+        "→→→ ✓✗ ♥" * 9,
+        "Ã©",
+        "\x07\x1b[31m",
+        "charset=cp1252 é",
+        "喘旷零将喘旷零将喘",
+        "\ue5d1",
+        "é" * 999,
+    ],
 )
 def test_utf_8_that_looks_odd_is_still_utf_8(load, triples, text):
     assert load(f"subject,predicate,value\ns,p,{text}\n").warnings == []
