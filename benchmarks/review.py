@@ -16,7 +16,7 @@ from statefuse import ClaimKey, Conflict, Memory
 from statefuse.formats import import_file
 from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._rules import Rule
-from statefuse.ops._bodies import Comparison
+from statefuse.ops.kinds._rule import Comparison
 from statefuse.review import Case, Choice, Resolver, queue, suggest
 
 SETS: dict[str, Comparison] = {"flights": "time", "books": "word_set"}

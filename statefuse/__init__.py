@@ -2,7 +2,7 @@
 
 from statefuse._version import __version__
 from statefuse.async_memory import AsyncMemory, AsyncState
-from statefuse.documents._editing import DocumentInfo
+from statefuse.documents import DocumentInfo
 from statefuse.errors import (
     AccessError,
     CompactedError,
@@ -13,6 +13,7 @@ from statefuse.errors import (
     EncryptionError,
     FormatError,
     ModelError,
+    NotFoundError,
     OpCollisionError,
     PeerUnavailableError,
     ReplayError,
@@ -26,22 +27,25 @@ from statefuse.errors import (
     UsageError,
     ValidationError,
 )
-from statefuse.history._branching import BranchInfo
-from statefuse.history._diff import AnswerChange, Diff, DocumentChange
-from statefuse.history._log import LogEntry
-from statefuse.history._points import Tag
-from statefuse.live._background import BackgroundSync
-from statefuse.live._subscription import Subscription
-from statefuse.materialize._detectors import make_conflict
-from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass, ConflictStatus
-from statefuse.materialize._rules import PredicateRegistry
+from statefuse.history import AnswerChange, BranchInfo, Diff, DocumentChange, LogEntry
+from statefuse.live import BackgroundSync, Subscription
+from statefuse.materialize import (
+    Answer,
+    AnswerStatus,
+    Conflict,
+    ConflictClass,
+    ConflictStatus,
+    PredicateRegistry,
+    make_conflict,
+)
 from statefuse.memory import Memory
-from statefuse.ops._header import Outcome
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._op import Op
-from statefuse.ops._records import (
+from statefuse.ops import ClaimKey, Op, Outcome
+from statefuse.ops.kinds import (
+    Alias,
     Claim,
     Derivation,
+    Dismissal,
+    Dispute,
     DocumentUpdate,
     Erasure,
     Evidence,
@@ -54,24 +58,27 @@ from statefuse.ops._records import (
     RunEvent,
     Source,
 )
-from statefuse.ops._times import ValidityInterval
-from statefuse.reads._feed import Change
-from statefuse.reads._peers import PeerStatus
-from statefuse.reads._state import State
-from statefuse.reads._status import QuarantinedOp, Status
+from statefuse.reads import Change, PeerStatus, QuarantinedOp, State, Status
+from statefuse.session import Tag
 from statefuse.stores import InMemoryStore, JsonlStore, OpStore, PostgresStore, SQLiteStore
-from statefuse.sync._http import Remote
-from statefuse.trust._signing import SigningKey
-from statefuse.upkeep._compaction import CompactionReport
-from statefuse.upkeep._doctor import Finding, doctor
-from statefuse.upkeep._erasure import ErasureReport
-from statefuse.upkeep._repair import RepairReport, repair
-from statefuse.upkeep._revocation import UndoReport
-from statefuse.upkeep._verification import VerificationReport
-from statefuse.writes._syncing import SyncReport
+from statefuse.sync import Remote
+from statefuse.trust import SigningKey
+from statefuse.upkeep import (
+    CompactionReport,
+    ErasureReport,
+    Finding,
+    RepairReport,
+    UndoReport,
+    VerificationReport,
+    doctor,
+    repair,
+)
+from statefuse.values import ValidityInterval
+from statefuse.writes import SyncReport
 
 __all__ = [
     "AccessError",
+    "Alias",
     "Answer",
     "AnswerChange",
     "AnswerStatus",
@@ -93,6 +100,8 @@ __all__ = [
     "Derivation",
     "DetectorError",
     "Diff",
+    "Dismissal",
+    "Dispute",
     "DocumentChange",
     "DocumentInfo",
     "DocumentUpdate",
@@ -109,6 +118,7 @@ __all__ = [
     "LogEntry",
     "Memory",
     "ModelError",
+    "NotFoundError",
     "Op",
     "OpCollisionError",
     "OpStore",

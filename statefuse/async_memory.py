@@ -14,20 +14,16 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import UsageError, ValidationError
-from statefuse.history._points import Point
-from statefuse.history._step import Step
-from statefuse.live._background import BackgroundSync
-from statefuse.live._subscription import Subscription
-from statefuse.materialize._results import Answer, Conflict
+from statefuse.history import Step, open_document
+from statefuse.live import BackgroundSync, Subscription
+from statefuse.materialize import Answer, Conflict
 from statefuse.memory import Memory
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._op import Op
-from statefuse.ops._records import Claim
-from statefuse.reads._feed import Change
-from statefuse.reads._state import State
-from statefuse.stores import OpStore
-from statefuse.stores._files import StorePath
-from statefuse.writes._draft import Batch, Draft
+from statefuse.ops import ClaimKey, Op
+from statefuse.ops.kinds import Claim
+from statefuse.reads import Change, State
+from statefuse.session import Point, session_of
+from statefuse.stores import OpStore, StorePath
+from statefuse.writes import Batch, Draft
 
 if TYPE_CHECKING:
     import asyncio
@@ -98,7 +94,7 @@ def _awaitable(
 ) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, T]]:
     @wraps(method)
     async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        if (draft := self.memory._writer.draft()) is None:
+        if (draft := session_of(self.memory).writer.draft()) is None:
             return await _in_thread(method, self.memory, *args, **kwargs)
         async with _turn(draft):
             return await _to_the_end(_in_thread(method, self.memory, *args, **kwargs))
@@ -181,6 +177,11 @@ class AsyncMemory:
     retract_value = _awaitable(Memory.retract_value)
     add_derivation = _awaitable(Memory.add_derivation)
     declare_predicate = _awaitable(Memory.declare_predicate)
+    declare_namespace = _awaitable(Memory.declare_namespace)
+    alias = _awaitable(Memory.alias)
+    unalias = _awaitable(Memory.unalias)
+    aliases = _awaitable(Memory.aliases)
+    dispute = _awaitable(Memory.dispute)
     resolve = _awaitable(Memory.resolve)
     commit_batch = _awaitable(Memory.commit_batch)
     get = _awaitable(Memory.get)
@@ -229,10 +230,10 @@ class AsyncMemory:
         self, namespace: str, name: str, *, as_of: Point | None = None, version: str | None = None
     ) -> AsyncIterator["Doc[Any]"]:
         """As `Memory.document`, for `async with`."""
-        session = await _awaitable(Memory._session)(self, namespace, name, as_of, version)
-        with session.recording() as doc:
+        editing = await _awaitable(open_document)(self, namespace, name, as_of, version)
+        with editing.recording() as doc:
             yield doc
-        await _awaitable(lambda _: session.save())(self)
+        await _awaitable(lambda _: editing.save())(self)
 
     async def materialize(self, **options: Any) -> AsyncState:
         """As `Memory.materialize`."""
@@ -245,7 +246,7 @@ class AsyncMemory:
     @asynccontextmanager
     async def batch(self, *, commit: bool = True) -> AsyncIterator[Batch]:
         """As `Memory.batch`, for `async with`. It takes this task's writes, and those of tasks it starts."""
-        writer = self.memory._writer
+        writer = session_of(self.memory).writer
         if commit and (outer := writer.draft()):
             async with _turn(outer):  # Or a failure here would drop other tasks' writes too.
                 with outer.savepoint():

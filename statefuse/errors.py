@@ -25,6 +25,10 @@ class ValidationError(UsageError, ValueError):
         return f"{self.field}: {self.problem}"
 
 
+class NotFoundError(ValidationError):
+    """An id names nothing that this replica holds, or nothing that the caller may know of."""
+
+
 class OpCollisionError(UsageError):
     """An op id or an idempotency key is already held with other content."""
 

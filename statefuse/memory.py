@@ -2,64 +2,92 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from copy import copy
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from statefuse.errors import StateFuseError, ValidationError
-from statefuse.history._facade import HistoryCalls
-from statefuse.history._points import Point, position_of
-from statefuse.live._background import BackgroundSync
-from statefuse.live._subscription import Subscription
-from statefuse.materialize._fold import fold_keys
-from statefuse.materialize._results import Answer, Conflict
-from statefuse.materialize._rules import PredicateRegistry
-from statefuse.materialize._spans import EVERYWHERE, context_of
-from statefuse.ops._bodies import ClaimKind, Comparison
-from statefuse.ops._clock import Clock
-from statefuse.ops._codec import hash_idempotency_key, parse_id
-from statefuse.ops._keys import clean_topic
-from statefuse.ops._op import Op, op_of
-from statefuse.ops._records import Claim, Evidence
-from statefuse.ops._times import Time, ValidityInterval, to_micros, to_optional_micros
-from statefuse.ops._values import clean_mapping
-from statefuse.reads._answers import answer_of
-from statefuse.reads._configuration import Configuration
-from statefuse.reads._feed import Change
-from statefuse.reads._index import SAVE_EVERY
-from statefuse.reads._lookup import evidence_of, expand_id, held_entry, history_of
-from statefuse.reads._query import build_query, check_page
-from statefuse.reads._reader import Detector
-from statefuse.reads._state import State
-from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
-from statefuse.stores import InMemoryStore, OpStore
-from statefuse.stores._admission import commit_ops, finish_erasures, settle
-from statefuse.stores._files import StorePath
-from statefuse.stores._opening import open_store
-from statefuse.stores._snapshot import Snapshot
-from statefuse.stores._trusting import set_trust
-from statefuse.sync._bundles import create_bundle
-from statefuse.sync._http import Remote
-from statefuse.sync._receiver import Progress
-from statefuse.trust._cipher import secret_of
-from statefuse.trust._signing import SigningKey, signing_key_of
-from statefuse.upkeep._backup import backup
-from statefuse.upkeep._compaction import CompactionReport, compact
-from statefuse.upkeep._erasure import ErasureReport, erase
-from statefuse.upkeep._quarantine import drop_quarantined
-from statefuse.upkeep._revocation import UndoReport, signed_by, undo_signed_by
-from statefuse.upkeep._selection import selection_of
-from statefuse.upkeep._verification import VerificationReport, verify
-from statefuse.writes import _claims, _provenance
-from statefuse.writes._draft import Batch
-from statefuse.writes._fields import claim_body
-from statefuse.writes._links import clean_namespaces
-from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
-from statefuse.writes._syncing import Options, Syncer, SyncReport
-from statefuse.writes._writer import Writer
+from statefuse.history import HistoryCalls
+from statefuse.live import BackgroundSync, Subscription
+from statefuse.log import Snapshot, set_trust
+from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
+from statefuse.ops import Clock, Op, clean_topic, op_of, parse_id
+from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
+from statefuse.reads import (
+    SAVE_EVERY,
+    Change,
+    Configuration,
+    Detector,
+    QuarantinedOp,
+    State,
+    Status,
+    build_query,
+    check_page,
+    expand_id,
+    quarantined,
+    status_of,
+)
+from statefuse.session import Point, Session
+from statefuse.stores import (
+    InMemoryStore,
+    OpStore,
+    StorePath,
+    commit_ops,
+    finish_erasures,
+    open_store,
+    settle,
+)
+from statefuse.sync import Remote, create_bundle
+from statefuse.trust import SigningKey, secret_of, signing_key_of
+from statefuse.upkeep import (
+    CompactionReport,
+    ErasureReport,
+    UndoReport,
+    VerificationReport,
+    backup,
+    compact,
+    drop_quarantined,
+    erase,
+    selection_of,
+    signed_by,
+    undo_signed_by,
+    verify,
+)
+from statefuse.values import (
+    Progress,
+    Time,
+    ValidityInterval,
+    clean_mapping,
+    clean_name,
+    to_optional_micros,
+)
+from statefuse.writes import (
+    Batch,
+    Choice,
+    Options,
+    SyncReport,
+    Unset,
+    Writer,
+    add_claim,
+    add_derivation,
+    add_evidence,
+    add_source,
+    alias,
+    claim_body,
+    clean_namespaces,
+    declare_namespace,
+    declare_predicate,
+    dispute,
+    named_part,
+    resolve,
+    retract_claim,
+    retract_value,
+    target_of,
+    unalias,
+    update_claim,
+)
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    pass
 
 Json = Mapping[str, Any]
 
@@ -100,25 +128,11 @@ class Memory(HistoryCalls):
         store = InMemoryStore() if store is None else store
         own_clock = Clock(clock)
         config = Configuration(store, predicate_registry, conflict_detectors, materialization_config_token)
-        self._assemble(
-            store,
-            own_clock,
-            config,
-            Writer(store, replica_id, own_clock, config, signing_key_of(signing_key)),
-        )
+        writer = Writer(store, replica_id, own_clock, config, signing_key_of(signing_key))
+        self._session = Session(store, own_clock, writer)
         if trust is not None:
             self.set_trust(trust)
         finish_erasures(store)  # In case a crash came between an erasure and the rewriting of the files.
-
-    def _assemble(self, store: OpStore, clock: Clock, config: Configuration, writer: Writer) -> None:
-        self._store, self._clock, self._config, self._writer = store, clock, config, writer
-        self._syncer = Syncer(store, clock, config, writer)
-        self._workers: list[Subscription | BackgroundSync] = []
-
-    def _on(self, store: OpStore) -> "Self":
-        writer, twin = self._writer.on(store), copy(self)
-        twin._assemble(store, self._clock, writer.configuration, writer)
-        return twin
 
     @classmethod
     def open(
@@ -148,15 +162,15 @@ class Memory(HistoryCalls):
 
     def close(self) -> None:
         """End subscriptions and background syncs, save the conflict index, and close the store."""
-        for worker in tuple(self._workers):
+        for worker in tuple(self._session.workers):
             worker.close()
-        reader = self._config.reader()
+        reader = self._session.reader
         try:
-            if self._writer.ops_written >= SAVE_EVERY and reader.checkpoint:
+            if self._session.writer.ops_written >= SAVE_EVERY and reader.checkpoint:
                 with suppress(StateFuseError):  # The index only saves work later.
                     reader.view()
         finally:
-            self._store.close()
+            self._session.store.close()
 
     def __enter__(self) -> "Memory":
         return self
@@ -165,26 +179,26 @@ class Memory(HistoryCalls):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Memory {self.replica_id!r} on {self._store.location}>"
+        return f"<Memory {self.replica_id!r} on {self._session.store.location}>"
 
     @property
     def store(self) -> OpStore:
         """The store that holds the log."""
-        return self._store
+        return self._session.store
 
     @property
     def replica_id(self) -> str:
         """The author of this replica's ops."""
-        return self._writer.replica_id
+        return self._session.writer.replica_id
 
     @property
     def materialization_config_token(self) -> str | None:
         """The name of this version of the registry. Setting it drops the caches."""
-        return self._config.token
+        return self._session.writer.configuration.token
 
     @materialization_config_token.setter
     def materialization_config_token(self, token: str | None) -> None:
-        self._config.set_token(token)
+        self._session.writer.configuration.set_token(token)
 
     def add_source(
         self,
@@ -207,9 +221,7 @@ class Memory(HistoryCalls):
             "session_id": session_id,
             "message_id": message_id,
         }
-        return self._writer.run(
-            _provenance.add_source, source_type, names, timestamp, metadata, idempotency_key
-        )
+        return self._session.write(add_source, source_type, names, timestamp, metadata, idempotency_key)
 
     def add_evidence(
         self,
@@ -222,8 +234,8 @@ class Memory(HistoryCalls):
         idempotency_key: str | None = None,
     ) -> str:
         """Record something that was seen: where it is, and its text for a reviewer to read."""
-        return self._writer.run(
-            _provenance.add_evidence, pointer, content, source_id, labels, metadata, idempotency_key
+        return self._session.write(
+            add_evidence, pointer, content, source_id, labels, metadata, idempotency_key
         )
 
     def add_claim(
@@ -248,7 +260,7 @@ class Memory(HistoryCalls):
         reviewers, and never picks a winner.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        return self._writer.run(_claims.add_claim, namespace, body, evidence_ids, idempotency_key)
+        return self._session.write(add_claim, namespace, body, evidence_ids, idempotency_key)
 
     def update_claim(
         self,
@@ -276,15 +288,11 @@ class Memory(HistoryCalls):
             ConflictError: `replaces` is left out and those claims are in dispute.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        arguments = namespace, body, evidence_ids, replaces, idempotency_key
-        if body.valid_from is None:
-            return self._writer.run(_claims.update_claim, *arguments)
-        with self._writer.together() as draft:
-            return _claims.update_claim(draft, *arguments)
+        return self._session.write(update_claim, namespace, body, evidence_ids, replaces, idempotency_key)
 
     def retract_claim(self, claim_id: str, *, reason: str = "", idempotency_key: str | None = None) -> str:
         """Take a claim back for good. Given the id of a value retraction, withdraw that."""
-        return self._writer.run(_claims.retract_claim, claim_id, reason, idempotency_key)
+        return self._session.write(retract_claim, claim_id, reason, idempotency_key)
 
     def retract_value(
         self,
@@ -297,8 +305,8 @@ class Memory(HistoryCalls):
         idempotency_key: str | None = None,
     ) -> str:
         """Take back a key's claims of a value, also those to come from replicas that had not seen this."""
-        return self._writer.run(
-            _claims.retract_value, namespace, subject, predicate, value, reason, idempotency_key
+        return self._session.write(
+            retract_value, namespace, subject, predicate, value, reason, idempotency_key
         )
 
     def add_derivation(
@@ -312,7 +320,7 @@ class Memory(HistoryCalls):
     ) -> str:
         """Record that claims follow from others, so that they show as unsupported when an input falls."""
         arguments = rule_id, input_claim_ids, output_claim_ids, explanation, idempotency_key
-        return self._writer.run(_provenance.add_derivation, *arguments)
+        return self._session.write(add_derivation, *arguments)
 
     def declare_predicate(
         self,
@@ -323,10 +331,78 @@ class Memory(HistoryCalls):
         compare: Comparison | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Set the whole rule for a predicate, on every peer. Declaring the rule in force writes nothing."""
-        return self._writer.run(
-            _claims.declare_predicate, namespace, predicate, multi_valued, compare, idempotency_key
+        """Set the whole rule for a predicate, on every peer. Declaring the rule in force writes nothing.
+
+        Args:
+            multi_valued: Let different values stand together.
+            compare: Which values count as equal; by default only the very same. `word_set` ignores
+                digits, so under it `Net 30` equals `Net 60`. `auto` never drops one.
+        """
+        return self._session.write(
+            declare_predicate, namespace, predicate, multi_valued, compare, idempotency_key
         )
+
+    def declare_namespace(
+        self,
+        namespace: str,
+        *,
+        multi_valued: bool = False,
+        compare: Comparison | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Set the rule for a namespace's predicates that have none, as `declare_predicate` does for one."""
+        return self._session.write(declare_namespace, namespace, multi_valued, compare, idempotency_key)
+
+    def alias(
+        self,
+        namespace: str,
+        *,
+        subject: str | None = None,
+        predicate: str | None = None,
+        to: str,
+        reason: str = "",
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Make two names one, on every peer: their claims meet on one key, and may then conflict.
+
+        Args:
+            subject, predicate: The name to join; give one of them.
+            to: The name that answers go by. Claims keep their own spelling.
+        """
+        return self._session.write(
+            alias, namespace, *named_part(subject, predicate), to, reason, idempotency_key
+        )
+
+    def unalias(
+        self,
+        namespace: str,
+        *,
+        subject: str | None = None,
+        predicate: str | None = None,
+        reason: str = "",
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Part a name from its aliases. Each gets back what a decision or update across them took from it.
+
+        Raises:
+            ValidationError: The name has no alias.
+        """
+        with self._session.transaction() as draft:
+            return unalias(draft, namespace, *named_part(subject, predicate), reason, idempotency_key)
+
+    def aliases(self, namespace: str, *, as_of: Point | None = None) -> list[Alias]:
+        """List the aliases in force in a namespace, now or at an earlier point."""
+        return self._session.view(as_of, pending=True).aliases(clean_name(namespace, "namespace"))
+
+    def dispute(
+        self, claims: Iterable[Claim | str], *, reason: str = "", idempotency_key: str | None = None
+    ) -> str:
+        """Make claims clash, whatever their keys. Their answers are `conflicted` until `resolve` decides.
+
+        Args:
+            claims: Two or more active claims of one namespace, or their ids.
+        """
+        return self._session.write(dispute, claims, reason, idempotency_key)
 
     def resolve(
         self,
@@ -353,8 +429,10 @@ class Memory(HistoryCalls):
         choice = Choice(
             select, value, outcome, context, validity, reason, actor_id, metadata, idempotency_key
         )
-        target = target_of(self._writer.reading(), conflict, idempotency_key, self.conflict)
-        with self._writer.together() as draft:
+        target = target_of(self._session.writer.reading(), conflict, idempotency_key, self.conflict)
+        self._session.caller.require("resolve", target.namespace)
+        self._session.caller.require_readable(map(bytes.fromhex, target.candidate_ids))
+        with self._session.transaction() as draft:
             return resolve(draft, target, choice)
 
     def batch(self, *, commit: bool = True) -> AbstractContextManager[Batch]:
@@ -363,7 +441,7 @@ class Memory(HistoryCalls):
         Inside the block, writes, `get`, `history` and `op` see the writes before them; nothing else
         does. With `commit=False` nothing is stored, and the batch's `ops` can go to `commit_batch`.
         """
-        return self._writer.batch(commit)
+        return self._session.writer.batch(commit)
 
     def commit_batch(self, ops: Iterable[Op]) -> int:
         """Add ready-made ops, all or none, and return how many were new.
@@ -372,8 +450,8 @@ class Memory(HistoryCalls):
             OpCollisionError: An id is held with other content.
             ValidationError: An op is not valid, or its batch is not whole.
         """
-        self._writer.refuse_in_batch("commit_batch")
-        return self._writer.committed(commit_ops(self._store, ops, self._clock.now()))
+        self._session.writer.refuse_in_batch("commit_batch")
+        return self._session.writer.committed(commit_ops(self._session.store, ops, self._session.clock.now()))
 
     def get(
         self,
@@ -392,18 +470,7 @@ class Memory(HistoryCalls):
         Raises:
             CompactedError: That needs a claim whose content a compaction has dropped.
         """
-        topic = clean_topic(namespace, subject, predicate)
-        time = self._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
-        where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
-        if as_of is not None:
-            return self._config.reader().past.get(
-                position_of(self._store, as_of, "as_of"), topic, time, where
-            )
-        if draft := self._writer.draft():
-            rules = draft.rules(log := draft.log())
-            (fold,) = fold_keys(log, rules, [topic])
-            return answer_of(log, rules, fold, time, where)
-        return self._config.reader().answers.get(topic, time, where)
+        return self._session.get(clean_topic(namespace, subject, predicate), valid_at, context, as_of)
 
     def materialize(
         self, *, valid_at: Time | None = None, context: Json | None = None, as_of: Point | None = None
@@ -411,7 +478,9 @@ class Memory(HistoryCalls):
         """Return a read-only view of what is committed, at `valid_at` (default: all times) and `context`."""
         where = context_of(clean_mapping(context, "context"))
         return State(
-            self._config.reader().view(to_optional_micros(valid_at, "valid_at"), where, self._past(as_of))
+            self._session.reader.view(
+                to_optional_micros(valid_at, "valid_at"), where, self._session.position(as_of)
+            )
         )
 
     def conflicts(
@@ -434,60 +503,65 @@ class Memory(HistoryCalls):
         """
         query = build_query(namespace, subject, status, conflict_class, source)
         check_page(offset, limit)
-        position = self._past(as_of, *filter(None, [query.namespace, query.namespace and query.subject]))
-        return list(self._config.reader().view(position=position).conflicts(query, offset, limit))
+        with self._session.view(
+            as_of, *filter(None, [query.namespace, query.namespace and query.subject])
+        ) as view:
+            return list(view.conflicts(query, offset, limit))
 
     def conflict(self, conflict_id: str) -> Conflict:
         """Return the conflict with an id, or with a unique start or end of one."""
-        return self._config.reader().find_conflict(conflict_id)
+        with self._session.view() as view:
+            return view.conflict(conflict_id)
 
     def history(
         self, namespace: str, subject: str, predicate: str, *, as_of: Point | None = None
     ) -> list[Op]:
         """List a key's claims and every op about them, oldest first. An op follows those that it links to."""
-        log = (
-            self._writer.log()
-            if as_of is None
-            else Snapshot(self._store, position_of(self._store, as_of, "as_of"))
-        )
-        return list(map(op_of, history_of(log, clean_topic(namespace, subject, predicate))))
+        with self._session.view(as_of, pending=True, whole=False) as view:
+            shown = view.history(clean_topic(namespace, subject, predicate))
+        # An op is its bytes, so one that the policy would redact is left out.
+        return [op for op, record in shown if not view.screen.hides or record == op.record]
 
     def evidence(self, claim: Claim | str) -> list[Evidence]:
         """List the evidence that a claim cites, less any that is erased or has not arrived."""
-        log = self._writer.log()
-        claim_id = parse_id(claim.claim_id if isinstance(claim, Claim) else claim, "claim")
-        return evidence_of(log, held_entry(log, claim_id, "claim"))
+        with self._session.view(pending=True) as view:
+            return view.evidence(
+                parse_id(claim.claim_id if isinstance(claim, Claim) else claim, "claim"), "claim"
+            )
 
     def op(self, op_id: str) -> Op:
         """Return the op with an id, or with a unique start or end of one."""
-        return op_of(held_entry(self._writer.log(), expand_id(self._store, op_id), "op_id"))
+        return op_of(self._session.view(pending=True).entry(expand_id(self._session.store, op_id), "op_id"))
 
     def written(self, idempotency_key: str) -> str | None:
         """Return the id of the op that was written with an idempotency key, if this replica holds one."""
-        earlier = self._writer.reading().written_with(hash_idempotency_key(idempotency_key))
+        draft = self._session.writer.reading()
+        earlier = draft.written_with(draft.key_hash(idempotency_key))
         return earlier[0].id.hex() if earlier else None
 
     def ops(self) -> Iterator[Op]:
         """Iterate over the log, in the order in which ops arrived here."""
-        return map(op_of, Snapshot(self._store, self._store.head().position).scan())
+        return map(op_of, Snapshot(self._session.store, self._session.store.head().position).scan())
 
     def status(self, *, as_of: Point | None = None) -> Status:
         """Count the ops, claims and conflicts."""
-        return status_of(self._config.reader().view(position=self._past(as_of)))
+        return status_of(self._session.reader.view(position=self._session.position(as_of)))
 
     def quarantine(self) -> list[QuarantinedOp]:
         """List the ops that arrived and were not admitted, each with the reason."""
-        return quarantined(self._store)
+        return quarantined(self._session.store)
 
     def retry_quarantine(self) -> int:
         """Try the quarantine again, as after an upgrade, and return how many ops were admitted."""
-        self._writer.refuse_in_batch("retry_quarantine")
-        return self._writer.committed(settle(self._store, self._clock.now(), thorough=True))
+        self._session.writer.refuse_in_batch("retry_quarantine")
+        return self._session.writer.committed(
+            settle(self._session.store, self._session.clock.now(), thorough=True)
+        )
 
     def drop_quarantine(self, op_ids: Iterable[str] | None = None) -> int:
         """Discard the quarantined batches that hold `op_ids`, by default all. Return how many ops went."""
-        self._writer.refuse_in_batch("drop_quarantine")
-        return drop_quarantined(self._store, op_ids)
+        self._session.writer.refuse_in_batch("drop_quarantine")
+        return drop_quarantined(self._session.store, op_ids)
 
     def sync_from(
         self,
@@ -508,7 +582,7 @@ class Memory(HistoryCalls):
             token: For a server; by default `STATEFUSE_TOKEN`.
             progress: Called after each page with the ops looked at and the number to look at.
         """
-        return self._syncer.sync(
+        return self._session.syncer.sync(
             peer, token, Options(False, clean_namespaces(namespaces), max_ops, max_bytes, progress)
         )
 
@@ -525,7 +599,9 @@ class Memory(HistoryCalls):
         Raises:
             AccessError: A server refused ops that are past the token's rights. All others have moved.
         """
-        return self._syncer.sync(peer, token, Options(True, clean_namespaces(namespaces), progress=progress))
+        return self._session.syncer.sync(
+            peer, token, Options(True, clean_namespaces(namespaces), progress=progress)
+        )
 
     def background_sync(
         self,
@@ -542,7 +618,9 @@ class Memory(HistoryCalls):
         `status().peers` shows each peer's lag and last error.
         """
         options = Options(push, clean_namespaces(namespaces))
-        return BackgroundSync(self._syncer, self._writer, self._workers, peers, token, options, interval)
+        return BackgroundSync(
+            self._session.syncer, self._session.writer, self._session.workers, peers, token, options, interval
+        )
 
     def subscribe(self, callback: Callable[[Change], object]) -> Subscription:
         """Call `callback` with each `Change` from now on, one at a time, until the result is closed.
@@ -550,7 +628,13 @@ class Memory(HistoryCalls):
         It hears of this memory's writes and syncs before they return, and of other processes'
         from a thread of its own. If it raises, that is logged.
         """
-        return Subscription(self._store, self._config, self._writer, self._workers, callback)
+        return Subscription(
+            self._session.store,
+            self._session.writer.configuration,
+            self._session.writer,
+            self._session.workers,
+            callback,
+        )
 
     def create_bundle(
         self,
@@ -566,31 +650,36 @@ class Memory(HistoryCalls):
         `since` is an earlier bundle of this store and these namespaces, whose ops are left out.
         """
         return create_bundle(
-            self._store, path, clean_namespaces(namespaces), since, secret_of(None, passphrase), progress
+            self._session.store,
+            path,
+            clean_namespaces(namespaces),
+            since,
+            secret_of(None, passphrase),
+            progress,
         )
 
     def apply_bundle(
         self, path: StorePath, *, passphrase: str | None = None, progress: Progress | None = None
     ) -> SyncReport:
         """Take the ops of a bundle. One that was cut short or altered raises and changes nothing."""
-        return self._syncer.apply_bundle(path, secret_of(None, passphrase), progress)
+        return self._session.syncer.apply_bundle(path, secret_of(None, passphrase), progress)
 
     def set_trust(self, path: StorePath | None) -> None:
         """Admit from elsewhere only the ops that a trust file allows, or with None all of them.
 
         The store remembers the path, and every process reads the file anew when ops arrive.
         """
-        self._writer.refuse_in_batch("set_trust")
-        set_trust(self._store, path)
+        self._session.writer.refuse_in_batch("set_trust")
+        set_trust(self._session.store, path)
 
     def signed_by(self, public_key: str) -> list[Op]:
         """List the ops that a key signed, in log order."""
-        return list(map(op_of, signed_by(self._writer.log(), public_key)))
+        return list(map(op_of, signed_by(self._session.writer.log(), public_key)))
 
     def undo_signed_by(self, public_key: str, *, reason: str = "", dry_run: bool = False) -> UndoReport:
         """Take back what a key signed: its claims, value retractions, resolutions, labels and rules."""
-        self._writer.refuse_in_batch("undo_signed_by")
-        return undo_signed_by(self._writer, public_key, reason, dry_run)
+        self._session.writer.refuse_in_batch("undo_signed_by")
+        return undo_signed_by(self._session.writer, public_key, reason, dry_run)
 
     def erase(
         self,
@@ -609,9 +698,11 @@ class Memory(HistoryCalls):
         `actor_id`. It cannot be undone, and it reaches only the claims that this replica holds.
         The reason is stored and sent to peers, so keep what is being erased out of it.
         """
-        self._writer.refuse_in_batch("erase")
+        self._session.writer.refuse_in_batch("erase")
         selection = selection_of(namespace, subject, claim_ids, source)
-        return erase(self._writer, selection, reason, dry_run, idempotency_key, self._clock.now())
+        return erase(
+            self._session.writer, selection, reason, dry_run, idempotency_key, self._session.clock.now()
+        )
 
     def compact(
         self,
@@ -630,12 +721,14 @@ class Memory(HistoryCalls):
                 That takes an erasure, which changes the digest and reaches peers. A claim that has
                 yet to arrive and cites such evidence loses it, so sync first.
         """
-        self._writer.refuse_in_batch("compact")
-        return compact(self._writer, to_optional_micros(before, "before"), evidence, dry_run, progress)
+        self._session.writer.refuse_in_batch("compact")
+        return compact(
+            self._session.writer, to_optional_micros(before, "before"), evidence, dry_run, progress
+        )
 
     def verify(self, *, progress: Progress | None = None) -> VerificationReport:
         """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""
-        return verify(self._store, self._config.reader(), progress)
+        return verify(self._session.store, self._session.reader, progress)
 
     def backup(
         self,
@@ -649,7 +742,7 @@ class Memory(HistoryCalls):
 
         The copy is encrypted with `key` or `passphrase`, or else as this store is.
         """
-        return backup(self._store, path, secret_of(key, passphrase), progress)
+        return backup(self._session.store, path, secret_of(key, passphrase), progress)
 
 
 Peer = Memory | OpStore | Remote | StorePath

@@ -29,6 +29,7 @@ from integrations.clients.callers import (
 from integrations.clients.dialects import ANSWER
 from statefuse import AsyncMemory, Memory
 from statefuse.runs import Runs, instrument
+from statefuse.session._session import session_of
 
 
 def the_call(stream):
@@ -304,7 +305,7 @@ def test_the_event_loop_goes_on_while_the_store_is_busy(api, streaming, endpoint
         freed.set()
         await task
 
-    memory._writer.listeners.append(slow_disk)
+    session_of(memory).writer.listeners.append(slow_disk)
     run(client, work())
     assert waits == [True] and stream.seq == 1
 

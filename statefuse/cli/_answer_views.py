@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from statefuse import Answer, AnswerStatus, Claim, Memory
+from statefuse._collections import grouped
 from statefuse.cli._conflict_views import source_of
 from statefuse.cli._terminal import show_table
-from statefuse.materialize._spans import grouped
-from statefuse.ops._values import canonical
-from statefuse.wording._descriptions import brief, first_few
-from statefuse.wording._phrases import counted, scope_of, short, spelled
+from statefuse.materialize import Answer, AnswerStatus
+from statefuse.memory import Memory
+from statefuse.ops.kinds import Claim, scope_of
+from statefuse.values import canonical
+from statefuse.wording import brief, counted, first_few, short, spelled
 
 # For each word that can be said of a claim, the ids of those that it is true of.
 Marks = dict[str, set[str]]

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from statefuse import Memory, PredicateRegistry, ValidationError
 from statefuse.cli._loading import load_named, their_code
+from statefuse.errors import ValidationError
+from statefuse.materialize import PredicateRegistry
+from statefuse.memory import Memory
 
 _SETTINGS = "predicate_registry", "conflict_detectors", "materialization_config_token"
 

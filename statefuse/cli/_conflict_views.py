@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from statefuse import Claim, Conflict, ConflictClass, Evidence, Memory, Source, ValidationError
 from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
-from statefuse.wording._descriptions import brief, decision_of, recorded
-from statefuse.wording._phrases import scope_of, short, spelled
+from statefuse.errors import ValidationError
+from statefuse.materialize import Conflict, ConflictClass
+from statefuse.memory import Memory
+from statefuse.ops.kinds import Claim, Evidence, Source, decision_lines, scope_of
+from statefuse.wording import brief, recorded, short, spelled
 
 _VALUES_LISTED = 4
 
@@ -66,7 +68,7 @@ def show_detail(conflict: ConflictDetail) -> None:
             fields += _evidence_fields(evidence_id, evidence.get(evidence_id), sources)
         show_fields(fields, indent="  ")
     for resolution in conflict.resolutions:
-        outcome, *lines = decision_of(resolution)
+        outcome, *lines = decision_lines(resolution)
         say()
         say(f"Resolution {short(resolution.resolution_id)}  {outcome}")
         for line in *lines, f"from {resolution.replica_id}, {recorded(resolution.recorded_at)} UTC":

@@ -7,9 +7,12 @@ from typing import Any, Literal
 
 import msgspec
 
-from statefuse import Change, CompactionReport, Conflict, Evidence, Receipt, Resolution, Source
-from statefuse.formats._plain_json import OpEntry, plain
-from statefuse.wording._invisible import escaped_json
+from statefuse.formats import OpEntry, plain
+from statefuse.materialize import Conflict
+from statefuse.ops.kinds import Evidence, Receipt, Resolution, Source
+from statefuse.reads import Change
+from statefuse.upkeep import CompactionReport
+from statefuse.wording import escaped_json
 
 
 class ResolutionEntry(OpEntry, frozen=True):

@@ -9,7 +9,7 @@ from select import select
 
 import typer
 
-from statefuse.wording._invisible import escaped
+from statefuse.wording import escaped
 
 if sys.platform != "win32":
     import termios

@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Any
 
-from statefuse import UsageError, ValidationError
+from statefuse.errors import UsageError, ValidationError
 
 
 def load_named(spec: str, field: str, example: str) -> Any:

@@ -5,8 +5,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from statefuse import EncryptionError, Memory, PostgresStore, StoreNotFoundError
-from statefuse.stores._postgres import _parse
+from statefuse.errors import EncryptionError, StoreNotFoundError
+from statefuse.memory import Memory
+from statefuse.stores import PostgresStore, postgres_location
 
 _BEFORE_HOST = re.compile(r"(:/+[^:/@]*):.*@", re.DOTALL)
 _PARAMETER = re.compile(r"(password=)[^&]*")
@@ -48,7 +49,7 @@ def exists(location: str) -> bool:
 def is_store_of(memory: Memory, location: str) -> bool:
     """Tell whether a location is that of a memory's own store."""
     if is_database(location):
-        return _parse(location).location == memory.store.location
+        return postgres_location(location) == memory.store.location
     with suppress(OSError, ValueError):
         return real_path(location).samefile(memory.store.location)
     return False

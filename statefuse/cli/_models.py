@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from statefuse import ValidationError
 from statefuse.cli._loading import load_named
+from statefuse.errors import ValidationError
 
 if TYPE_CHECKING:
-    from statefuse.recall import Embedder, Extractor
+    from statefuse.language import Embedder
+    from statefuse.recall import Extractor
 
 EmbedderName = Annotated[
     str | None,
@@ -29,7 +30,7 @@ ExtractorUrl = Annotated[
 
 def embedder_named(name: str | None) -> "Embedder | None":
     """Return the local model, a model by its folder or its name on Hugging Face, or the user's function."""
-    from statefuse.recall import LocalEmbedder
+    from statefuse.language import LocalEmbedder
 
     if name is None:
         return None

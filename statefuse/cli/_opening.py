@@ -6,12 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from statefuse import Memory, StateFuseError
 from statefuse.cli._application import load_application
 from statefuse.cli._locations import is_database, real_path
 from statefuse.cli._secrets import store_secret
-from statefuse.stores._files import beside, remove_store
-from statefuse.stores._opening import open_store
+from statefuse.errors import StateFuseError
+from statefuse.history import rewound
+from statefuse.memory import Memory
+from statefuse.stores import beside, open_store, remove_store
 
 
 def opened(
@@ -33,7 +34,7 @@ def opened_as_of(
 ) -> Iterator[Memory]:
     """Open a store to read, as it was at a point or as it is. `key` is the start of all that will be read."""
     with opened(store, app, **writing) as memory:
-        yield memory if as_of is None else memory._rewound(as_of, *key)
+        yield memory if as_of is None else rewound(memory, as_of, *key)
 
 
 @contextmanager

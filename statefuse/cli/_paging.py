@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from statefuse.cli._terminal import say
-from statefuse.wording._phrases import counted
+from statefuse.wording import counted
 
 PAGE = 20
 

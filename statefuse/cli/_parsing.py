@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from statefuse import Memory, ValidationError, ValidityInterval
-from statefuse.formats._json import unique_keys
-from statefuse.reads._lookup import clean_short_id
+from statefuse.errors import ValidationError
+from statefuse.formats import unique_keys
+from statefuse.memory import Memory
+from statefuse.reads import clean_short_id
 from statefuse.runs import Stream
-from statefuse.wording._phrases import ID_DIGITS
+from statefuse.values import ValidityInterval
+from statefuse.wording import ID_DIGITS
 
 
 def read_value(text: str, as_json: bool, field: str = "value") -> Any:

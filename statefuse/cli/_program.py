@@ -7,7 +7,7 @@ from typing import Annotated, cast
 import typer
 from typer.core import TyperGroup
 
-from statefuse import __version__
+from statefuse._version import __version__
 from statefuse.cli._command import Command
 from statefuse.cli._commands import (
     _bundles,

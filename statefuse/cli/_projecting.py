@@ -7,10 +7,10 @@ from contextlib import closing, nullcontext
 from inspect import isawaitable
 from typing import Any, NamedTuple
 
-from statefuse import Memory, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._loading import load_named, their_code
 from statefuse.cli._terminal import complain, progress_bar, say
+from statefuse.errors import ValidationError
 from statefuse.integrations import (
     Adapter,
     AsyncAdapter,
@@ -19,7 +19,8 @@ from statefuse.integrations import (
     SearchRequest,
     SQLiteExternalReferenceStore,
 )
-from statefuse.wording._phrases import counted
+from statefuse.memory import Memory
+from statefuse.wording import counted
 
 _FAILURES_SHOWN = 5
 

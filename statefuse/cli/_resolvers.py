@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from statefuse import UsageError, ValidationError
 from statefuse.cli._loading import load_named, their_code
+from statefuse.errors import UsageError, ValidationError
 from statefuse.review import Case, Choice, Resolver
 
 DEFAULT = "reliability"

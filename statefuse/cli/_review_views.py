@@ -7,10 +7,8 @@ from collections.abc import Sequence
 
 from statefuse.cli._locations import named
 from statefuse.cli._terminal import say, show_table
-from statefuse.review import Skipped
-from statefuse.review._briefs import Brief, Option, percent, some_of
-from statefuse.wording._invisible import escaped
-from statefuse.wording._phrases import clipped, counted, short, spelled
+from statefuse.review import Brief, Option, Skipped, percent, some_of
+from statefuse.wording import clipped, counted, escaped, short, spelled
 
 SIDES_PER_PAGE = 9
 

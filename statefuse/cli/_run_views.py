@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from statefuse import RunEvent
 from statefuse.cli._terminal import say, show_table
+from statefuse.ops.kinds import RunEvent
 from statefuse.runs import StreamInfo, Totals, Usage
-from statefuse.wording._descriptions import brief, recorded, size_text
-from statefuse.wording._phrases import counted, short, spelled
+from statefuse.wording import brief, counted, recorded, short, size_text, spelled
 
 
 def show_streams(streams: Sequence[StreamInfo]) -> None:

@@ -4,8 +4,8 @@ import os
 import re
 from typing import Any
 
-from statefuse import ValidationError
-from statefuse.trust._cipher import secret_of
+from statefuse.errors import ValidationError
+from statefuse.trust import secret_of
 
 STORE_PASSPHRASE = "STATEFUSE_STORE_PASSPHRASE"
 STORE_KEY = "STATEFUSE_STORE_KEY"

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from statefuse import Claim, Conflict, Memory, Outcome, ValidationError
 from statefuse.cli._conflict_views import detail_of, show_detail
 from statefuse.cli._keyboard import Keyboard
 from statefuse.cli._review_views import SIDES_PER_PAGE, say_wrapped, show_brief
-from statefuse.review._briefs import Brief
-from statefuse.review._sitting import Sitting
-from statefuse.review._typed import typed_value
-from statefuse.wording._descriptions import brief as shortened
-from statefuse.wording._phrases import spelled
+from statefuse.errors import ValidationError
+from statefuse.materialize import Conflict
+from statefuse.memory import Memory
+from statefuse.ops import Outcome
+from statefuse.ops.kinds import Claim
+from statefuse.review import Brief, Sitting, typed_value
+from statefuse.wording import brief as shortened
+from statefuse.wording import spelled
 
 _KEYS = {
     "1-9": "Pick that side",

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from statefuse import PeerStatus, SyncReport
 from statefuse.cli._conflict_views import show_conflicts
 from statefuse.cli._paging import PAGE
 from statefuse.cli._terminal import say, show_table
-from statefuse.wording._descriptions import recorded
-from statefuse.wording._phrases import counted
+from statefuse.reads import PeerStatus
+from statefuse.wording import counted, recorded
+from statefuse.writes import SyncReport
 
 
 def show_consequences(report: SyncReport) -> None:

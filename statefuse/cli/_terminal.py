@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from statefuse.cli._locations import without_passwords
-from statefuse.wording._invisible import escaped
+from statefuse.wording import escaped
 
 # A table's cell is a line, or a list of lines.
 Cell = str | list[str]

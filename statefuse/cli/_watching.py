@@ -7,13 +7,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
-from statefuse import Change, Memory, Remote, StateFuseError, StoreError
 from statefuse.cli._answer_views import verdict_of
 from statefuse.cli._json import WatchEvent, show_json
 from statefuse.cli._paging import PAGE
 from statefuse.cli._terminal import say
-from statefuse.reads._peers import peer_statuses
-from statefuse.wording._phrases import counted, short
+from statefuse.errors import StateFuseError, StoreError
+from statefuse.memory import Memory
+from statefuse.reads import Change, peer_statuses
+from statefuse.sync import Remote
+from statefuse.wording import counted, short
 
 _POLL_SECONDS = 0.2
 

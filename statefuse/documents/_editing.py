@@ -11,16 +11,12 @@ import msgspec
 from statefuse.documents._loading import heads_of, load, load_version, sound_updates
 from statefuse.documents._nesting import MAX_DEPTH, is_shallow
 from statefuse.errors import UsageError, ValidationError
-from statefuse.materialize._fold import by_id
-from statefuse.ops._bodies import DocumentBody, EvidenceBody
-from statefuse.ops._codec import Entry, id_time
-from statefuse.ops._header import DOCUMENT_UPDATE, EVIDENCE, SOURCE, Link, Role
-from statefuse.ops._keys import clean_name, document_of, document_topic, topic_prefix
-from statefuse.ops._times import to_datetime
-from statefuse.ops._values import clean_optional_text
-from statefuse.stores._snapshot import Snapshot, topics_under
-from statefuse.writes._draft import Draft, link
-from statefuse.writes._writer import Writer
+from statefuse.log import Snapshot, topics_under
+from statefuse.materialize import by_id
+from statefuse.ops import Entry, Link, Role, document_of, document_topic, id_time, topic_prefix
+from statefuse.ops.kinds import DOCUMENT_UPDATE, EVIDENCE, SOURCE, DocumentBody, EvidenceBody
+from statefuse.values import clean_name, clean_optional_text, to_datetime
+from statefuse.writes import Draft, Writer, link
 
 if TYPE_CHECKING:
     from pycrdt import Doc
@@ -35,7 +31,7 @@ class DocumentInfo(msgspec.Struct, frozen=True):
     edited_at: datetime
 
 
-class Session:
+class Editing:
     """One opening of a document. With a position or a version, it is of the past and cannot be edited."""
 
     def __init__(
@@ -164,3 +160,17 @@ def _in_effect(entries: list[Entry], is_undone: Callable[[Entry], bool]) -> dict
 
 def _version(heads: list[bytes]) -> str:
     return ",".join(map(bytes.hex, heads))
+
+
+def content_of(doc: "Doc[Any]") -> dict[str, Any]:
+    """Return a document's roots that are not empty, as JSON."""
+    from statefuse.documents import _yjs
+
+    return _yjs.content_of(doc)
+
+
+def set_text(doc: "Doc[Any]", root: str, change: Callable[[str], str]) -> None:
+    """Change a root of plain text, so that other edits still merge. Like all here, it loads pycrdt late."""
+    from statefuse.documents import _yjs
+
+    _yjs.set_text(doc, root, change)

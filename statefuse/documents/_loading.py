@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import by_id
-from statefuse.ops._codec import Entry, digest, parse_id
-from statefuse.ops._header import DOCUMENT_UPDATE, Role
-from statefuse.stores._derived import load_derived, save_derived
-from statefuse.stores._snapshot import Snapshot
+from statefuse.log import Snapshot, load_derived, save_derived
+from statefuse.materialize import by_id
+from statefuse.ops import Entry, Role, digest, parse_id
+from statefuse.ops.kinds import DOCUMENT_UPDATE
 
 if TYPE_CHECKING:
     from pycrdt import Doc

@@ -1,7 +1,6 @@
 """Checking the arguments that import, export and the features above them share."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from statefuse.errors import ValidationError
 from statefuse.memory import Memory
 
 FilePath = str | os.PathLike[str]
-Progress = Callable[[int, int], object]
 
 PROGRESS_EVERY = 1000
 FORMATS = "csv", "tsv", "json", "jsonl"
@@ -38,15 +36,6 @@ def choose_format(format: object, path: Path | None) -> str | None:
     if format is not None:
         raise ValidationError("format", f"must be one of {', '.join(FORMATS)}, not {format!r:.40}")
     return None
-
-
-def check_memory(memory: object) -> None:
-    """Refuse what is not a `Memory`."""
-    if not isinstance(memory, Memory):
-        kind = type(memory)
-        remedy = "pass its .memory" if kind.__name__ == "AsyncMemory" else "Memory.open(path) opens one"
-        name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
-        raise ValidationError("memory", f"must be a Memory of statefuse, not {name}; {remedy}")
 
 
 def check_progress(progress: object) -> None:

@@ -16,7 +16,7 @@ from statefuse.formats._arguments import FilePath, printable
 from statefuse.formats._json import parse_json
 from statefuse.formats._langgraph_keys import claimed_value, name_for, subject_of
 from statefuse.formats._memories import Record, read_mem0
-from statefuse.ops._times import to_datetime, to_micros
+from statefuse.values import to_datetime, to_micros
 
 _ROWS_AT_ONCE = 2000
 

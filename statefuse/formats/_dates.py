@@ -3,7 +3,7 @@
 import re
 
 from statefuse.errors import ValidationError
-from statefuse.ops._times import parse_iso
+from statefuse.values import parse_iso
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

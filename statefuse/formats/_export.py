@@ -8,12 +8,12 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, TextIO
 
+from statefuse.access import PolicySource
 from statefuse.errors import ValidationError
 from statefuse.formats._arguments import (
     FORMATS,
     PROGRESS_EVERY,
     FilePath,
-    Progress,
     check_progress,
     choose_format,
     clean_path,
@@ -22,13 +22,12 @@ from statefuse.formats._arguments import (
 from statefuse.formats._records import active_claims, records
 from statefuse.formats._text import is_store
 from statefuse.formats._writers import WRITERS
-from statefuse.history._points import Point
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.policy._outlet import Outlet, terms_of
-from statefuse.policy._policy import PolicySource
-from statefuse.reads._state import State
-from statefuse.stores._files import os_errors, put_in_place
+from statefuse.policy import Outlet, terms_of
+from statefuse.reads import State
+from statefuse.session import Point, session_of
+from statefuse.stores import os_errors, put_in_place
+from statefuse.values import Progress, clean_name
 
 
 def export_claims(
@@ -72,7 +71,11 @@ def export_claims(
     namespace = None if namespace is None else clean_name(namespace, "namespace")
     check_progress(progress)
     outlet = Outlet(memory.store, terms_of(memory, policy, caller, include_credentials))
-    state = State(memory._config.reader().view(position=memory._past(as_of, *filter(None, [namespace]))))
+    state = State(
+        session_of(memory).reader.view(
+            position=session_of(memory).position(as_of, *filter(None, [namespace]))
+        )
+    )
     total = sum(1 for _ in active_claims(state, namespace)) if progress else 0
     done = 0
 

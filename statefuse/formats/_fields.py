@@ -7,9 +7,8 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.formats._json import Typed, parse_json
-from statefuse.ops._bodies import CLAIM_KINDS, ClaimKind
-from statefuse.ops._keys import clean_name
-from statefuse.ops._values import clean_mapping, clean_text
+from statefuse.ops.kinds import CLAIM_KINDS, ClaimKind
+from statefuse.values import clean_mapping, clean_name, clean_text
 
 _MAX_EVIDENCE = 10_000
 _NUMBER = re.compile(r"(\d{1,30}(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?\s*(%?)", re.ASCII | re.IGNORECASE)

@@ -7,14 +7,7 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import (
-    FilePath,
-    Progress,
-    check_memory,
-    check_progress,
-    clean_path,
-    printable,
-)
+from statefuse.formats._arguments import FilePath, check_progress, clean_path, printable
 from statefuse.formats._layout import Layout
 from statefuse.formats._loading import Addition, run_steps
 from statefuse.formats._parsing import Parser, Table
@@ -25,7 +18,8 @@ from statefuse.formats._staging import Stage
 from statefuse.formats._tables import clean_delimiter
 from statefuse.formats._text import check_encoding
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
+from statefuse.session import session_of
+from statefuse.values import Progress, clean_name
 
 _STAGE_IN_MEMORY = 32 << 20
 
@@ -80,7 +74,7 @@ def import_file(
         ValidationError: An argument is wrong, or neither a row nor `namespace` gives a namespace.
         UsageError: The file is missing or cannot be read.
     """
-    check_memory(memory)
+    session_of(memory)
     location = clean_path(path, "path", memory)
     check_encoding(encoding)
     layout = Layout(subject_column, source_column, skip_columns, columns)
@@ -129,7 +123,7 @@ def import_records(
         MassRetractionError: The records lack more than half of the snapshot, and `force` is not given.
         ValidationError: An argument is wrong.
     """
-    check_memory(memory)
+    session_of(memory)
     if isinstance(records, str | bytes | Mapping) or not isinstance(records, Iterable):
         raise ValidationError("records", f"must be an iterable of dicts, not {type(records).__name__}")
     layout = Layout(subject_column, source_column, skip_columns, columns, of_records=True)
@@ -166,9 +160,9 @@ def _run(
         if not isinstance(flag, bool):
             raise ValidationError(field, "must be True or False")
     if snapshot:
-        memory._writer.refuse_in_batch("a snapshot")
+        session_of(memory).writer.refuse_in_batch("a snapshot")
     with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
-        log, stage = memory._writer.log(), Stage(scratch)
+        log, stage = session_of(memory).writer.log(), Stage(scratch)
         job = SnapshotImport(log, stage, namespace, snapshot) if snapshot else Addition(log, stage, source)
         read(parser := Parser(job.take, namespace, source or snapshot, day_first))
         warnings = job.plan(force=force, dry_run=dry_run)

@@ -9,7 +9,7 @@ from typing import Any, TextIO, TypeVar
 from statefuse.errors import FormatError
 from statefuse.formats._errors import RowError
 from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
-from statefuse.ops._limits import MAX_DEPTH
+from statefuse.values import MAX_DEPTH
 
 _CHUNK = 1 << 16
 # The first object may be a wrapper around all the records, or a whole export.

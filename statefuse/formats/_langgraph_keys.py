@@ -10,8 +10,7 @@ from typing import Any
 from unicodedata import is_normalized
 from urllib.parse import quote, unquote
 
-from statefuse.ops._keys import clean_name
-from statefuse.ops._values import clean_text
+from statefuse.values import clean_name, clean_text
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f]|%(?=[0-9A-Fa-f]{2}|$)")
 _UNSAFE_OR_WIDE = re.compile(f"{_UNSAFE.pattern}|[^\x00-\x7f]")

@@ -7,20 +7,17 @@ from hashlib import sha256
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from statefuse.formats._arguments import PROGRESS_EVERY, Progress
+from statefuse.formats._arguments import PROGRESS_EVERY
 from statefuse.formats._parsing import ParsedClaim
 from statefuse.formats._report import MAX_CHANGES, RecordChange
 from statefuse.formats._staging import Stage, StagedClaim, canonical_bytes
+from statefuse.log import Snapshot
 from statefuse.memory import Memory
-from statefuse.ops._bodies import ClaimBody, EvidenceBody, SourceBody
-from statefuse.ops._codec import hash_idempotency_key
-from statefuse.ops._header import EVIDENCE, SOURCE, Link, Role
-from statefuse.ops._keys import ClaimKey, key_topic, rule_topic
-from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.ops._times import to_optional_micros
-from statefuse.stores._snapshot import Snapshot
-from statefuse.writes._claims import declare_predicate, put_claim
-from statefuse.writes._draft import Draft
+from statefuse.ops import ClaimKey, Link, Role, hash_idempotency_key, key_topic, rule_topic
+from statefuse.ops.kinds import EVIDENCE, SOURCE, ClaimBody, EvidenceBody, SourceBody
+from statefuse.session import session_of
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, Progress, to_optional_micros
+from statefuse.writes import Draft, declare_predicate, put_claim
 
 SYSTEM = "statefuse"
 # More than an op takes beside its content and its author's name.
@@ -49,7 +46,7 @@ def run_steps(
     done, step = next(numbered, (0, None))
     while step:
         with memory.batch():
-            draft = memory._writer.reading()
+            draft = session_of(memory).writer.reading()
             ops = size = 0
             while step:
                 ops, size = ops + step.ops, size + step.size + step.ops * overhead

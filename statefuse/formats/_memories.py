@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from statefuse.ops._times import parse_iso
+from statefuse.values import parse_iso
 
 T = TypeVar("T")
 Record = dict[str, Any]

@@ -13,9 +13,8 @@ from statefuse.formats._errors import RowError
 from statefuse.formats._escaping import EXACT, unescape
 from statefuse.formats._layout import VALIDITY, Columns, Layout
 from statefuse.formats._rows import Row, is_blank
-from statefuse.ops._bodies import ClaimKind
-from statefuse.ops._times import ValidityInterval
-from statefuse.ops._values import clean_value
+from statefuse.ops.kinds import ClaimKind
+from statefuse.values import ValidityInterval, clean_value
 
 _TRIMMED = frozenset({"namespace", "subject", "predicate", "source", "id"})
 _MAX_ROWS_AHEAD = 100_000

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from statefuse.ops._op import Op
+from statefuse.ops import Op
 
 
 class OpEntry(msgspec.Struct, frozen=True):

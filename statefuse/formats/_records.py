@@ -5,14 +5,14 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from statefuse._collections import chunks
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._records import Claim, Source
-from statefuse.policy._outlet import Outlet
-from statefuse.reads._changes import chunks
-from statefuse.reads._state import State
-from statefuse.wording._phrases import moment
+from statefuse.ops.kinds import Claim, Source
+from statefuse.policy import Outlet
+from statefuse.reads import State
+from statefuse.wording import moment
 
 COLUMNS = (
     *("namespace", "subject", "predicate", "value", "status", "source", "evidence", "confidence", "kind"),

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from statefuse.ops._keys import ClaimKey
+from statefuse.ops import ClaimKey
 
 MAX_CHANGES = 1000
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from statefuse._collections import chunks
 from statefuse.formats._errors import MassRetractionError
 from statefuse.formats._loading import Citer, Step, body_of, has_earlier_version, key_of
 from statefuse.formats._parsing import ParsedClaim
@@ -21,15 +22,11 @@ from statefuse.formats._snapshot_state import (
     ids_in,
 )
 from statefuse.formats._staging import Stage, StagedClaim
-from statefuse.materialize._groups import identities
-from statefuse.ops._bodies import RetractionBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import DERIVATION, HASH_BYTES, ID_BYTES, RESOLUTION, RETRACTION, SOURCE, Link, Role
-from statefuse.ops._keys import key_topic, topic_key
-from statefuse.reads._changes import chunks
-from statefuse.stores._snapshot import Snapshot
-from statefuse.writes._claims import put_claim
-from statefuse.writes._draft import Draft, link
+from statefuse.log import Snapshot
+from statefuse.materialize import identities
+from statefuse.ops import HASH_BYTES, ID_BYTES, Entry, Link, Role, key_topic, topic_key
+from statefuse.ops.kinds import DERIVATION, RESOLUTION, RETRACTION, SOURCE, RetractionBody
+from statefuse.writes import Draft, link, put_claim
 
 
 class _Write(NamedTuple):

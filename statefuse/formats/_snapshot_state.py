@@ -14,10 +14,9 @@ from statefuse.errors import FormatError
 from statefuse.formats._loading import SYSTEM
 from statefuse.formats._parsing import ParsedClaim
 from statefuse.formats._staging import canonical_bytes
-from statefuse.ops._bodies import SourceBody
-from statefuse.ops._codec import Entry, hash_idempotency_key
-from statefuse.ops._header import CLAIM, ERASURE, HASH_BYTES, ID_BYTES, RETRACTION, SOURCE, Role
-from statefuse.stores._snapshot import Snapshot
+from statefuse.log import Snapshot
+from statefuse.ops import HASH_BYTES, ID_BYTES, Entry, Role, hash_idempotency_key
+from statefuse.ops.kinds import CLAIM, ERASURE, RETRACTION, SOURCE, SourceBody
 
 PAGE_OPS = 2000
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from statefuse.errors import FormatError, ValidationError
-from statefuse.stores._connection import is_in_use, refuse_if_in_use
-from statefuse.stores._envelope import OPENING as _JSONL_STORE
+from statefuse.stores import OPENING as _JSONL_STORE
+from statefuse.stores import is_in_use, refuse_if_in_use
 
 logger = logging.getLogger("statefuse")
 

@@ -10,12 +10,13 @@ from threading import Event
 from typing import Any
 
 from statefuse.errors import FormatError, ValidationError
-from statefuse.formats._arguments import FilePath, check_memory, clean_path
+from statefuse.formats._arguments import FilePath, clean_path
 from statefuse.formats._import import import_file, import_records
 from statefuse.formats._reading import files_in
 from statefuse.formats._report import ImportReport
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
+from statefuse.session import session_of
+from statefuse.values import clean_name
 
 logger = logging.getLogger("statefuse")
 
@@ -44,7 +45,7 @@ def watch(
     Raises:
         ValidationError: An argument is wrong.
     """
-    check_memory(memory)
+    session_of(memory)
     if isinstance(origin, Iterator):
         raise ValidationError(
             "origin", "can be read only once; pass an object whose __iter__ reads the source"

@@ -5,18 +5,13 @@ from datetime import datetime
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.history._points import position_of
-from statefuse.ops._codec import encode
-from statefuse.ops._keys import clean_name
-from statefuse.ops._times import to_datetime
-from statefuse.reads._past import Past
-from statefuse.stores import _branches
-from statefuse.stores._backend import Backend
-from statefuse.stores._branch_store import BranchStore, branch_record, branch_records
-from statefuse.stores._rows import NEVER
-from statefuse.sync._messages import Cursor
-from statefuse.sync._receiver import Bookmark, bookmark_key
-from statefuse.sync._store_sink import StoreSink
+from statefuse.log import NEVER, Backend
+from statefuse.ops import encode
+from statefuse.reads import Past
+from statefuse.session import position_of
+from statefuse.stores import BranchStore, branch_record, branch_records, create_branch, delete_branch
+from statefuse.sync import Bookmark, Cursor, StoreSink, bookmark_key
+from statefuse.values import clean_name, to_datetime
 
 
 class BranchInfo(msgspec.Struct, frozen=True):
@@ -40,7 +35,7 @@ def open_branch(store: Backend, past: Past, name: object, at: object, now: int) 
     if not set(text).isdisjoint("#/@"):  # They would be taken for part of the store's path or URL.
         raise ValidationError("name", "must not have #, / or @")
     past.check(position)
-    branch = _branches.create_branch(store, text, position, now)
+    branch = create_branch(store, text, position, now)
     # Each has all of the other up to there, so a merge need not compare their pasts.
     for one, other in (store, branch), (branch, store):
         cursor = Cursor(other.log_id, branch.base, branch.record.digest)
@@ -62,5 +57,5 @@ def drop_branch(store: Backend, name: object) -> None:
     if (record := branch_record(store, clean_name(name, "name"))) is None:
         raise ValidationError("name", f"{store.location} has no branch {name!r}")
     location = BranchStore(store, record.name).location
-    _branches.drop_branch(store, record)
+    delete_branch(store, record)
     StoreSink(store, int).forget(bookmark_key(record.log_id, location))

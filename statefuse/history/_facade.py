@@ -5,46 +5,47 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from statefuse.documents._editing import DocumentInfo, Session, cite, documents_in
+from statefuse.documents import DocumentInfo, Editing, cite, documents_in
 from statefuse.errors import ValidationError
 from statefuse.history._branching import BranchInfo, branches_of, drop_branch, open_branch
-from statefuse.history._diff import Diff, diff_between
+from statefuse.history._changes import Diff
+from statefuse.history._diff import diff_between
 from statefuse.history._log import LogEntry, newest_first
-from statefuse.history._points import Point, Tag, drop_tag, position_of, set_tag, tags_of
 from statefuse.history._rollback import roll_back
 from statefuse.history._step import Step
 from statefuse.history._undoing import Undoing
-from statefuse.ops._clock import Clock
-from statefuse.ops._keys import clean_name
-from statefuse.ops._times import Time, to_optional_micros
-from statefuse.ops._values import clean_text
-from statefuse.reads._configuration import Configuration
-from statefuse.reads._query import check_page
-from statefuse.stores import OpStore
-from statefuse.stores._branches import scratch_branch
-from statefuse.stores._snapshot import Snapshot
-from statefuse.sync._http import Remote
-from statefuse.sync._receiver import Progress
-from statefuse.writes._writer import Writer
+from statefuse.log import Snapshot
+from statefuse.reads import check_page
+from statefuse.session import (
+    Point,
+    SessionHolder,
+    Tag,
+    drop_tag,
+    position_of,
+    session_of,
+    set_tag,
+    tags_of,
+    with_session,
+)
+from statefuse.stores import OpStore, scratch_branch
+from statefuse.sync import Remote
+from statefuse.values import Progress, Time, clean_name, clean_text, to_optional_micros
 
 if TYPE_CHECKING:
     from pycrdt import Doc
     from typing_extensions import Self
 
 
-class HistoryCalls(ABC):
+H = TypeVar("H", bound=SessionHolder)
+
+
+class HistoryCalls(SessionHolder, ABC):
     """Methods of `Memory`. A point is a position in this replica's log, a time of arrival, or a tag."""
 
-    _store: OpStore
-    _clock: Clock
-    _config: Configuration
-    _writer: Writer
-
-    @abstractmethod
     def _on(self, store: OpStore) -> "Self":
-        """Return a memory with the same name, clock, rules and key on another store."""
+        return with_session(self, self._session.on(store))
 
     @abstractmethod
     def sync_from(
@@ -53,17 +54,17 @@ class HistoryCalls(ABC):
 
     def tag(self, name: str, *, at: Point | None = None, replace: bool = False) -> Tag:
         """Name a point, by default the present. A name that tags another is refused, unless `replace`."""
-        self._writer.refuse_in_batch("tag")
-        return set_tag(self._store, name, at, replace, self._clock.now())
+        self._session.writer.refuse_in_batch("tag")
+        return set_tag(self._session.store, name, at, replace, self._session.clock.now())
 
     def tags(self) -> list[Tag]:
         """List the tags, oldest position first. They are this replica's own, and do not sync."""
-        return tags_of(self._store)
+        return tags_of(self._session.store)
 
     def drop_tag(self, name: str) -> None:
         """Forget a tag."""
-        self._writer.refuse_in_batch("drop_tag")
-        drop_tag(self._store, name)
+        self._session.writer.refuse_in_batch("drop_tag")
+        drop_tag(self._session.store, name)
 
     def log(
         self,
@@ -77,7 +78,10 @@ class HistoryCalls(ABC):
         check_page(0, limit)
         filters = _optional(namespace, "namespace"), _optional(author, "author")
         return list(
-            islice(newest_first(self._store, position_of(self._store, as_of, "as_of"), *filters), limit)
+            islice(
+                newest_first(self._session.store, position_of(self._session.store, as_of, "as_of"), *filters),
+                limit,
+            )
         )
 
     def diff(
@@ -98,15 +102,15 @@ class HistoryCalls(ABC):
         """
         if peer is None and _is_peer(after if after is not None else before):
             before, after, peer = (None, None, before) if after is None else (before, None, after)
-        start, name = position_of(self._store, before, "before"), _optional(namespace, "namespace")
-        time, end = to_optional_micros(valid_at, "valid_at"), position_of(self._store, after, "after")
+        start, name = position_of(self._session.store, before, "before"), _optional(namespace, "namespace")
+        time, end = to_optional_micros(valid_at, "valid_at"), position_of(self._session.store, after, "after")
         if end < start:
             raise ValidationError("after", f"is position {end}, earlier than `before` at {start}; swap them")
         if peer is None:
-            return diff_between(self._store, self._config.reader(), start, end, name, time, progress)
+            return diff_between(self._session.store, self._session.reader, start, end, name, time, progress)
         if after is not None:
             raise ValidationError("after", "cannot go with a peer")
-        trial = self._on(scratch_branch(self._store))
+        trial = self._on(scratch_branch(self._session.store))
         trial.sync_from(peer, namespaces=name and [name], token=token, progress=progress)
         return trial.diff(start, namespace=name, valid_at=valid_at, progress=progress)
 
@@ -116,17 +120,19 @@ class HistoryCalls(ABC):
         Its writes stay on it until `sync_from(branch)`. If the name is taken, that branch is opened.
         It works while this memory is open.
         """
-        self._writer.refuse_in_batch("branch")
-        return self._on(open_branch(self._store, self._config.reader().past, name, at, self._clock.now()))
+        self._session.writer.refuse_in_batch("branch")
+        return self._on(
+            open_branch(self._session.store, self._session.reader.past, name, at, self._session.clock.now())
+        )
 
     def branches(self) -> list[BranchInfo]:
         """List the branches, by name."""
-        return branches_of(self._store)
+        return branches_of(self._session.store)
 
     def drop_branch(self, name: str) -> None:
         """Delete a branch, with whatever it has that was not merged."""
-        self._writer.refuse_in_batch("drop_branch")
-        drop_branch(self._store, name)
+        self._session.writer.refuse_in_batch("drop_branch")
+        drop_branch(self._session.store, name)
 
     def rollback(
         self,
@@ -143,18 +149,24 @@ class HistoryCalls(ABC):
         `namespace` and `author`, a replica id, limit whose ops are taken back. Ops that have not arrived
         here are untouched, and nothing erased returns.
         """
-        self._writer.refuse_in_batch("rollback")
+        self._session.writer.refuse_in_batch("rollback")
         if to is None:
             raise ValidationError("to", "must be a position, a time or a tag")
-        position, why = position_of(self._store, to, "to"), clean_text(reason, "reason")
+        position, why = position_of(self._session.store, to, "to"), clean_text(reason, "reason")
         name, whose = _optional(namespace, "namespace"), _optional(author, "author")
-        memory = self._on(scratch_branch(self._store)) if dry_run else self
-        with memory._writer.together() as draft:
-            log, reader = draft.log(), memory._config.reader()
+        memory = self._on(scratch_branch(self._session.store)) if dry_run else self
+        with memory._session.transaction() as draft:
+            log, reader = draft.log(), memory._session.reader
             reader.past.check(position, *filter(None, [name]), held_by=log.position if whose else None)
-            roll_back(draft, Undoing(log, position, name, whose), why, progress)
+            roll_back(
+                draft,
+                Undoing(log, position, name, whose),
+                reader.changes(position, log.position),
+                why,
+                progress,
+            )
         return diff_between(
-            memory._store, reader, log.position, log.position + len(draft.entries), name, None
+            memory._session.store, reader, log.position, log.position + len(draft.entries), name, None
         )
 
     def step(self, name: str | None = None, *, rollback: bool = False, namespace: str | None = None) -> Step:
@@ -165,10 +177,12 @@ class HistoryCalls(ABC):
         """
 
         def begin(label: str | None) -> Tag:
-            return self.tag(label or f"step-{self._store.head().position}", replace=True)
+            return self.tag(label or f"step-{self._session.store.head().position}", replace=True)
 
         def undo(tag: Tag, reason: str) -> Diff:
-            return self.rollback(tag, reason=reason, namespace=namespace, author=self._writer.replica_id)
+            return self.rollback(
+                tag, reason=reason, namespace=namespace, author=self._session.writer.replica_id
+            )
 
         if callable(name):
             raise ValidationError("name", "must be text; as a decorator, write @memory.step()")
@@ -183,14 +197,18 @@ class HistoryCalls(ABC):
 
         With `as_of` or a `version` it is the document as it was, to read only.
         """
-        session = self._session(namespace, name, as_of, version)
-        with session.recording() as doc:
+        editing = open_document(self, namespace, name, as_of, version)
+        with editing.recording() as doc:
             yield doc
-        session.save()
+        editing.save()
 
     def documents(self, *, namespace: str | None = None, as_of: Point | None = None) -> list[DocumentInfo]:
         """List the documents, each with its version."""
-        return list(documents_in(Snapshot(self._store, position_of(self._store, as_of, "as_of")), namespace))
+        return list(
+            documents_in(
+                Snapshot(self._session.store, position_of(self._session.store, as_of, "as_of")), namespace
+            )
+        )
 
     def cite_document(
         self,
@@ -205,23 +223,22 @@ class HistoryCalls(ABC):
 
         Return the evidence's id. Its `pointer` can be passed to `document` as `version`.
         """
-        return self._writer.run(cite, namespace, name, version, content, source_id)
+        return self._session.write(cite, namespace, name, version, content, source_id)
 
-    def _session(self, namespace: str, name: str, as_of: Point | None, version: str | None) -> Session:
-        position = None if as_of is None else position_of(self._store, as_of, "as_of")
-        return Session(self._writer, namespace, name, position, version)
 
-    def _rewound(self, as_of: Point, *key: str) -> "Self":
-        """Return a memory that is this one as it was at a point. What is written to it is lost."""
-        return self._on(scratch_branch(self._store, self._past(as_of, *key)))
+def open_document(
+    memory: SessionHolder, namespace: str, name: str, as_of: Point | None, version: str | None
+) -> Editing:
+    """Load a document, as it is or as it was."""
+    session = session_of(memory)
+    position = None if as_of is None else position_of(session.store, as_of, "as_of")
+    return Editing(session.writer, namespace, name, position, version)
 
-    def _past(self, as_of: Point | None, *key: str) -> int | None:
-        """Return the position of a point, once all under the start of a key is known to be readable there."""
-        if as_of is None:
-            return None
-        position = position_of(self._store, as_of, "as_of")
-        self._config.reader().past.check(position, *key)
-        return position
+
+def rewound(memory: H, as_of: Point, *key: str) -> H:
+    """Return a memory as it was at a point. What is written to it is lost."""
+    session = session_of(memory)
+    return with_session(memory, session.on(scratch_branch(session.store, session.position(as_of, *key))))
 
 
 def _optional(name: object, field: str) -> str | None:

@@ -5,10 +5,9 @@ from datetime import datetime
 
 import msgspec
 
-from statefuse.ops._op import Op, op_of
-from statefuse.ops._times import to_datetime
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, header_of
+from statefuse.log import Backend, Snapshot, header_of
+from statefuse.ops import Op, op_of
+from statefuse.values import to_datetime
 
 
 class LogEntry(msgspec.Struct, frozen=True):

@@ -4,27 +4,37 @@ Ending an op is for good, so what has to return is written again. Whatever an ea
 again is recognised and kept, so a second one writes nothing.
 """
 
-from statefuse.documents._editing import take_back
+from statefuse._collections import chunks, grouped
+from statefuse.documents import take_back
 from statefuse.history._undoing import Undoing
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._groups import identities
-from statefuse.materialize._rules import disagree
-from statefuse.materialize._spans import grouped
-from statefuse.ops._bodies import PredicateRuleBody, ResolutionBody, RetractionBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, PREDICATE_RULE, RESOLUTION, RETRACTION, Link, Outcome, Role
-from statefuse.ops._keys import document_of, is_rule, topic_key
-from statefuse.ops._values import canonical
-from statefuse.reads._changes import chunks, topics_between
-from statefuse.sync._receiver import Progress
-from statefuse.writes._draft import Draft, link
+from statefuse.materialize import active_claims, disagree, identities
+from statefuse.ops import SALT_BYTES, Entry, Link, Outcome, Role, document_of, is_rule, topic_key
+from statefuse.ops.kinds import (
+    CLAIM,
+    PREDICATE_RULE,
+    RESOLUTION,
+    RETRACTION,
+    WITHDRAWAL,
+    PredicateRuleBody,
+    ResolutionBody,
+    RetractionBody,
+    kinds_where,
+)
+from statefuse.reads import Changes
+from statefuse.values import Progress, canonical
+from statefuse.writes import Draft, link, withdraw
+
+_WITHDRAWABLE = kinds_where(lambda kind: kind.retracted_by == WITHDRAWAL)
 
 
-def roll_back(draft: Draft, undoing: Undoing, reason: str, progress: Progress | None) -> None:
+def roll_back(
+    draft: Draft, undoing: Undoing, changes: Changes, reason: str, progress: Progress | None
+) -> None:
     """Add to `draft` all that takes back the ops of `undoing`."""
     log = undoing.log
-    touched = topics_between(log.store, undoing.position, log.position, with_rules=False)
-    undoable = (each for each in touched if topic_key(each).subject or is_rule(each) or document_of(each))
+    undoable = (
+        each for each in changes.written if topic_key(each).subject or is_rule(each) or document_of(each)
+    )
     topics, done = [each for each in undoable if undoing.namespace in (None, topic_key(each).namespace)], 0
     for some in chunks(topics):
         rows = log.store.on_topics([each for each in some if not document_of(each)], undoing.position)
@@ -40,14 +50,42 @@ def roll_back(draft: Draft, undoing: Undoing, reason: str, progress: Progress | 
                 )
         if progress:
             progress(done := done + len(some), len(topics))
+    _restore_withdrawable(draft, undoing, reason)
     _restore_resolutions(draft, undoing, reason)
+
+
+def _restore_withdrawable(draft: Draft, undoing: Undoing, reason: str) -> None:
+    def said(op: Entry) -> object:
+        return (
+            op.header.kind,
+            op.header.namespace,
+            op.body and op.body[SALT_BYTES:],
+            _links(op, Role.QUOTES, Role.UNDER),
+        )
+
+    late = list(undoing.ops_of([*_WITHDRAWABLE, WITHDRAWAL]))
+    spare = grouped((op for op in late if op.live and op.header.kind != WITHDRAWAL), said)
+    ended = undoing.log.store.rows({t for op in late for _, t in _links(op, Role.REPLACES, Role.RETRACTS)})
+    for gone in undoing.live_since(row for row in ended if row.kind in _WITHDRAWABLE):
+        if gone.live or gone.body is None or not undoing.is_wanted(gone):
+            continue
+        if spare.get(said(gone)):
+            spare[said(gone)].pop()
+        else:
+            origins = tuple((Role.RESTORES.value, each) for each in identities(gone))
+            links = _links(gone, Role.QUOTES, Role.UNDER) + origins
+            draft.add(gone.header.kind, gone.header.namespace, gone.content(), links)
+    withdraw(draft, [op for alike in spare.values() for op in alike], reason)
 
 
 def _restore_rule(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry], _: str) -> None:
     namespace, _, predicate = topic_key(topic)
 
     def in_force(rules: list[Entry]) -> PredicateRuleBody:
-        return rules[0].content() if rules and not disagree(rules) else PredicateRuleBody(predicate)
+        if not rules or disagree(rules):
+            return PredicateRuleBody(predicate, absent=None if rules else True)
+        body: PredicateRuleBody = rules[0].content()
+        return body
 
     if in_force(live) != in_force(wanted) or (disagree(live) and not disagree(wanted)):
         draft.add(PREDICATE_RULE, namespace, in_force(wanted), link(Role.REPLACES, live))
@@ -75,7 +113,9 @@ def _restore_key(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry
         body = claim.content()
         saw = (each for each in staying if canonical(each.content().value) == canonical(body.value))
         origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
-        draft.add(CLAIM, namespace, body, (*_links(claim, Role.CITES), *link(Role.SAW, saw), *origins))
+        # What it saw may also be on other names of its key.
+        seen = dict.fromkeys(_links(claim, Role.SAW) + link(Role.SAW, saw))
+        draft.add(CLAIM, namespace, body, (*_links(claim, Role.CITES), *seen, *origins))
 
 
 def _validity(claim: Entry) -> tuple[int | None, int | None]:
@@ -103,7 +143,7 @@ def _restore_value_retractions(
 
 
 def _restore_resolutions(draft: Draft, undoing: Undoing, reason: str) -> None:
-    late = list(undoing.resolutions())
+    late = list(undoing.ops_of([RESOLUTION]))
     spare = grouped((each for each in late if each.live and _says(each)[1]), _says)
     replaced = undoing.log.store.rows(
         {target for each in late for target in each.header.targets(Role.REPLACES)}
@@ -132,7 +172,9 @@ def _restore_resolutions(draft: Draft, undoing: Undoing, reason: str) -> None:
 
 
 def _says(resolution: Entry) -> tuple[str | None, tuple[Link, ...]]:
-    return resolution.header.outcome, _links(resolution, Role.QUOTES, Role.SAW, Role.KEEPS, Role.REJECTS)
+    return resolution.header.outcome, _links(
+        resolution, Role.QUOTES, Role.SAW, Role.KEEPS, Role.REJECTS, Role.UNDER, Role.SUPERSEDES
+    )
 
 
 def _links(entry: Entry, *roles: Role) -> tuple[Link, ...]:

@@ -6,7 +6,7 @@ from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import Any, TypeVar, cast
 
 from statefuse.errors import ValidationError
-from statefuse.history._points import Tag
+from statefuse.session import Tag
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,12 +1,10 @@
 """Which ops a rollback takes back, and which would be live without them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import RESOLUTION, Role
-from statefuse.reads._past import enders
-from statefuse.stores._rows import Row
-from statefuse.stores._snapshot import Snapshot, header_of, windows
+from statefuse.log import Row, Snapshot, header_of, windows
+from statefuse.ops import Entry, Role
+from statefuse.reads import enders
 
 
 class Undoing:
@@ -50,9 +48,9 @@ class Undoing:
                 )
         return True
 
-    def resolutions(self) -> Iterator[Entry]:
-        """Yield the resolutions that are to be taken back, live or not."""
+    def ops_of(self, kinds: Collection[str]) -> Iterator[Entry]:
+        """Yield the ops of some kinds that are to be taken back, live or not. No kind may be `plain`."""
         store = self.log.store
         for start, end in windows(self.position, self.log.position):
-            ids = [each.id for each in store.tangled(start, end) if header_of(store, each).kind == RESOLUTION]
+            ids = [each.id for each in store.tangled(start, end) if header_of(store, each).kind in kinds]
             yield from filter(self.undoes, self.log.entries(ids))

@@ -7,6 +7,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
+from statefuse.access import PolicySource
 from statefuse.async_memory import AsyncMemory
 from statefuse.errors import UsageError, ValidationError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter
@@ -17,8 +18,7 @@ from statefuse.integrations._report import ProjectionReport
 from statefuse.integrations._results import SearchContext, SearchRequest
 from statefuse.integrations._service import ProjectionService
 from statefuse.memory import Memory
-from statefuse.policy._policy import PolicySource
-from statefuse.sync._receiver import Progress
+from statefuse.values import Progress
 
 T = TypeVar("T")
 

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from statefuse.ops._header import CLAIM, ERASURE, RETRACTION, Role
-from statefuse.ops._keys import topic_key, topic_prefix
-from statefuse.reads._changes import topics_between
-from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+from statefuse.log import Snapshot
+from statefuse.ops import topic_prefix
+from statefuse.reads import Reader, keys_under
 
 
 class Backlog(NamedTuple):
@@ -16,30 +15,11 @@ class Backlog(NamedTuple):
     erased: bool
 
 
-def backlog_of(log: Snapshot, namespace: str, after: int) -> Backlog:
+def backlog_of(reader: Reader, log: Snapshot, namespace: str, after: int) -> Backlog:
     """Return what the ops past a position can have changed."""
-    store, prefix = log.store, topic_prefix(namespace)
-    erased, whole = _keys_lost(log, namespace, after)
-    topics = topics_under(store, prefix) if whole else topics_between(store, after, log.position)
-    keys = sorted(topic for topic in topics if topic.startswith(prefix) and topic_key(topic).subject)
-    return Backlog(keys, whole, erased)
-
-
-def _keys_lost(log: Snapshot, namespace: str, after: int) -> tuple[bool, bool]:
-    """Tell whether there was an erasure, and whether a changed key may no longer be known by name.
-
-    A claim's key goes with its body, in an erasure or a compaction.
-    """
-    store, lost = log.store, not after
-    for start, end in windows(after, log.position):
-        if lost and ERASURE not in store.counts(start, end):
-            continue
-        headers = [header_of(store, outline) for outline in store.tangled(start, end)]
-        headers = [header for header in headers if header.namespace == namespace]
-        if any(header.kind == ERASURE for header in headers):
-            return True, True
-        ended = {t for each in headers for role, t in each.links if role in (Role.REPLACES, Role.RETRACTS)}
-        lost = lost or any(
-            e.body is None and e.header.kind in (CLAIM, RETRACTION) for e in log.entries(ended)
-        )
-    return False, lost
+    changes, prefix = reader.changes(after, log.position), topic_prefix(namespace)
+    if whole := not after or namespace in changes.nameless:
+        keys = list(keys_under(log, reader.rulebook.at(log), namespace))
+    else:
+        keys = [topic for topic in changes.keys if topic.startswith(prefix)]
+    return Backlog(keys, whole, namespace in changes.erased)

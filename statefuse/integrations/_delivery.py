@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from statefuse._collections import grouped
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter, Item
 from statefuse.integrations._items import fingerprint
 from statefuse.integrations._references import Copy, References
 from statefuse.integrations._report import Action, ProjectionFailure, ProjectionReport
-from statefuse.materialize._spans import grouped
-from statefuse.ops._keys import ClaimKey
+from statefuse.ops import ClaimKey
 
 T = TypeVar("T")
 

@@ -10,6 +10,7 @@ from typing import Any
 from statefuse.errors import StateFuseError
 from statefuse.integrations._report import ProjectionReport
 from statefuse.memory import Memory
+from statefuse.session import session_of
 
 logger = logging.getLogger("statefuse")
 
@@ -32,7 +33,7 @@ def keep_level(
     retries: dict[str, tuple[float, float]] = {}
 
     def run(namespace: str) -> str | None:
-        head = memory.store.head(), memory._config.reader()
+        head = memory.store.head(), session_of(memory).reader
         if level.get(namespace) == head:
             return None
         report = synchronize(namespace)

@@ -10,18 +10,15 @@ from hashlib import sha256
 
 import msgspec
 
+from statefuse._collections import grouped
+from statefuse.access import REDACTED, Screen, Visibility
 from statefuse.errors import ValidationError
 from statefuse.integrations._adapter import Item
-from statefuse.materialize._fold import KeyFold, Play
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import EVERYWHERE, Span, grouped
-from statefuse.ops._keys import clean_topic, topic_key
-from statefuse.ops._records import claim_of
-from statefuse.policy._outlet import Outlet
-from statefuse.policy._policy import Verdict
-from statefuse.policy._screen import REDACTED, Screen
-from statefuse.wording._invisible import escaped
-from statefuse.wording._phrases import clipped, scope_of, spelled
+from statefuse.materialize import EVERYWHERE, KeyFold, Play, Rules, Span
+from statefuse.ops import clean_topic, topic_key
+from statefuse.ops.kinds import claim_of, scope_of
+from statefuse.policy import Outlet
+from statefuse.wording import clipped, escaped, spelled
 
 # Raise it when the same ops give other items, so that every index is brought up to date.
 VERSION = 1
@@ -50,7 +47,7 @@ def parts_of(fold: KeyFold, play: Play, rules: Rules, screen: Screen) -> dict[st
     namespace, _, predicate = topic_key(fold.topic)
     spans = play.standing + play.fallen
     verdicts = screen.verdicts(span.claim.id for span in spans)
-    known = [span for span in spans if verdicts[span.claim.id] is not Verdict.DENY]
+    known = [span for span in spans if verdicts[span.claim.id] is not Visibility.DENY]
     if play.disputed or not rules.find(namespace, predicate).multi_valued:
         return {WHOLE_KEY: spans if play.disputed else known} if known else {}
 

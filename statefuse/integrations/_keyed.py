@@ -11,22 +11,18 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.formats._arguments import check_memory
-from statefuse.formats._langgraph_keys import name_for as name_for
-from statefuse.formats._langgraph_keys import text_of as text_of
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._results import Answer, AnswerStatus
+from statefuse.formats import name_for as name_for
+from statefuse.formats import text_of as text_of
+from statefuse.log import topics_under
+from statefuse.materialize import Answer, AnswerStatus, active_claims
 from statefuse.memory import Memory
-from statefuse.ops._keys import ClaimKey, clean_name, clean_topic, topic_key, topic_prefix
-from statefuse.ops._records import Claim
-from statefuse.ops._values import canonical
-from statefuse.review import Resolver, suggest
-from statefuse.review._suggesting import resolver_for
-from statefuse.stores._snapshot import topics_under
-from statefuse.wording._phrases import spelled
-from statefuse.writes import _claims
-from statefuse.writes._draft import Draft
-from statefuse.writes._fields import claim_body
+from statefuse.ops import ClaimKey, clean_topic, topic_key, topic_prefix
+from statefuse.ops.kinds import Claim
+from statefuse.review import Resolver, resolver_for, suggest
+from statefuse.session import session_of
+from statefuse.values import canonical, clean_name
+from statefuse.wording import spelled
+from statefuse.writes import Draft, claim_body, retract_claim, update_claim
 
 MARK, RAISE = "mark", "raise"
 DISPUTED = "statefuse_disputed"
@@ -94,7 +90,7 @@ class KeyedClaims:
     """One namespace. `on_conflict` is `mark`, `raise`, or a resolver or its name."""
 
     def __init__(self, memory: Memory, namespace: str, on_conflict: str | Resolver) -> None:
-        check_memory(memory)
+        session_of(memory)
         self.memory, self.namespace = memory, clean_name(namespace, "namespace")
         if on_conflict not in (MARK, RAISE):
             try:
@@ -138,7 +134,7 @@ class KeyedClaims:
         """Make changes, all or none. For each, return the claim that holds the value, or the retraction."""
         if not (changes := list(changes)):
             return []
-        with self.memory._writer.together() as draft:
+        with session_of(self.memory).transaction() as draft:
             return [
                 self._put(draft, each) if isinstance(each, Put) else self._delete(draft, each)
                 for each in changes
@@ -152,17 +148,17 @@ class KeyedClaims:
             )
         body = claim_body(put.subject, put.predicate, put.value, None, "fact", None, None, None, put.metadata)
         try:
-            return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
+            return update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
         except ConflictError:
             active = active_claims(draft.log().live([topic]))
             own = [claim.id.hex() for claim in active if claim.header.replica_id == draft.replica_id]
-            return _claims.update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
+            return update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
 
     def _delete(self, draft: Draft, delete: Delete) -> str | None:
         active = active_claims(
             draft.log().live([clean_topic(self.namespace, delete.subject, delete.predicate)])
         )
-        retractions = [_claims.retract_claim(draft, claim.id.hex(), "deleted", None) for claim in active]
+        retractions = [retract_claim(draft, claim.id.hex(), "deleted", None) for claim in active]
         return retractions[-1] if retractions else None
 
 

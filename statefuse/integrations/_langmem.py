@@ -9,7 +9,7 @@ from typing import Any
 from statefuse._extras import require
 from statefuse.errors import AdapterError, ValidationError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
-from statefuse.ops._keys import clean_name
+from statefuse.values import clean_name
 
 # No key is a UUID, so LangMem's tool for managing memories cannot change an item.
 _KEY = "statefuse-"

@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from statefuse._extras import require
 from statefuse.errors import ValidationError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
-from statefuse.ops._keys import clean_name
+from statefuse.values import clean_name
 
 _ITEM_ID = "statefuse_item_id"
 _POINTER = "statefuse_pointer"

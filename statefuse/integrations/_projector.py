@@ -9,6 +9,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from statefuse._collections import chunks, grouped
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._backlog import Backlog, backlog_of
@@ -21,18 +22,14 @@ from statefuse.integrations._references import (
     References,
 )
 from statefuse.integrations._report import ProjectionFailure, ProjectionReport
-from statefuse.materialize._fold import fold_keys
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import grouped
+from statefuse.log import EMPTY_DIGEST, Snapshot, digest_at
+from statefuse.materialize import Rules, fold_keys
 from statefuse.memory import Memory
-from statefuse.ops._keys import topic_key
-from statefuse.policy._outlet import Outlet, Terms
-from statefuse.reads import _checkpoint
-from statefuse.reads._changes import chunks
-from statefuse.reads._reader import Reader
-from statefuse.stores._rows import EMPTY_DIGEST
-from statefuse.stores._snapshot import Snapshot, digest_at
-from statefuse.sync._receiver import Progress
+from statefuse.ops import topic_key
+from statefuse.policy import Outlet, Terms
+from statefuse.reads import FOLD_VERSION, Reader
+from statefuse.session import session_of
+from statefuse.values import Progress
 
 
 class Trust(Enum):
@@ -67,7 +64,7 @@ class Projector:
             settings = self._settings(reader)
             try:
                 cursor = self._resumed(references, delivery, settings) if trust is Trust.REFERENCES else None
-                backlog = backlog_of(log, namespace, cursor.position if cursor else 0)
+                backlog = backlog_of(reader, log, namespace, cursor.position if cursor else 0)
                 # After an erasure no copy may be missed, not even one that another service put there.
                 if cursor is None or backlog.erased:
                     cursor = _listed_afresh(references, delivery, settings, trust, log)
@@ -80,7 +77,7 @@ class Projector:
                 delivery.flush()
                 if delivery.failed:
                     return delivery.report()
-            for change in _changes(log, Rules(log, reader.registered), backlog, references, outlet, progress):
+            for change in _changes(log, reader.rulebook.at(log), backlog, references, outlet, progress):
                 delivery.add(change)
             delivery.flush()
             if backlog.erased:
@@ -105,9 +102,9 @@ class Projector:
             except AdapterError as error:
                 return _not_listed(error)
             counts: Counter[str] = Counter()
-            backlog = backlog_of(log, namespace, 0)
+            backlog = backlog_of(reader, log, namespace, 0)
             outlet = Outlet(log.store, self._terms)
-            for change in _changes(log, Rules(log, reader.registered), backlog, references, outlet, progress):
+            for change in _changes(log, reader.rulebook.at(log), backlog, references, outlet, progress):
                 counts += change.outcome() + Counter(unchanged=len(change.current()))
         return ProjectionReport(
             counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], [], []
@@ -115,7 +112,7 @@ class Projector:
 
     def _now(self) -> tuple[Reader, Snapshot]:
         store = self._memory.store
-        return self._memory._config.reader(), Snapshot(store, store.head().position)
+        return session_of(self._memory).reader, Snapshot(store, store.head().position)
 
     def _settings(self, reader: Reader) -> str:
         """Name all that items depend on besides the log. What has no lasting name gets a random one."""
@@ -125,9 +122,7 @@ class Projector:
                 secrets.token_hex(16) if reader.config is None else reader.config.hex(),
             )
         index = self._own_name if self._target is None else ""
-        return hashed(
-            f"{VERSION} {_checkpoint.VERSION} {self._last_reader[1]} {index}{self._terms.spelled()}"
-        )
+        return hashed(f"{VERSION} {FOLD_VERSION} {self._last_reader[1]} {index}{self._terms.spelled()}")
 
     def _resumed(self, references: References, delivery: Delivery, settings: str) -> Cursor | None:
         """Return the cursor if it still holds, with all doubts settled."""

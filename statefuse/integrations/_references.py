@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, StoreError
-from statefuse.stores._connection import Connection
-from statefuse.stores._files import StorePath, beside, os_errors, store_path
+from statefuse.stores import Connection, StorePath, beside, os_errors, store_path
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"sfrf", "big")

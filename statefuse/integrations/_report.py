@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from statefuse.ops._keys import ClaimKey
+from statefuse.ops import ClaimKey
 
 Action = Literal["list", "put", "delete", "purge"]
 

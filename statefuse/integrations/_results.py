@@ -5,14 +5,12 @@ from typing import Any
 
 import msgspec
 
-from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass
-from statefuse.materialize._spans import grouped
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._records import Claim
-from statefuse.ops._times import Time
-from statefuse.ops._values import canonical
-from statefuse.wording._invisible import escaped_json
-from statefuse.wording._phrases import counted, scope_of, short, spelled_within
+from statefuse._collections import grouped
+from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
+from statefuse.ops import ClaimKey
+from statefuse.ops.kinds import Claim, scope_of
+from statefuse.values import Time, canonical
+from statefuse.wording import counted, escaped_json, short, spelled_within
 
 _MAX_VALUES = 20
 _MAX_IDS = 3

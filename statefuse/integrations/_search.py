@@ -4,25 +4,28 @@ from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 
+from statefuse.access import Screen
 from statefuse.errors import ValidationError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._delivery import ask
 from statefuse.integrations._items import WHOLE_KEY, parts_of, target_of
 from statefuse.integrations._results import SearchContext, SearchRequest
-from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._results import AnswerStatus, Conflict, ConflictStatus
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import Context, context_of
+from statefuse.log import Snapshot
+from statefuse.materialize import (
+    AnswerStatus,
+    Conflict,
+    ConflictStatus,
+    Context,
+    KeyFold,
+    context_of,
+    fold_keys,
+)
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.ops._records import claim_of
-from statefuse.ops._times import to_micros
-from statefuse.ops._values import clean_mapping
-from statefuse.policy._outlet import Outlet, Terms
-from statefuse.policy._screen import Screen
-from statefuse.reads._answers import answer_of
-from statefuse.reads._query import MAX_HITS, check_count, clean_query
-from statefuse.stores._snapshot import Snapshot
+from statefuse.ops.kinds import claim_of
+from statefuse.policy import Outlet, Terms
+from statefuse.reads import MAX_HITS, answer_of, check_count, clean_query
+from statefuse.session import session_of
+from statefuse.values import clean_mapping, clean_name, to_micros
 
 _MAX_FETCH = 4_000
 
@@ -40,7 +43,7 @@ class Searcher:
         """Search, asking for more hits while too few of them lead anywhere."""
         query, namespace = _checked(request)
         valid_at = request.valid_at
-        time = self._memory._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
+        time = session_of(self._memory).clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
         context = context_of(clean_mapping(request.context, "context"))
         if not query.strip():
             return SearchContext([], [], [])
@@ -61,7 +64,7 @@ class Searcher:
         return result
 
     def _detected(self) -> Sequence[Conflict]:
-        reader = self._memory._config.reader()
+        reader = session_of(self._memory).reader
         if not reader.has_detectors:
             return ()
         state, detected = self._last_detected
@@ -79,7 +82,7 @@ class _Lookup:
     ) -> None:
         self._screen = screen
         self._log = Snapshot(memory.store, memory.store.head().position)
-        self._rules = Rules(self._log, memory._config.reader().registered)
+        self._rules = session_of(memory).reader.rulebook.at(self._log)
         self._where = time, context
         targets = list(filter(None, hits))
         topics = list(dict.fromkeys(topic for topic, _ in targets))

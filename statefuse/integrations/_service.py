@@ -6,8 +6,9 @@ from functools import partial
 from inspect import iscoroutinefunction
 from threading import Event
 
+from statefuse.access import PolicySource
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_progress
+from statefuse.formats import check_progress
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._following import BackgroundProjection, OnReport, keep_level
 from statefuse.integrations._projector import Projector, Trust
@@ -20,11 +21,10 @@ from statefuse.integrations._report import ProjectionReport
 from statefuse.integrations._results import SearchContext, SearchRequest
 from statefuse.integrations._search import Searcher
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.policy._outlet import terms_of
-from statefuse.policy._policy import PolicySource
+from statefuse.policy import terms_of
+from statefuse.session import session_of
 from statefuse.stores import JsonlStore, SQLiteStore
-from statefuse.sync._receiver import Progress
+from statefuse.values import Progress, clean_name
 
 
 class ProjectionService:
@@ -110,7 +110,7 @@ class ProjectionService:
                 "on_report", "must be a plain function; AsyncProjectionService takes async ones"
             )
         work = self._following(namespaces, on_report)
-        return BackgroundProjection(work, self._followers, self._memory._workers)
+        return BackgroundProjection(work, self._followers, session_of(self._memory).workers)
 
     def close(self) -> None:
         """Stop following, and close the reference store if the service made it. The memory stays open."""

@@ -15,24 +15,16 @@ from urllib.parse import quote
 import msgspec
 
 from statefuse.errors import ConflictError, FormatError, ValidationError
-from statefuse.integrations._keyed import (
-    Delete,
-    Held,
-    KeyedClaims,
-    Put,
-    name_for,
-    report_not_carried,
-    text_of,
-)
+from statefuse.formats import name_for
+from statefuse.integrations._keyed import Delete, Held, KeyedClaims, Put, report_not_carried, text_of
+from statefuse.log import topics_under
 from statefuse.memory import Memory
-from statefuse.ops._header import CLAIM
-from statefuse.ops._keys import ClaimKey, key_topic, topic_key, topic_prefix
-from statefuse.ops._records import Claim, claim_of
-from statefuse.ops._times import to_datetime, to_micros
-from statefuse.ops._values import canonical, clean_mapping, clean_text
+from statefuse.ops import ClaimKey, key_topic, topic_key, topic_prefix
+from statefuse.ops.kinds import CLAIM, Claim, claim_of
 from statefuse.policy import labels
 from statefuse.review import Resolver
-from statefuse.stores._snapshot import topics_under
+from statefuse.session import session_of
+from statefuse.values import canonical, clean_mapping, clean_text, to_datetime, to_micros
 
 logger = logging.getLogger("statefuse")
 
@@ -170,7 +162,7 @@ class TextMemories:
         """Return a function from an id to its memory. It lists the keys once, and reads only those asked."""
         keys: dict[str, list[ClaimKey]] = {}
         prefix = topic_prefix(self._claims.namespace, *filter(None, [subject]))
-        batch = self._claims.memory._writer.reading().entries
+        batch = session_of(self._claims.memory).writer.reading().entries
         drafted = (each.topic for each in batch if each.topic and each.topic.startswith(prefix))
         for key in map(topic_key, sorted({*topics_under(self._claims.memory.store, prefix), *drafted})):
             for name in {_id_of(key), _id_by_key(key)} if key.subject else ():
@@ -231,7 +223,7 @@ class TextMemories:
             topics = list(dict.fromkeys(topic for each in laid_out for topic in _topics_in(each)))
             return laid_out[-1] | ({"topics": topics} if topics else {})
         # A merge, or an edit by hand, keeps the details of what it took the place of.
-        past = self._claims.memory._writer.log().ever([key_topic(*held.key)])
+        past = session_of(self._claims.memory).writer.log().ever([key_topic(*held.key)])
         claims = [claim_of(entry) for entry in past if entry.header.kind == CLAIM]
         laid_out = _laid_out(sorted(claims, key=lambda each: (each.recorded_at, each.claim_id)))
         return laid_out[-1] | {"updated_at": None} if laid_out else {}

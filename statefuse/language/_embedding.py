@@ -10,7 +10,7 @@ from typing import Any
 
 from statefuse._extras import require
 from statefuse.errors import ModelError, StateFuseError, ValidationError
-from statefuse.stores._files import StorePath
+from statefuse.stores import StorePath
 
 Embedder = Callable[[list[str]], Iterable[Sequence[float]]]
 

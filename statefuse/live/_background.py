@@ -11,11 +11,9 @@ from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
 from statefuse.live._subscription import POLL_SECONDS
-from statefuse.ops._keys import clean_name
-from statefuse.sync._http import HttpTransport
-from statefuse.writes._links import Link, ServerLink, address_of, peer_store, remote_of
-from statefuse.writes._syncing import Options, Syncer
-from statefuse.writes._writer import Writer
+from statefuse.sync import HttpTransport
+from statefuse.values import clean_name
+from statefuse.writes import Options, PeerLink, ServerLink, Syncer, Writer, address_of, peer_store, remote_of
 
 logger = logging.getLogger("statefuse")
 
@@ -138,15 +136,15 @@ class _Follower:
             pause = min(2 * pause, 30)
 
     @contextmanager
-    def _connected(self) -> Iterator[Link]:
+    def _connected(self) -> Iterator[PeerLink]:
         with ExitStack() as stack:
             if self._transports:
                 stack.callback(self._transports[0].close)
                 yield ServerLink(self._transports[0])
             else:
-                yield Link(stack.enter_context(peer_store(self._peer, self._syncer.store._secret)))
+                yield PeerLink(stack.enter_context(peer_store(self._peer, self._syncer.store._secret)))
 
-    def _wait(self, link: Link, position: int) -> None:
+    def _wait(self, link: PeerLink, position: int) -> None:
         """Return when either side has changed since the last sync, or the interval is over."""
         deadline = monotonic() + self._interval
         while not (

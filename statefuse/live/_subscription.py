@@ -8,10 +8,9 @@ from threading import Event, RLock, Thread, local
 from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
-from statefuse.reads._configuration import Configuration
-from statefuse.reads._feed import Change, change_between
-from statefuse.stores._backend import Backend
-from statefuse.writes._writer import Writer
+from statefuse.log import Backend
+from statefuse.reads import Change, Configuration, change_between
+from statefuse.writes import Writer
 
 logger = logging.getLogger("statefuse")
 
@@ -64,7 +63,7 @@ class Subscription:
         try:
             while not self._closed.is_set() and (head := self._store.head().position) != self._position:
                 after = min(self._position, head)
-                change = change_between(self._store, self._configuration.reader(), after, head)
+                change = change_between(self._configuration.reader(), after, head)
                 self._position = head
                 if change.keys or change.new_conflicts or change.erased or change.documents:
                     self._call(change)

@@ -1,1 +1,88 @@
 """The pure fold: ops in, answers and conflicts out. No I/O."""
+
+from statefuse.materialize._compare import PARSERS
+from statefuse.materialize._detectors import make_conflict, with_resolutions
+from statefuse.materialize._disputes import DISPUTED, conditions, disputed_topics, side_of
+from statefuse.materialize._fold import active_by_key, active_claims, fold_keys, is_detected, span_of
+from statefuse.materialize._groups import by_id, identities
+from statefuse.materialize._key import KeyFold, Play
+from statefuse.materialize._labels import labellings_of, labels_of
+from statefuse.materialize._log import Log
+from statefuse.materialize._names import NO_NAMES, Names
+from statefuse.materialize._results import (
+    Answer,
+    AnswerStatus,
+    Conflict,
+    ConflictClass,
+    ConflictStatus,
+    conflict_id_of,
+)
+from statefuse.materialize._rules import (
+    STRICT,
+    PredicateRegistry,
+    Registered,
+    Rule,
+    Rules,
+    check_rule,
+    disagree,
+)
+from statefuse.materialize._spans import (
+    BEGINNING,
+    END,
+    EVERYWHERE,
+    Context,
+    Span,
+    context_of,
+    narrow,
+    rivals_of,
+)
+from statefuse.materialize._support import unsupported_claims
+from statefuse.materialize._verdict import Decision, Verdict
+
+__all__ = [
+    "BEGINNING",
+    "DISPUTED",
+    "END",
+    "EVERYWHERE",
+    "NO_NAMES",
+    "PARSERS",
+    "STRICT",
+    "Answer",
+    "AnswerStatus",
+    "Conflict",
+    "ConflictClass",
+    "ConflictStatus",
+    "Context",
+    "Decision",
+    "KeyFold",
+    "Log",
+    "Names",
+    "Play",
+    "PredicateRegistry",
+    "Registered",
+    "Rule",
+    "Rules",
+    "Span",
+    "Verdict",
+    "active_by_key",
+    "active_claims",
+    "by_id",
+    "check_rule",
+    "conditions",
+    "conflict_id_of",
+    "context_of",
+    "disagree",
+    "disputed_topics",
+    "fold_keys",
+    "identities",
+    "is_detected",
+    "labellings_of",
+    "labels_of",
+    "make_conflict",
+    "narrow",
+    "rivals_of",
+    "side_of",
+    "span_of",
+    "unsupported_claims",
+    "with_resolutions",
+]

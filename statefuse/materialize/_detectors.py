@@ -4,16 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import by_id, is_detected
+from statefuse.materialize._fold import is_detected
+from statefuse.materialize._groups import by_id
 from statefuse.materialize._log import Log
 from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus, conflict_id_of
-from statefuse.materialize._spans import grouped
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import RESOLUTION, Outcome, Role
-from statefuse.ops._keys import clean_name
-from statefuse.ops._records import Claim, resolution_of
-from statefuse.ops._values import canonical, clean_text
+from statefuse.ops import Entry, Outcome, Role
+from statefuse.ops.kinds import RESOLUTION, Claim, resolution_of
+from statefuse.values import canonical, clean_name, clean_text
 
 
 def make_conflict(candidates: Iterable[Claim], *, subclass: str = "custom", reason: str = "") -> Conflict:

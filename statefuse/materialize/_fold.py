@@ -1,117 +1,87 @@
-"""Folding one key at a time, and reading the result at a time and context."""
+"""Folding keys: from the live ops on them to their active claims and conflicts."""
 
 from collections.abc import Collection, Sequence
-from operator import attrgetter
-from typing import NamedTuple
 
-import msgspec
-
-from statefuse.materialize._groups import Group, distinct_values, find_groups, identities
+from statefuse._collections import grouped
+from statefuse.materialize._disputes import across_keys, conditions, disputed_topics
+from statefuse.materialize._groups import by_id, find_groups, identities, seniority
+from statefuse.materialize._key import KeyFold
 from statefuse.materialize._log import Log
-from statefuse.materialize._results import Answer, AnswerStatus, ConflictStatus
 from statefuse.materialize._rules import STRICT, Rule, Rules
-from statefuse.materialize._spans import BEGINNING, END, Context, Span, context_of, grouped, narrow
-from statefuse.materialize._verdict import Verdict
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, DERIVATION, RESOLUTION, RETRACTION, Role
-from statefuse.ops._keys import topic_key
-from statefuse.ops._records import claim_of
-from statefuse.ops._values import canonical
-
-by_id = attrgetter("id")
-
-
-class Play(NamedTuple):
-    """What counts in one read of a key. `fallen` claims were rejected for a winner that is gone."""
-
-    standing: list[Span]
-    fallen: list[Span]
-    disputed: list[Group]
-    settled: list[Group]
-
-
-class KeyFold(msgspec.Struct, frozen=True, eq=False):
-    """All that the ops say about one key. `spans` are its active claims, oldest first."""
-
-    topic: str
-    spans: list[Span]
-    groups: list[Group]
-    derivations: list[Entry]
-    multi_valued: bool
-
-    @property
-    def rejected(self) -> frozenset[bytes]:
-        """The ids of the claims that a resolution rejects."""
-        return frozenset().union(*(each.rejected for group in self.groups for each in group.decisions))
-
-    def groups_at(self, time: int | None, context: Context) -> list[Group]:
-        """Return the conflicts that are still conflicts among the claims that apply there."""
-        if time is None and not context:
-            return self.groups
-        return [group for group in self.groups if self._verdict(group, time, context).is_conflict()]
-
-    def answer(self, time: int | None, context: Context, unsupported: Collection[bytes] = ()) -> Answer:
-        """Read the key at `time` (None is all times) and in `context`."""
-        spans = narrow(self.spans, time, context)
-        if len(spans) == 1 and not self.groups and not unsupported:  # Most reads.
-            claim = claim_of(spans[0].claim)
-            return Answer(claim.key, AnswerStatus.AGREED, [claim.value], [claim], [], [])
-        standing, fallen, disputed, settled = self.play(time, context)
-        values = distinct_values(standing + fallen)
-        if disputed:
-            status = AnswerStatus.CONFLICTED
-        elif len(values) == 1:
-            status = AnswerStatus.RESOLVED if settled else AnswerStatus.AGREED
-        else:
-            status = AnswerStatus.MULTIPLE if values else AnswerStatus.UNKNOWN
-        return Answer(
-            topic_key(self.topic),
-            status,
-            values,
-            [claim_of(span.claim) for span in spans],
-            [group.conflict() for group in disputed or settled],
-            [span.claim.id.hex() for span in spans if span.claim.id in unsupported],
-        )
-
-    def play(self, time: int | None, context: Context) -> Play:
-        """Find which claims count at `time` (None is all times) and in `context`."""
-        play = Play([], [], [], [])
-        for group in self.groups:
-            verdict = self._verdict(group, time, context)
-            play.standing.extend(verdict.standing())
-            if not verdict.is_conflict():
-                continue
-            if group.status is ConflictStatus.RESOLVED or verdict.is_settled():
-                play.settled.append(group)
-            else:
-                play.disputed.append(group)
-                play.fallen.extend(span for span in group.spans if span.claim.id in verdict.fallen)
-        candidates = {span.claim.id for group in self.groups for span in group.spans}
-        spans = narrow(self.spans, time, context)
-        play.standing.extend(span for span in spans if span.claim.id not in candidates)
-        return play
-
-    def _verdict(self, group: Group, time: int | None, context: Context) -> Verdict:
-        return Verdict(narrow(group.spans, time, context), group.decisions, self.multi_valued)
+from statefuse.materialize._spans import BEGINNING, END, Span, context_of
+from statefuse.ops import Entry, Role, topic_key
+from statefuse.ops.kinds import (
+    ALIAS,
+    CLAIM,
+    DERIVATION,
+    DISPUTE,
+    RESOLUTION,
+    RETRACTION,
+    SUPERSESSION,
+)
+from statefuse.values import canonical
 
 
 def fold_keys(log: Log, rules: Rules, topics: Collection[str]) -> list[KeyFold]:
-    """Fold each of `topics`, in the order given, with as few reads as for one."""
-    live = grouped(log.live(topics), lambda entry: entry.topic)
-    active = {topic: active_claims(live.get(topic, ())) for topic in topics}
+    """Fold each of `topics`, in the order given, with as few reads as for one.
+
+    All the spellings of a key give the same fold, whose `topic` is the key's home.
+    """
+    homes = [rules.home(topic) for topic in topics]
+    folds = nearest = _fold_apart(log, rules, homes)
+    if disputed := [home for home, fold in folds.items() if fold.disputes]:
+        for _ in range(2):
+            named = disputed_topics(log, [op for fold in nearest.values() for op in fold.disputes])
+            nearest = _fold_apart(log, rules, {rules.home(topic) for topic in named} - folds.keys())
+            folds = folds | nearest
+        folds |= across_keys(folds, disputed)
+    return [folds[home] for home in homes]
+
+
+def active_by_key(log: Log, rules: Rules, homes: Collection[str]) -> dict[str, list[Entry]]:
+    """Return the active claims of some keys, under all their names."""
+    home_of = {topic: home for home in homes for topic in rules.spellings(home)}
+    live: dict[str, list[Entry]] = {home: [] for home in homes}
+    for entry in log.live(home_of) if home_of else ():
+        live[home_of[entry.topic or ""]].append(entry)
+    active = {}
+    for home, ops in live.items():
+        claims = active[home] = active_claims(ops)
+        if len(claims) < len(ops):
+            holding = (op for op in ops if op.header.kind == SUPERSESSION and _joined(log, rules, op))
+            ended = {target for op in holding for target in op.header.targets(Role.QUOTES)}
+            active[home] = [claim for claim in claims if ended.isdisjoint(identities(claim))]
+    return active
+
+
+def _joined(log: Log, rules: Rules, op: Entry) -> bool:
+    """Tell whether the names of every alias that an op was written under are still one."""
+    ids, namespace = set(conditions(op)), op.header.namespace or ""
+    said = [
+        each.content()
+        for each in log.entries(ids)
+        if each.header.kind == ALIAS and each.body and each.header.namespace == namespace
+    ]
+    names = rules.names(namespace)
+    return 0 < len(ids) == len(said) and all(each.to in names.of(each.part, each.name) for each in said)
+
+
+def _fold_apart(log: Log, rules: Rules, homes: Collection[str]) -> dict[str, KeyFold]:
+    """Fold keys as if there were no disputes across them."""
+    active = active_by_key(log, rules, homes)
     targets = {claim_id for claims in active.values() for claim in claims for claim_id in identities(claim)}
     linking: dict[bytes, list[Entry]] = {}
-    for entry in log.linking(targets, (RESOLUTION, DERIVATION)) if targets else ():
+    for entry in log.linking(targets, (RESOLUTION, DERIVATION, DISPUTE)) if targets else ():
         for target in {target for _, target in entry.header.links} & targets:
             linking.setdefault(target, []).append(entry)
-    return [_fold(topic, claims, linking, rules) for topic, claims in active.items()]
+    return {home: _fold(log, rules, home, claims, linking) for home, claims in active.items()}
 
 
 def active_claims(live: Sequence[Entry]) -> list[Entry]:
     """Return the claims among a key's live ops that no value retraction covers, oldest first."""
     claims = [entry for entry in live if entry.header.kind == CLAIM]
-    if len(claims) > 1:  # One that restores another takes its place in the order.
-        claims.sort(key=lambda claim: (min(identities(claim)), claim.id))
+    if len(claims) > 1:
+        claims.sort(key=seniority)
     if len(claims) == len(live):
         return claims
     retractions = (entry for entry in live if entry.header.kind == RETRACTION)
@@ -129,7 +99,9 @@ def is_detected(resolution: Entry) -> bool:
     return any(role == Role.SAW for role, _ in resolution.header.links)
 
 
-def _fold(topic: str, claims: list[Entry], linking: dict[bytes, list[Entry]], rules: Rules) -> KeyFold:
+def _fold(
+    log: Log, rules: Rules, topic: str, claims: list[Entry], linking: dict[bytes, list[Entry]]
+) -> KeyFold:
     if len(claims) < 2 and not linking:  # Most keys.
         return KeyFold(topic, list(map(span_of, claims)), [], [], False)
     namespace, _, predicate = topic_key(topic)
@@ -143,13 +115,20 @@ def _fold(topic: str, claims: list[Entry], linking: dict[bytes, list[Entry]], ru
     ordered = sorted(related.values(), key=by_id)
     resolutions = [each for each in ordered if each.header.kind == RESOLUTION and not is_detected(each)]
     derivations = [each for each in ordered if each.header.kind == DERIVATION]
-    if len(claims) < 2 and not resolutions:
+    disputes = [each for each in ordered if each.header.kind == DISPUTE and each.header.format > 1]
+    if conditional := [each for each in resolutions if conditions(each)]:
+        holding = [each for each in conditional if _joined(log, rules, each)]
+        void = {each.id for each in conditional} - {each.id for each in holding}
+        # Those of disputes are among the void, as they were not written under aliases.
+        disputes += (each for each in conditional if each.id in void)
+        void.update(target for each in holding for target in each.header.targets(Role.SUPERSEDES))
+        resolutions = [each for each in resolutions if each.id not in void]
+    if len(claims) < 2 and not resolutions and not disputes:
         return KeyFold(topic, [span_of(claim) for claim in claims], [], derivations, False)
     rule = rules.find(namespace, predicate)
     spans = [span_of(claim, rule) for claim in claims]
-    return KeyFold(
-        topic, spans, find_groups(spans, resolutions, rule.multi_valued), derivations, rule.multi_valued
-    )
+    groups = find_groups(topic, spans, resolutions, rule.multi_valued)
+    return KeyFold(topic, spans, groups, derivations, rule.multi_valued, resolutions, disputes)
 
 
 def span_of(claim: Entry, rule: Rule = STRICT) -> Span:

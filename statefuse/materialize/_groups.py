@@ -1,29 +1,37 @@
 """Joining a key's active claims into conflicts."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus, conflict_id_of
-from statefuse.materialize._spans import Span, clashes, grouped
+from statefuse.materialize._spans import Context, Span, clashes, narrow
 from statefuse.materialize._verdict import Decision, Verdict
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import Outcome, Role
-from statefuse.ops._records import claim_of, resolution_of
+from statefuse.ops import Entry, Outcome, Role, topic_key
+from statefuse.ops.kinds import claim_of, resolution_of
 
 _EPISTEMIC_KINDS = frozenset({"fact", "belief"})
 
 
 class Group(msgspec.Struct, frozen=True, eq=False):
-    """A conflict as the fold keeps it."""
+    """A conflict as the fold keeps it. `topic` is its key; a dispute, which has a `reason`, has its first."""
 
+    topic: str
     conflict_id: str
     status: ConflictStatus
     kinds: frozenset[str]
     spans: list[Span]
     resolutions: list[Entry]
     decisions: list[Decision]
+    multi_valued: bool
+    reason: str | None = None
+
+    def verdict(self, time: int | None, context: Context) -> Verdict:
+        """Judge the candidates that apply at `time` (None is all times) and in `context`."""
+        return Verdict(narrow(self.spans, time, context), self.decisions, self.multi_valued)
 
     @property
     def conflict_class(self) -> ConflictClass:
@@ -35,13 +43,14 @@ class Group(msgspec.Struct, frozen=True, eq=False):
         candidates = [claim_of(span.claim) for span in self.spans]
         return Conflict(
             self.conflict_id,
-            candidates[0].key,
+            topic_key(self.topic),
             self.status,
             candidates,
             distinct_values(self.spans),
             [resolution_of(entry) for entry in self.resolutions],
             self.conflict_class,
             next(iter(self.kinds)) if len(self.kinds) == 1 else "mixed",
+            self.reason,
         )
 
 
@@ -53,6 +62,11 @@ def distinct_values(spans: Iterable[Span]) -> list[Any]:
 def identities(claim: Entry) -> list[bytes]:
     """Return the ids by which resolutions and derivations reach a claim: its own, and those it restores."""
     return [claim.id, *claim.header.targets(Role.RESTORES)] if claim.header.links else [claim.id]
+
+
+def seniority(claim: Entry) -> tuple[bytes, bytes]:
+    """Order claims oldest first. One that restores another takes its place."""
+    return min(identities(claim)), claim.id
 
 
 def stand_ins(spans: Iterable[Span]) -> dict[bytes, list[Span]]:
@@ -89,7 +103,9 @@ def decision_of(resolution: Entry, active: dict[bytes, list[Span]]) -> Decision:
     )
 
 
-def find_groups(spans: Sequence[Span], resolutions: Sequence[Entry], multi_valued: bool) -> list[Group]:
+def find_groups(
+    topic: str, spans: Sequence[Span], resolutions: Sequence[Entry], multi_valued: bool
+) -> list[Group]:
     """Return the conflicts among a key's active claims, by their oldest candidate."""
     active = stand_ins(spans) if resolutions else {}
     decided = [(entry, decision) for entry in resolutions if (decision := decision_of(entry, active)).named]
@@ -105,9 +121,8 @@ def find_groups(spans: Sequence[Span], resolutions: Sequence[Entry], multi_value
         if status := _status(members, decisions, multi_valued):
             conflict_id = conflict_id_of(span.claim.id for span in members)
             kinds = frozenset(span.claim.content().kind for span in members)
-            groups.append(
-                Group(conflict_id, status, kinds, members, [entry for entry, _ in pairs], decisions)
-            )
+            named = [entry for entry, _ in pairs]
+            groups.append(Group(topic, conflict_id, status, kinds, members, named, decisions, multi_valued))
     return groups
 
 
@@ -139,3 +154,6 @@ def _components(joins: Iterable[Iterable[bytes]]) -> Callable[[bytes], bytes]:
         for other in rest:
             parent[root(other)] = root(first)
     return root
+
+
+by_id = attrgetter("id")

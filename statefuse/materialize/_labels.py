@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from statefuse.materialize._groups import identities
 from statefuse.materialize._log import Log
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import LABEL, Role
+from statefuse.ops import Entry, Role
+from statefuse.ops.kinds import LABEL
 
 
 def labellings_of(log: Log, entries: Collection[Entry]) -> dict[bytes, list[Entry]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from statefuse.ops._codec import Entry
+from statefuse.ops import Entry
 
 
 class Log(Protocol):

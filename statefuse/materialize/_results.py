@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ConflictError
-from statefuse.ops._header import TextEnum
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._records import Claim, Resolution
+from statefuse.ops import ClaimKey, TextEnum
+from statefuse.ops.kinds import Claim, Resolution
 
 
 class AnswerStatus(TextEnum):

@@ -10,10 +10,10 @@ import msgspec
 from statefuse.errors import ValidationError
 from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._log import Log
-from statefuse.ops._bodies import COMPARISONS, Comparison
-from statefuse.ops._codec import Entry
-from statefuse.ops._keys import clean_name, rule_topic
-from statefuse.ops._values import canonical
+from statefuse.materialize._names import Names
+from statefuse.ops import SEPARATOR, Entry, namespace_rule_topic, rule_topic
+from statefuse.ops.kinds import COMPARISONS, Comparison, PredicateRuleBody
+from statefuse.values import canonical, clean_name
 
 logger = logging.getLogger("statefuse")
 
@@ -107,27 +107,58 @@ def _guarded(normalize: Callable[[Any], Any], predicate: str) -> Callable[[Any],
 
 def disagree(declarations: Sequence[Entry]) -> bool:
     """Tell whether the live rule ops of one predicate say different things."""
-    return len({entry.content() for entry in declarations}) > 1
+    return len({(body.multi_valued, body.compare) for body in map(Entry.content, declarations)}) > 1
 
 
 class Rules:
-    """The rules in force over one set of ops, as the registry stood when this was made."""
+    """The rules and the aliases in force over one set of ops, as the registry stood when this was made."""
 
-    def __init__(self, log: Log, registered: Registered) -> None:
+    def __init__(self, log: Log, registered: Registered, names: Callable[[str], Names]) -> None:
         self._log = log
         self._registered = registered
-        self._declared: dict[tuple[str, str], Rule] = {}
+        self._load_names = names
+        self._names: dict[str, Names] = {}
+        self._found: dict[tuple[str, str], Rule] = {}
+
+    def names(self, namespace: str) -> Names:
+        """Return what the aliases of a namespace come to."""
+        if namespace not in self._names:
+            self._names[namespace] = self._load_names(namespace)
+        return self._names[namespace]
+
+    def spellings(self, topic: str) -> list[str]:
+        """Return the topics of all the keys that are one with a key, its home first."""
+        return self.names(topic.partition(SEPARATOR)[0]).spellings(topic)
+
+    def home(self, topic: str) -> str:
+        """Return the spelling of a key that its answers go by."""
+        return self.spellings(topic)[0]
+
+    def declarations(self, namespace: str, predicate: str) -> list[Entry]:
+        """Return the live rule ops of a predicate, under all its names."""
+        return self._log.live(self.spellings(rule_topic(namespace, predicate)))
 
     def find(self, namespace: str, predicate: str) -> Rule:
-        """Return the rule for a predicate. Declarations that disagree give the strict default."""
-        target = namespace, predicate
-        if rule := self._registered.get(target) or self._registered.get((None, predicate)):
-            return rule
-        if target not in self._declared:
-            declarations = self._log.live([rule_topic(namespace, predicate)])
-            rule = STRICT
-            if declarations and not disagree(declarations):
-                body = declarations[0].content()
-                rule = Rule(body.multi_valued, PARSERS.get(body.compare))
-            self._declared[target] = rule
-        return self._declared[target]
+        """Return a predicate's rule, or else its namespace's. Rules that disagree give the strict default."""
+        if (namespace, predicate) not in self._found:
+            self._found[namespace, predicate] = self._find(namespace, predicate)
+        return self._found[namespace, predicate]
+
+    def _find(self, namespace: str, predicate: str) -> Rule:
+        for name in self.names(namespace).of("predicate", predicate) if self._registered else ():
+            if rule := self._registered.get((namespace, name)) or self._registered.get((None, name)):
+                return rule
+        default = namespace_rule_topic(namespace)
+        live = self._log.live([default, *self.spellings(rule_topic(namespace, predicate))])
+        declared = [entry for entry in live if entry.topic != default]
+        if all(is_absent(entry.content()) for entry in declared):
+            declared = [entry for entry in live if entry.topic == default]
+        if not declared or disagree(declared):
+            return STRICT
+        body = declared[0].content()
+        return Rule(body.multi_valued, PARSERS.get(body.compare))
+
+
+def is_absent(rule: PredicateRuleBody) -> bool:
+    """Tell whether a rule op says that its predicate has no rule. Format 1 reads that as the default."""
+    return rule.absent is True and not rule.multi_valued and rule.compare is None

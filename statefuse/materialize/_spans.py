@@ -5,14 +5,14 @@ Nothing here lists pairs: a key with thousands of rivals must fold in near-linea
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
-from statefuse.ops._codec import Entry
-from statefuse.ops._times import EARLIEST, LATEST
-from statefuse.ops._values import canonical
+from statefuse._collections import grouped
+from statefuse.ops import Entry
+from statefuse.values import EARLIEST, LATEST, canonical
 
 T = TypeVar("T")
 
@@ -90,17 +90,6 @@ def agreeing(
 def project(context: Context, names: frozenset[Hashable]) -> Context:
     """Return `context` with only the dimensions in `names`."""
     return frozenset(pair for pair in context if pair[0] in names)
-
-
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Group `items` by `key`, keeping their order."""
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def clashes(left: Sequence[Span], right: Sequence[Span]) -> Iterator[tuple[Span, Span]]:

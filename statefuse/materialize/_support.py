@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from statefuse.materialize._fold import KeyFold
 from statefuse.materialize._groups import identities
+from statefuse.materialize._key import KeyFold
 from statefuse.materialize._log import Log
 from statefuse.materialize._spans import Span
-from statefuse.ops._header import CLAIM, Role
+from statefuse.ops import Role
+from statefuse.ops.kinds import CLAIM
 
 Inputs = frozenset[bytes]
 

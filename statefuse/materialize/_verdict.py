@@ -5,16 +5,9 @@ from itertools import combinations
 
 import msgspec
 
-from statefuse.materialize._spans import (
-    Context,
-    Cover,
-    Span,
-    agreeing,
-    first_clash,
-    grouped,
-    project,
-)
-from statefuse.ops._header import Outcome
+from statefuse._collections import grouped
+from statefuse.materialize._spans import Context, Cover, Span, agreeing, first_clash, project
+from statefuse.ops import Outcome
 
 
 class Decision(msgspec.Struct, frozen=True, eq=False):

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from statefuse.errors import ValidationError
-from statefuse.ops._limits import MAX_BATCH_OPS
-from statefuse.ops._times import LATEST, to_micros
+from statefuse.values import LATEST, MAX_BATCH_OPS, to_micros
 
 # An op stamped further ahead than this is kept, but the local clock does not follow it.
 MAX_DRIFT = 60 * 1_000_000

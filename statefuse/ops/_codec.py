@@ -8,30 +8,25 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.ops._bodies import DECODERS, LENIENT, Body
 from statefuse.ops._header import (
     BATCH_BYTES,
-    CLAIM,
-    DERIVATION,
-    EVIDENCE,
     FORMAT,
     HASH_BYTES,
     ID_BYTES,
-    LABEL,
-    PREDICATE_RULE,
-    RESOLUTION,
-    RETRACTION,
     SALT_BYTES,
-    SOURCE,
     TIME_BYTES,
     Header,
     Link,
     Outcome,
+    Role,
 )
-from statefuse.ops._keys import check_name
-from statefuse.ops._limits import MAX_BATCH_OPS, MAX_OP_BYTES
-from statefuse.ops._times import LATEST
-from statefuse.ops._values import clean_text
+from statefuse.ops.kinds import (
+    KINDS,
+    RESOLUTION,
+    Body,
+    kind_of,
+)
+from statefuse.values import LATEST, MAX_BATCH_OPS, MAX_OP_BYTES, check_name, clean_text
 
 MAX_SIGNATURE_BYTES = 256
 
@@ -41,6 +36,8 @@ DECODE_ERRORS = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, Overfl
 encode = msgspec.msgpack.Encoder().encode
 decode_header = msgspec.msgpack.Decoder(Header).decode
 
+_DECODERS = {name: msgspec.msgpack.Decoder(kind.body).decode for name, kind in KINDS.items()}
+_FORMATS = {name: kind.format for name, kind in KINDS.items()}
 _OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 _ID_TEXT = re.compile(f"[0-9a-f]{{{2 * ID_BYTES}}}")
 
@@ -64,17 +61,19 @@ class Entry(msgspec.Struct, gc=False):
     def content(self) -> Any:
         """Decode the body afresh. The op must have one, and be of a kind that this version knows."""
         assert self.body is not None
-        return DECODERS[self.header.kind].decode(self.body[SALT_BYTES:])
+        return _DECODERS[self.header.kind](self.body[SALT_BYTES:])
 
     def is_readable(self) -> bool:
         """Tell whether `content` works. The body of a lenient kind may be anything."""
-        if self.body is None or self.header.kind not in LENIENT:
-            return self.body is not None and self.header.kind in DECODERS
+        if self.body is None or (kind := KINDS.get(self.header.kind)) is None:
+            return False
+        if not kind.lenient:
+            return True
         try:
             self.content().check()
         except (ValidationError, *DECODE_ERRORS):
             return False
-        return self.header.namespace is not None or self.header.kind == LABEL
+        return self.header.namespace is not None or kind.namespace != "required"
 
     @property
     def size(self) -> int:
@@ -126,8 +125,11 @@ def build_op(
     """Encode a new op from fields that are already clean."""
     body = salt + encode(content)
     body_digest = sha256(body).digest()[:HASH_BYTES]
+    format = max(_FORMATS.get(kind, 1), content.format())
+    if outcome and any(role == Role.UNDER for role, _ in links):
+        format = 2
     header = Header(
-        FORMAT, kind, namespace, replica_id, time, batch, idempotency, outcome, links, body_digest
+        format, kind, namespace, replica_id, time, batch, idempotency, outcome, links, body_digest
     )
     header_bytes = encode(header)
     if len(header_bytes) + len(body) > MAX_OP_BYTES:
@@ -152,7 +154,7 @@ def authenticate(op_id: bytes, header_bytes: bytes, body: bytes | None) -> Heade
         header = decode_header(header_bytes)
     except DECODE_ERRORS as error:
         raise _format_error(header_bytes, f"the header is malformed: {error}") from None
-    if header.format != FORMAT:
+    if not 0 < header.format <= FORMAT:
         raise _format_error(header_bytes, f"there is no op format {header.format}")
     if header.time != int.from_bytes(op_id[:TIME_BYTES], "big"):
         raise CorruptionError("the op does not match its id")
@@ -192,6 +194,8 @@ def verify(
         kind, namespace, header.replica_id, header.outcome, header.batch, batch_size
     ):
         raise ValidationError("time", "is outside its batch, or after the year 9999")
+    if header.format < _FORMATS.get(kind, 1):
+        raise ValidationError("kind", f"there is no {kind} in op format {header.format}")
     if len(header.body_digest) != HASH_BYTES:
         raise ValidationError("body_digest", f"must be {HASH_BYTES} bytes")
     if header.links or header.idempotency is not None or signature is not None:
@@ -200,16 +204,18 @@ def verify(
     if body is not None:
         if len(body) < SALT_BYTES:
             raise ValidationError("body", "has no salt")
-        if kind in DECODERS:
+        if decode := _DECODERS.get(kind):
             try:
-                content = DECODERS[kind].decode(body[SALT_BYTES:])
+                content = decode(body[SALT_BYTES:])
                 content.check()
+                if content.format() > header.format:
+                    raise ValidationError(kind, f"has a body that op format {header.format} cannot hold")
                 topic = namespace and content.topic(namespace)
             except ValidationError:
-                if kind not in LENIENT:
+                if not KINDS[kind].lenient:
                     raise
             except DECODE_ERRORS as error:
-                if kind not in LENIENT:
+                if not KINDS[kind].lenient:
                     raise ValidationError(kind, f"has a malformed body: {error}") from None
     return Entry(op_id, header, header_bytes, body, batch_size, signature, topic)
 
@@ -235,10 +241,10 @@ def _check_shared(
         raise ValidationError("batch", f"must be empty or {BATCH_BYTES} bytes")
     check_name(kind, "kind")
     check_name(replica_id, "replica_id")
-    if kind in (SOURCE, EVIDENCE):
+    if (entry := kind_of(kind)).namespace == "none":
         if namespace is not None:
             raise ValidationError("namespace", f"must be absent from {kind}")
-    elif namespace is not None or kind in (CLAIM, RETRACTION, DERIVATION, RESOLUTION, PREDICATE_RULE):
+    elif namespace is not None or (entry.namespace == "required" and not entry.lenient):
         check_name(namespace, "namespace")
     if outcome not in _OUTCOMES if kind == RESOLUTION else outcome is not None:
         raise ValidationError("outcome", f"cannot be {outcome!r:.40} in a {kind}")

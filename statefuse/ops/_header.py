@@ -1,4 +1,4 @@
-"""The header of an op, its links, and the rules for which links silence what.
+"""The header of an op, and its links.
 
 The header outlives the body, so it holds all that decides which claims stand, and no content.
 """
@@ -7,28 +7,12 @@ from enum import Enum, IntEnum
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2  # The latest. An op is written in the first that can say it, so that more releases admit it.
 TIME_BYTES = 8
 HASH_BYTES = 20
 ID_BYTES = TIME_BYTES + HASH_BYTES
 SALT_BYTES = 16
 BATCH_BYTES = 16
-
-SOURCE = "source"
-EVIDENCE = "evidence"
-CLAIM = "claim"
-RETRACTION = "retraction"
-DERIVATION = "derivation"
-RESOLUTION = "resolution"
-PREDICATE_RULE = "predicate_rule"
-ERASURE = "erasure"
-DOCUMENT_UPDATE = "document_update"
-LABEL = "label"
-RECEIPT = "receipt"
-EXTRACTION = "extraction"
-RUN_EVENT = "run_event"
-
-_IRREPLACEABLE = frozenset({SOURCE, EVIDENCE, RETRACTION, DERIVATION, ERASURE})
 
 
 class TextEnum(str, Enum):
@@ -60,6 +44,8 @@ class Role(IntEnum):
     QUOTES = 7
     RESTORES = 8
     ERASES = 9
+    UNDER = 10  # From format 2 on, as is the next.
+    SUPERSEDES = 11
 
 
 Link = tuple[int, bytes]
@@ -83,19 +69,3 @@ class Header(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields
     def targets(self, role: Role) -> list[bytes]:
         """Return the ids linked with `role`, in order."""
         return [target for link_role, target in self.links if link_role == role]
-
-
-def ends(op: Header, role: int, target: Header) -> bool:
-    """Tell whether a link from `op` replaces or retracts `target`, for good."""
-    if op.namespace != target.namespace:
-        return False
-    if role == Role.RETRACTS:
-        return op.kind == RETRACTION and target.kind in (CLAIM, RETRACTION)
-    if role != Role.REPLACES or op.kind != target.kind or op.kind in _IRREPLACEABLE:
-        return False
-    return op.outcome != Outcome.ABSTAIN or target.outcome == Outcome.ABSTAIN
-
-
-def erases(op: Header, role: int, target: Header) -> bool:
-    """Tell whether a link from `op`, to `target` or to an op that `target` quotes, erases `target`."""
-    return role == Role.ERASES and op.kind == ERASURE and op.namespace == target.namespace

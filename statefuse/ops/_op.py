@@ -7,8 +7,9 @@ import msgspec
 from statefuse.errors import StateFuseError
 from statefuse.ops._codec import Entry, authenticate, id_time, verify
 from statefuse.ops._header import Header
-from statefuse.ops._records import Record, record_of
-from statefuse.ops._times import to_datetime
+from statefuse.ops._topics import topic_text
+from statefuse.ops.kinds import Record, kind_of
+from statefuse.values import to_datetime
 
 
 class Op(msgspec.Struct, frozen=True, gc=False):
@@ -76,3 +77,25 @@ def op_of(entry: Entry) -> Op:
 def entry_of(op: Op) -> Entry:
     """Verify and decode an op. Raises as `verify` does."""
     return verify(op.id, op.header, op.body, op.batch_size, op.signature)
+
+
+def record_of(entry: Entry) -> Record | None:
+    """Return what an op says, or None if its body is gone or its kind is unknown."""
+    kind = kind_of(entry.header.kind)
+    return kind.read(entry) if entry.is_readable() or (kind.in_header and entry.body is None) else None
+
+
+def described(kind: str, record: Record | None) -> list[str]:
+    """Say what an op did, in a few short lines, from as much of its record as may be shown."""
+    return [] if record is None else kind_of(kind).show(record)
+
+
+def description_of(op: Op) -> list[str]:
+    """Say what an op did, also if it has no record."""
+    return described(op.kind, op.record) or [f"{op.kind} (content dropped)" if op.body is None else op.kind]
+
+
+def subject_of(op: Op) -> str:
+    """Say what an op is about, as far as it tells."""
+    topic = entry_of(op).topic
+    return (op.namespace or "") if topic is None else topic_text(topic)

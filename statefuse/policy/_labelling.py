@@ -4,23 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from statefuse._collections import chunks, grouped
+from statefuse.access import detect, folded
 from statefuse.errors import ValidationError
-from statefuse.materialize._labels import labellings_of, labels_of
-from statefuse.materialize._spans import grouped
+from statefuse.log import Snapshot, homes_of, topics_under
+from statefuse.materialize import labellings_of, labels_of
 from statefuse.memory import Memory
-from statefuse.ops._bodies import LabelBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, EVIDENCE, LABEL, Role
-from statefuse.ops._keys import ClaimKey, clean_name, topic_key, topic_prefix
-from statefuse.ops._values import clean_text
-from statefuse.policy._detectors import detect
-from statefuse.policy._policy import folded
-from statefuse.reads._changes import chunks
-from statefuse.stores._snapshot import Snapshot, topics_under
-from statefuse.stores._trusting import homes_of
-from statefuse.sync._receiver import Progress
-from statefuse.writes._draft import link
-from statefuse.writes._fields import clean_labels
+from statefuse.ops import ClaimKey, Entry, Role, topic_key, topic_prefix
+from statefuse.ops.kinds import CLAIM, EVIDENCE, LABEL, LabelBody
+from statefuse.session import session_of
+from statefuse.values import Progress, clean_name, clean_text
+from statefuse.writes import clean_labels, link
 
 
 class LabelSuggestion(msgspec.Struct, frozen=True):
@@ -85,7 +79,7 @@ def _content(entry: Entry) -> list[object]:
 
 def labels(memory: Memory, op_id: str) -> list[str]:
     """List the labels of a claim or of evidence: its own, and those that reviewers have given it."""
-    draft = memory._writer.reading()
+    draft = session_of(memory).writer.reading()
     (entry,) = draft.held([op_id], "op_id", CLAIM, EVIDENCE)
     return sorted(labels_of(draft.log(), [entry])[entry.id])
 
@@ -95,7 +89,7 @@ def add_labels(
 ) -> int:
     """Label claims or evidence under a reviewer's name, on every peer. Return how many lacked a label."""
     body = _body(labels, actor_id, reason)
-    with memory._writer.together() as draft:
+    with session_of(memory).transaction() as draft:
         entries = draft.held(op_ids, "op_ids", CLAIM, EVIDENCE)
         held = labels_of(draft.log(), entries)
         lacking = [entry for entry in entries if entry.body and not held[entry.id].issuperset(body.labels)]
@@ -117,7 +111,7 @@ def remove_labels(
     """
     body = _body(labels, actor_id, reason)
     unwanted, changed = set(body.labels), 0
-    with memory._writer.together() as draft:
+    with session_of(memory).transaction() as draft:
         entries = draft.held(op_ids, "op_ids", CLAIM, EVIDENCE)
         given = labellings_of(draft.log(), entries)
         for entry in entries:

@@ -2,15 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from statefuse.access import Policy, Screen, logger, masked, policy_of
 from statefuse.errors import ValidationError
+from statefuse.log import Backend
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.policy._detectors import masked
-from statefuse.policy._policy import Policy, policy_of
-from statefuse.policy._screen import Screen, logger
-from statefuse.stores._backend import Backend
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import counted
+from statefuse.values import clean_name
+from statefuse.wording import counted, first_few
 
 
 class Terms(NamedTuple):

@@ -4,16 +4,18 @@ from collections import OrderedDict
 from functools import cache
 from threading import RLock
 
-from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._log import Log
-from statefuse.materialize._results import Answer
-from statefuse.materialize._rules import Registered, Rules
-from statefuse.materialize._spans import Context
-from statefuse.materialize._support import unsupported_claims
-from statefuse.reads._changes import touched
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Head
-from statefuse.stores._snapshot import Snapshot
+from statefuse.log import Backend, Head, Snapshot
+from statefuse.materialize import (
+    Answer,
+    Context,
+    KeyFold,
+    Log,
+    Rules,
+    fold_keys,
+    unsupported_claims,
+)
+from statefuse.reads._feed import Changes
+from statefuse.reads._rulebook import Rulebook
 
 _CACHE_BYTES = 32 * 1024 * 1024
 _BYTES_PER_CLAIM = 1_200  # What Python's objects add to an op's own bytes.
@@ -32,9 +34,9 @@ def answer_of(log: Log, rules: Rules, fold: KeyFold, time: int | None, context: 
 class AnswerCache:
     """The keys read most recently. Every read first looks for new ops, from any process."""
 
-    def __init__(self, store: Backend, registered: Registered) -> None:
+    def __init__(self, store: Backend, rulebook: Rulebook) -> None:
         self._store = store
-        self._registered = registered
+        self._rulebook = rulebook
         self._lock = RLock()
         self._folds: OrderedDict[str, tuple[KeyFold, int]] = OrderedDict()
         self._bytes = 0
@@ -51,12 +53,12 @@ class AnswerCache:
                 fold = cached[0]
             else:
                 fold = fold_keys(log, rules, [topic])[0]
-                self._keep(fold)
+                self._keep(topic, fold)
         return answer_of(log, rules, fold, time, context)
 
-    def _keep(self, fold: KeyFold) -> None:
+    def _keep(self, topic: str, fold: KeyFold) -> None:
         size = _BYTES_PER_CLAIM + sum([_BYTES_PER_CLAIM + 2 * span.claim.size for span in fold.spans])
-        self._folds[fold.topic] = fold, size
+        self._folds[topic] = fold, size
         self._bytes += size
         while self._bytes > _CACHE_BYTES:
             self._bytes -= self._folds.popitem(last=False)[1][1]
@@ -64,12 +66,12 @@ class AnswerCache:
     def _follow(self, head: Head) -> None:
         after, upto = self._head.position, head.position
         near = self._folds and head.generation == self._head.generation and 0 < upto - after <= _FOLLOW_LIMIT
-        changed = touched(self._store, after, upto) if near and after else None
-        if changed is None or changed.rules:
+        changes = Changes(self._store, self._rulebook, after, upto) if near and after else None
+        if changes is None or changes.settings:
             self._folds.clear()
             self._bytes = 0
         else:
-            for topic in {*changed.keys, *(each.topic or "" for each in self._store.outline(after, upto))}:
+            for topic in changes.written:
                 if topic in self._folds:
                     self._bytes -= self._folds.pop(topic)[1]
         self._move_to(head)
@@ -77,4 +79,4 @@ class AnswerCache:
     def _move_to(self, head: Head) -> None:
         self._head = head
         self._log = Snapshot(self._store, head.position)
-        self._rules = Rules(self._log, self._registered)
+        self._rules = self._rulebook.at(self._log)

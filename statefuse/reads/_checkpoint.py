@@ -6,14 +6,12 @@ from zlib import crc32
 import msgspec
 
 from statefuse.errors import CorruptionError
-from statefuse.materialize._results import ConflictClass, ConflictStatus
-from statefuse.ops._codec import DECODE_ERRORS, digest, encode
-from statefuse.ops._header import HASH_BYTES
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import digest_at
+from statefuse.log import Backend, digest_at
+from statefuse.materialize import ConflictClass, ConflictStatus
+from statefuse.ops import DECODE_ERRORS, HASH_BYTES, digest, encode
 
 # Raise this whenever the fold or the rows change, and every store rebuilds its checkpoint.
-VERSION = 1
+FOLD_VERSION = 1
 
 # The id, status and class of each of a key's conflicts.
 Summary = tuple[tuple[str, ConflictStatus, ConflictClass], ...]
@@ -85,7 +83,9 @@ class Checkpoint:
             over, refolded = None, rows
         changes = {topic: encode(rows[topic]) if topic in rows else None for topic in refolded}
         head = encode(
-            _Head(VERSION, self._config, digest_at(self._store, totals.position) or b"", totals, checksum)
+            _Head(
+                FOLD_VERSION, self._config, digest_at(self._store, totals.position) or b"", totals, checksum
+            )
         )
         changes[""] = digest(head) + head
         return self._store.save_checkpoint(self._slot, changes, generation, over)
@@ -97,5 +97,5 @@ class Checkpoint:
             head = msgspec.msgpack.decode(data[HASH_BYTES:], type=_Head)
         except (TypeError, *DECODE_ERRORS):
             return None
-        expected = VERSION, self._config, digest_at(self._store, head.totals.position)
+        expected = FOLD_VERSION, self._config, digest_at(self._store, head.totals.position)
         return head if (head.version, head.config, head.digest) == expected else None

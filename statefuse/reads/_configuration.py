@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._rules import PredicateRegistry
-from statefuse.ops._codec import digest, encode
-from statefuse.ops._values import clean_optional_text
+from statefuse.log import Backend
+from statefuse.materialize import PredicateRegistry
+from statefuse.ops import digest, encode
 from statefuse.reads._reader import Detector, Reader
-from statefuse.stores._backend import Backend
+from statefuse.values import clean_optional_text
 
 
 class Configuration:

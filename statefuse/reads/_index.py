@@ -7,15 +7,14 @@ from threading import RLock
 
 import msgspec
 
-from statefuse.materialize._fold import KeyFold, active_claims
-from statefuse.materialize._results import ConflictStatus
-from statefuse.materialize._rules import Registered
-from statefuse.materialize._spans import grouped
-from statefuse.ops._header import CLAIM
-from statefuse.reads._changes import chunks, folds, touched
+from statefuse._collections import chunks
+from statefuse.log import Backend, Snapshot
+from statefuse.materialize import ConflictStatus, KeyFold, active_by_key
+from statefuse.ops.kinds import CLAIM
 from statefuse.reads._checkpoint import Checkpoint, Summary, Totals, row_checksum
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot
+from statefuse.reads._feed import Changes
+from statefuse.reads._folding import folds
+from statefuse.reads._rulebook import Rulebook
 
 SAVE_EVERY = 100
 
@@ -27,9 +26,9 @@ class Shift(msgspec.Struct, frozen=True):
     rows: dict[str, Summary]
 
 
-def summarise(fold: KeyFold) -> Summary:
-    """Return what the index keeps of a key."""
-    return tuple((group.conflict_id, group.status, group.conflict_class) for group in fold.groups)
+def summarise(topic: str, fold: KeyFold) -> Summary:
+    """Return what the index keeps of a key. Each conflict is kept once, under its home."""
+    return tuple((g.conflict_id, g.status, g.conflict_class) for g in fold.groups if g.topic == topic)
 
 
 def needs_review(summary: Summary) -> bool:
@@ -44,9 +43,9 @@ def _statuses(summaries: Iterable[Summary]) -> Counter[ConflictStatus]:
 class ConflictIndex:
     """The index at one position. Views at earlier ones read it through a `Shift`, so nothing is copied."""
 
-    def __init__(self, store: Backend, registered: Registered, checkpoint: Checkpoint | None) -> None:
+    def __init__(self, store: Backend, rulebook: Rulebook, checkpoint: Checkpoint | None) -> None:
         self.store = store
-        self.registered = registered
+        self.rulebook = rulebook
         self._checkpoint = checkpoint
         self._lock = RLock()
         self._generation: int | None = None
@@ -132,30 +131,32 @@ class ConflictIndex:
         store, here = self.store, self._totals
         sign = 1 if position > here.position else -1
         after, upto = sorted((here.position, position))
-        changed = touched(store, after, upto)
-        counts = store.counts(after, upto)
-        # Any claim that `touched` leaves out is alone on its key, and active.
-        active = here.active_claims + sign * (counts.get(CLAIM, (0, 0))[1] - changed.keys.total())
-        active -= _count_active(Snapshot(store, here.position), changed.keys)
-        rows = {}
-        for fold in folds(Snapshot(store, position), self.registered, changed.topics(store)):
-            active += len(fold.spans) if fold.topic in changed.keys else 0
-            if fold.groups or fold.topic in self._rows or self._saved_at is not None:
-                rows[fold.topic] = summarise(fold)
+        changes, counts = Changes(store, self.rulebook, after, upto), store.counts(after, upto)
+        added, topics = changes.claims_added, changes.conflicting
+        # Any claim that `added` leaves out is alone on its key, and active.
+        active = here.active_claims + sign * (counts.get(CLAIM, (0, 0))[1] - added.total())
+        active -= _count_active(Snapshot(store, here.position), self.rulebook, added)
+        rows, log = {}, Snapshot(store, position)
+        for topic, fold in zip(topics, folds(log, self.rulebook.at(log), topics), strict=True):
+            active += len(fold.spans) if topic == fold.topic and topic in added else 0
+            if fold.groups or topic in self._rows or self._saved_at is not None:
+                rows[topic] = summarise(topic, fold)
         by_kind = Counter(here.ops_by_kind)
         by_kind.update({kind: sign * count for kind, (count, _) in counts.items()})
         return Shift(Totals(position, dict(sorted((+by_kind).items())), active), rows)
 
     def _apply(self, shift: Shift) -> None:
         changes = {topic: new for topic, new in shift.rows.items() if new != self._rows.get(topic, ())}
-        for topic, new in changes.items():
+        for topic in changes:  # All of these first, as an alias can move a conflict to another home.
             old = self._rows.pop(topic, ())
+            self._checksum -= row_checksum(topic, old)
+            for conflict_id, status, _ in old:
+                self._topic_of.pop(conflict_id, None)
+                self._statuses[status] -= 1
+        for topic, new in changes.items():
             if new:
                 self._rows[topic] = new
-            self._checksum += row_checksum(topic, new) - row_checksum(topic, old)
-            for conflict_id, status, _ in old:
-                del self._topic_of[conflict_id]
-                self._statuses[status] -= 1
+            self._checksum += row_checksum(topic, new)
             for conflict_id, status, _ in new:
                 self._topic_of[conflict_id] = topic
                 self._statuses[status] += 1
@@ -167,11 +168,10 @@ class ConflictIndex:
         self._totals, self._past = shift.totals, None
 
 
-def _count_active(log: Snapshot, topics: Iterable[str]) -> int:
-    if not log.position:
-        return 0
-    keys = (live for some in chunks(topics) for live in grouped(log.live(some), lambda e: e.topic).values())
-    return sum(len(active_claims(live)) for live in keys)
+def _count_active(log: Snapshot, rulebook: Rulebook, topics: Iterable[str]) -> int:
+    rules = rulebook.at(log)
+    homes = (topic for topic in topics if rules.home(topic) == topic) if log.position else ()
+    return sum(len(claims) for some in chunks(homes) for claims in active_by_key(log, rules, some).values())
 
 
 def _update_sorted(ordered: list[str], wanted: dict[str, bool]) -> None:

@@ -4,13 +4,11 @@ import heapq
 import re
 from collections.abc import Iterator
 
-from statefuse.errors import ValidationError
-from statefuse.ops._codec import Entry, parse_id
-from statefuse.ops._header import CLAIM, EXTRACTION, ID_BYTES, RECEIPT, RETRACTION, RUN_EVENT, Role
-from statefuse.ops._keys import topic_key
-from statefuse.ops._records import Evidence, record_of
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot
+from statefuse.errors import NotFoundError, ValidationError
+from statefuse.log import Backend, Snapshot
+from statefuse.materialize import Rules
+from statefuse.ops import ID_BYTES, Entry, Role, parse_id, record_of, topic_key
+from statefuse.ops.kinds import CLAIM, RETRACTION, Evidence, kind_of
 
 _SHORT_ID = re.compile("[0-9a-f]{4,}")
 _LAST_ID = b"\xff" * (ID_BYTES + 1)
@@ -47,7 +45,12 @@ def held_entry(log: Snapshot, op_id: bytes, field: str) -> Entry:
     """Return the op with an id."""
     for entry in log.entries([op_id]):
         return entry
-    raise ValidationError(field, f"this replica holds no op {op_id.hex()}")
+    raise no_such_op(field, op_id)
+
+
+def no_such_op(field: str, op_id: bytes) -> NotFoundError:
+    """Return the one error for an op that is absent, and for one that is not the caller's to see."""
+    return NotFoundError(field, f"this replica holds no op {op_id.hex()}")
 
 
 def evidence_of(log: Snapshot, claim: Entry) -> list[Evidence]:
@@ -59,11 +62,12 @@ def evidence_of(log: Snapshot, claim: Entry) -> list[Evidence]:
     return [record for record in map(records.get, cited) if isinstance(record, Evidence)]
 
 
-def history_of(log: Snapshot, topic: str) -> list[Entry]:
-    """Return a key's claims and all that links to them, oldest first."""
+def history_of(log: Snapshot, rules: Rules, topic: str) -> list[Entry]:
+    """Return a key's claims under all its names, the aliases that join those, and all that links to them."""
     namespace = topic_key(topic).namespace
-    found: dict[bytes, Entry] = {}
-    frontier = log.ever([topic])
+    frontier = log.ever(rules.spellings(topic))
+    spellings = sorted({entry.topic or "" for entry in frontier})
+    found = {alias.id: alias for alias in rules.names(namespace).joining([rules.home(topic), *spellings])}
     while frontier:
         found |= {entry.id: entry for entry in frontier}
         own = [entry for entry in frontier if entry.header.kind in (CLAIM, RETRACTION)]
@@ -78,7 +82,7 @@ def history_of(log: Snapshot, topic: str) -> list[Entry]:
             if e.id not in found
             and e.topic is None
             and e.header.namespace == namespace
-            and e.header.kind not in (RECEIPT, EXTRACTION, RUN_EVENT)
+            and kind_of(e.header.kind).in_history
         ]
     return _causal_order(found)
 

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 
 from statefuse.errors import CompactedError
-from statefuse.materialize._fold import fold_keys
-from statefuse.materialize._results import Answer
-from statefuse.materialize._rules import Registered, Rules
-from statefuse.materialize._spans import Context
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, ERASURE, RETRACTION, Role, ends
-from statefuse.ops._keys import topic_key
-from statefuse.reads._answers import answer_of
-from statefuse.stores._backend import Backend
-from statefuse.stores._losses import losses_of
-from statefuse.stores._rows import Head
-from statefuse.stores._snapshot import Snapshot, header_of, windows
+from statefuse.log import Backend, Head, Snapshot, header_of, windows
+from statefuse.ops import Entry, Role, ends, topic_key
+from statefuse.ops.kinds import CLAIM, ERASURE, RETRACTION
+from statefuse.reads._rulebook import Rulebook
+from statefuse.stores import losses_of
 
 # As much of a key as is still known: its namespace, and perhaps its subject and predicate.
 Gap = tuple[str, ...]
@@ -23,21 +16,11 @@ Gap = tuple[str, ...]
 class Past:
     """The earlier states of one store."""
 
-    def __init__(self, store: Backend, registered: Registered) -> None:
+    def __init__(self, store: Backend, rulebook: Rulebook) -> None:
         self._store = store
-        self._registered = registered
+        self._rulebook = rulebook
         self._horizon: tuple[Head | None, int] = None, 0
         self._gaps: tuple[object, set[Gap]] = None, set()
-
-    def get(self, position: int, topic: str, time: int | None, context: Context) -> Answer:
-        """Read a key as it was."""
-        self.check(position, *topic_key(topic))
-        log = Snapshot(self._store, position)
-        rules = Rules(log, self._registered)
-        answer = answer_of(log, rules, fold_keys(log, rules, [topic])[0], time, context)
-        if answer.unsupported:  # An input may only seem to have fallen.
-            self.check(position)
-        return answer
 
     def check(self, position: int, *key: str, held_by: int | None = None) -> None:
         """Raise unless all claims under the start of a key that were live at a position have their bodies.
@@ -49,6 +32,7 @@ class Past:
             known = self._horizon = head, losses_of(self._store).horizon
         if position >= (horizon := known[1]):
             return
+        key = key if self._rulebook.is_plain(position) else key[:1]  # Any other key may be joined to it.
         question = position, held_by, head.generation, horizon
         if (gaps := self._gaps)[0] != question:
             gaps = self._gaps = question, set(self._find_gaps(position, held_by or position, horizon))

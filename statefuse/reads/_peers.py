@@ -6,11 +6,9 @@ from datetime import datetime
 import msgspec
 
 from statefuse.errors import StateFuseError
-from statefuse.ops._codec import DECODE_ERRORS, digest, encode
-from statefuse.ops._times import to_optional_datetime
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import PEERS, notes_in
-from statefuse.stores._rows import Commit
+from statefuse.log import PEERS, Backend, Commit, notes_in
+from statefuse.ops import DECODE_ERRORS, digest, encode
+from statefuse.values import to_optional_datetime
 
 # A sync that changes nothing is written down only this often.
 _QUIET_MICROS = 60 * 1_000_000

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._log import Log
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
-from statefuse.ops._header import SOURCE, Role
-from statefuse.ops._keys import clean_name, topic_key
-from statefuse.ops._values import canonical, clean_optional_text, clean_text
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Log, Rules
+from statefuse.ops import Role, topic_key
+from statefuse.ops.kinds import SOURCE
+from statefuse.values import canonical, clean_name, clean_optional_text, clean_text
 
 UNRESOLVED = frozenset(ConflictStatus) - {ConflictStatus.RESOLVED}
 MAX_HITS = 1_000
@@ -34,12 +33,16 @@ class Query(msgspec.Struct, frozen=True):
         matches = status in self.statuses and self.conflict_class in (None, conflict_class)
         return matches and (self.subject is None or self.allows_key(*topic_key(topic)[:2]))
 
-    def allows(self, log: Log, conflict: Conflict) -> bool:
+    def allows(self, log: Log, rules: Rules, conflict: Conflict) -> bool:
         """Tell whether a conflict matches."""
         return (
             conflict.status in self.statuses
             and self.conflict_class in (None, conflict.conflict_class)
-            and any(self.allows_key(*claim.key[:2]) for claim in conflict.candidates)
+            and any(
+                self.allows_key(key.namespace, subject)
+                for key in {claim.key for claim in conflict.candidates}
+                for subject in rules.names(key.namespace).of("subject", key.subject)
+            )
             and (self.source is None or canonical(self.source) in _source_names(log, conflict))
         )
 

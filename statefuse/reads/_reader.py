@@ -3,26 +3,41 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from statefuse.errors import DataError, DetectorError, StoreError, ValidationError
-from statefuse.materialize._detectors import with_resolutions
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
-from statefuse.materialize._rules import Registered
-from statefuse.materialize._spans import EVERYWHERE, Context
+from statefuse._collections import chunks
+from statefuse.errors import DataError, DetectorError, NotFoundError, StoreError, ValidationError
+from statefuse.log import Backend, Snapshot
+from statefuse.materialize import (
+    EVERYWHERE,
+    Conflict,
+    ConflictClass,
+    ConflictStatus,
+    Context,
+    Registered,
+    fold_keys,
+    with_resolutions,
+)
 from statefuse.reads._answers import AnswerCache
-from statefuse.reads._changes import chunks, folds, touched
 from statefuse.reads._checkpoint import Checkpoint
+from statefuse.reads._feed import Changes
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._lookup import clean_short_id
 from statefuse.reads._past import Past
 from statefuse.reads._query import UNRESOLVED, Query
+from statefuse.reads._rulebook import Rulebook
 from statefuse.reads._state import State
-from statefuse.reads._view import View
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot
+from statefuse.reads._view import IndexView
 
 logger = logging.getLogger("statefuse")
 
 Detector = Callable[[State], Iterable[Conflict]]
+
+
+def no_such_conflict(conflict_id: object) -> NotFoundError:
+    """Return the one error for a conflict that is gone, and for one that is not the caller's to see."""
+    problem = (
+        f"there is no conflict {conflict_id!s:.70}; its id changes with its candidates, so list them again"
+    )
+    return NotFoundError("conflict", problem)
 
 
 class Reader:
@@ -31,23 +46,23 @@ class Reader:
     def __init__(
         self, store: Backend, registered: Registered, config: bytes | None, detectors: Sequence[Detector]
     ) -> None:
-        self.registered = registered
+        self.rulebook = Rulebook(store, registered)
         self.config = config
         self.has_detectors = bool(detectors)
         self.checkpoint = None if config is None else Checkpoint(store, config)
-        self.answers = AnswerCache(store, registered)
-        self.past = Past(store, registered)
+        self.answers = AnswerCache(store, self.rulebook)
+        self.past = Past(store, self.rulebook)
         self._store = store
-        self._index = ConflictIndex(store, registered, self.checkpoint)
+        self._index = ConflictIndex(store, self.rulebook, self.checkpoint)
         self._detectors = detectors
 
     def view(
         self, time: int | None = None, context: Context = EVERYWHERE, position: int | None = None
-    ) -> View:
+    ) -> IndexView:
         """Return a view pinned at a position, by default the end of the log."""
         end = self._index.advance()
         detect = self._detect if self._detectors else None
-        return View(self._index, end if position is None else position, time, context, detect)
+        return IndexView(self._index, end if position is None else position, time, context, detect)
 
     def find_conflict(self, conflict_id: object) -> Conflict:
         """Return the conflict with an id, or with a unique start or end of one."""
@@ -62,10 +77,7 @@ class Reader:
         if len(matches) > 1:
             raise ValidationError("conflict", f"{short} matches several conflicts; give more of it")
         if not matches:
-            raise ValidationError(
-                "conflict",
-                f"there is no conflict {short}; its id changes with its candidates, so list them again",
-            )
+            raise no_such_conflict(short)
         return matches[0]
 
     def conflicts_by_id(self, conflict_ids: Collection[str]) -> dict[str, Conflict]:
@@ -76,26 +88,33 @@ class Reader:
             found |= {each.conflict_id: each for each in view.detected if each.conflict_id in conflict_ids}
         return found
 
-    def new_conflicts(self, position: int, head: int) -> list[Conflict]:
-        """Return the conflicts that need review at `head` and did not at the earlier `position`."""
-        store = self._store
+    def changes(self, after: int, upto: int) -> Changes:
+        """Return what the ops in a range of positions changed."""
+        return Changes(self._store, self.rulebook, after, upto)
+
+    def new_conflicts(self, changes: Changes) -> list[Conflict]:
+        """Return the conflicts that need review after some changes, and did not before."""
+        position, head = changes.after, changes.upto
         if not position:  # All are new, and the index needs the same fold anyway.
             unresolved = self._view_at(head, None).conflicts(Query(statuses=UNRESOLVED))
             return [*unresolved, *self._newly_detected(position, head)]
+        before, after = (
+            (log, self.rulebook.at(log)) for log in (Snapshot(self._store, at) for at in (position, head))
+        )
         new: list[Conflict] = []
-        for topics in chunks(touched(store, position, head).topics(store)):
-            now = [fold for fold in folds(Snapshot(store, head), self.registered, topics) if fold.groups]
-            then = folds(Snapshot(store, position), self.registered, [fold.topic for fold in now])
-            known = {
-                g.conflict_id for fold in then for g in fold.groups if g.status is not ConflictStatus.RESOLVED
-            }
-            groups = (group for fold in now for group in fold.groups if group.conflict_id not in known)
-            new += (group.conflict() for group in groups if group.status is not ConflictStatus.RESOLVED)
+        for topics in chunks(changes.conflicting):
+            pairs = zip(topics, fold_keys(*after, topics), strict=True)
+            now = [
+                g for topic, fold in pairs for g in fold.groups if g.topic == topic and g.status in UNRESOLVED
+            ]
+            then = fold_keys(*before, {group.spans[0].claim.topic or "" for group in now})
+            known = {g.conflict_id for fold in then for g in fold.groups if g.status in UNRESOLVED}
+            new += (group.conflict() for group in now if group.conflict_id not in known)
         return new + self._newly_detected(position, head)
 
-    def _view_at(self, position: int, detect: Callable[[View], list[Conflict]] | None) -> View:
+    def _view_at(self, position: int, detect: Callable[[IndexView], list[Conflict]] | None) -> IndexView:
         self._index.advance()
-        return View(self._index, position, None, EVERYWHERE, detect)
+        return IndexView(self._index, position, None, EVERYWHERE, detect)
 
     def _newly_detected(self, position: int, head: int) -> list[Conflict]:
         if not self._detectors:
@@ -112,8 +131,8 @@ class Reader:
             if each.status is not ConflictStatus.RESOLVED and each.conflict_id not in known
         ]
 
-    def _detect(self, view: View) -> list[Conflict]:
-        state = State(View(view.index, view.log.position, view.time, view.context, None))
+    def _detect(self, view: IndexView) -> list[Conflict]:
+        state = State(IndexView(view.index, view.log.position, view.time, view.context, None))
         found: dict[str, Conflict] = {}
         for detector in self._detectors:
             name = getattr(detector, "__name__", type(detector).__name__)

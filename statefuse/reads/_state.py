@@ -4,18 +4,16 @@ from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from hashlib import sha256
 from typing import overload
 
+from statefuse._collections import grouped
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._results import Answer, Conflict
-from statefuse.materialize._rules import disagree
-from statefuse.materialize._spans import grouped, narrow
-from statefuse.ops._header import PREDICATE_RULE
-from statefuse.ops._keys import SEPARATOR, ClaimKey, clean_topic, topic_key
-from statefuse.ops._records import Claim, PredicateRule, claim_of, record_of
+from statefuse.log import digest_at, topics_under
+from statefuse.materialize import Answer, Conflict, KeyFold, disagree, fold_keys, narrow
+from statefuse.ops import ClaimKey, clean_topic, record_of, topic_key
+from statefuse.ops.kinds import NAMESPACE_RULE, PREDICATE_RULE, Claim, PredicateRule, claim_of
 from statefuse.reads._answers import answer_of
+from statefuse.reads._folding import keys_under
 from statefuse.reads._query import Query
-from statefuse.reads._view import View
-from statefuse.stores._snapshot import digest_at, topics_under
+from statefuse.reads._view import IndexView
 
 
 class State:
@@ -24,7 +22,7 @@ class State:
     It reads from the store as it is used, so it works while its `Memory` is open.
     """
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: IndexView) -> None:
         self._view = view
 
     @property
@@ -52,10 +50,12 @@ class State:
     def disputed_rules(self) -> list[PredicateRule]:
         """The predicate rules that disagree. Their predicates compare strictly until declared again."""
         log = self._view.log
-        live = sorted(
-            log.live(list(topics_under(log.store, "", PREDICATE_RULE))), key=lambda e: (e.topic, e.id)
-        )
-        disputed = (rules for rules in grouped(live, lambda entry: entry.topic).values() if disagree(rules))
+        topics = [
+            topic for kind in (PREDICATE_RULE, NAMESPACE_RULE) for topic in topics_under(log.store, "", kind)
+        ]
+        live = sorted(log.live(topics), key=lambda e: (e.topic, e.id))
+        by_predicate = grouped(live, lambda entry: self._view.rules.home(entry.topic or ""))
+        disputed = filter(disagree, by_predicate.values())
         records = (record_of(entry) for rules in disputed for entry in rules)
         return [record for record in records if isinstance(record, PredicateRule)]
 
@@ -70,7 +70,7 @@ class State:
 
 
 class _ActiveClaims(Mapping[ClaimKey, list[Claim]]):
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: IndexView) -> None:
         self._view = view
 
     def __getitem__(self, key: tuple[str, str, str]) -> list[Claim]:
@@ -101,12 +101,10 @@ class _ActiveClaims(Mapping[ClaimKey, list[Claim]]):
         return _Values(self)
 
     def pairs(self) -> Iterator[tuple[ClaimKey, list[Claim]]]:
-        return ((claims[0].key, claims) for fold in self._folds() if (claims := self._claims(fold)))
+        return ((topic_key(fold.topic), claims) for fold in self._folds() if (claims := self._claims(fold)))
 
     def _folds(self) -> Iterator[KeyFold]:
-        store = self._view.log.store
-        topics = topics_under(store, "") if store.sorts_topics else sorted(topics_under(store, ""))
-        return self._view.folds(topic for topic in topics if SEPARATOR * 2 not in topic)
+        return self._view.folds(keys_under(self._view.log, self._view.rules))
 
     def _claims(self, fold: KeyFold) -> list[Claim]:
         return [claim_of(span.claim) for span in narrow(fold.spans, self._view.time, self._view.context)]
@@ -128,7 +126,7 @@ class _Values(ValuesView[list[Claim]]):
 
 
 class _Conflicts(Sequence[Conflict]):
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: IndexView) -> None:
         self._view = view
 
     def __iter__(self) -> Iterator[Conflict]:

@@ -4,15 +4,12 @@ from collections import Counter
 
 import msgspec
 
-from statefuse.materialize._results import ConflictStatus
-from statefuse.ops._bodies import DECODERS
-from statefuse.ops._records import PredicateRule
+from statefuse.log import Backend, Hold, quarantined_batches
+from statefuse.materialize import ConflictStatus
+from statefuse.ops.kinds import KINDS, PredicateRule
 from statefuse.reads._peers import PeerStatus, peer_statuses
 from statefuse.reads._state import State
-from statefuse.reads._view import View
-from statefuse.stores import _quarantine
-from statefuse.stores._backend import Backend
-from statefuse.stores._quarantine import Hold
+from statefuse.reads._view import IndexView
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -56,7 +53,7 @@ class QuarantinedOp(msgspec.Struct, frozen=True):
 
 def quarantined(store: Backend) -> list[QuarantinedOp]:
     """List the quarantine, oldest first."""
-    held = {each.op.id: each for _, batch in _quarantine.batches(store) for each in batch}
+    held = {each.op.id: each for _, batch in quarantined_batches(store) for each in batch}
     waiting = sorted(held.keys() - store.positions(held).keys())
     return [
         QuarantinedOp(each.op.op_id, each.hold, each.reason, each.peer)
@@ -64,7 +61,7 @@ def quarantined(store: Backend) -> list[QuarantinedOp]:
     ]
 
 
-def status_of(view: View) -> Status:
+def status_of(view: IndexView) -> Status:
     """Count what a view holds."""
     totals, statuses = view.index.totals(view.log.position)
     statuses += Counter(conflict.status for conflict in view.detected)
@@ -76,7 +73,7 @@ def status_of(view: View) -> Status:
         state.digest,
         dict(totals.ops_by_kind),
         {status.value: statuses[status] for status in ConflictStatus},
-        sum(count for kind, count in totals.ops_by_kind.items() if kind not in DECODERS),
+        sum(count for kind, count in totals.ops_by_kind.items() if kind not in KINDS),
         len(quarantined(view.log.store)),
         state.disputed_rules,
         peer_statuses(view.log.store, totals.position),

@@ -5,20 +5,20 @@ from copy import deepcopy
 from functools import cached_property
 from itertools import chain, islice
 
-from statefuse.materialize._fold import KeyFold
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import Context, grouped
-from statefuse.ops._keys import topic_prefix
-from statefuse.reads._changes import folds
+from msgspec.structs import replace
+
+from statefuse._collections import grouped
+from statefuse.log import Snapshot
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Context, KeyFold
+from statefuse.ops import topic_prefix
+from statefuse.reads._folding import folds, keys_under
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._query import Query
-from statefuse.stores._snapshot import Snapshot
 
 _PAGE = 250
 
 
-class View:
+class IndexView:
     """A store pinned at a position. `detect` returns the conflicts that detectors find in it."""
 
     def __init__(
@@ -27,11 +27,11 @@ class View:
         position: int,
         time: int | None,
         context: Context,
-        detect: Callable[["View"], Sequence[Conflict]] | None,
+        detect: Callable[["IndexView"], Sequence[Conflict]] | None,
     ) -> None:
         self.index = index
         self.log = Snapshot(index.store, position)
-        self.rules = Rules(self.log, index.registered)
+        self.rules = index.rulebook.at(self.log)
         self.time = time
         self.context = context
         self._detect = detect
@@ -48,17 +48,19 @@ class View:
 
     def folds(self, topics: Iterable[str]) -> Iterator[KeyFold]:
         """Fold keys, in order."""
-        return folds(self.log, self.index.registered, topics)
+        return folds(self.log, self.rules, topics)
 
     def conflicts(self, query: Query, offset: int = 0, limit: int | None = None) -> Iterator[Conflict]:
         """Yield the matching conflicts by key, then those of detectors."""
         found = self.indexed(query)
-        if query.source is None and not self.is_narrowed:
+        if query.source is None and not self.is_narrowed and not self._spans_subjects(query):
             # The index alone tells what matches, so only the page itself is folded.
             offset -= sum(1 for _ in islice(found, offset))
             found = islice(found, limit)
         matching = (
-            each for each in chain(self.load(found), self._detected(query)) if query.allows(self.log, each)
+            each
+            for each in chain(self.load(found), self._detected(query))
+            if query.allows(self.log, self.rules, each)
         )
         return islice(matching, offset, None if limit is None else offset + limit)
 
@@ -72,12 +74,24 @@ class View:
                     if (fold.topic, group.conflict_id) in wanted:
                         yield group.conflict()
 
+    def _spans_subjects(self, query: Query) -> bool:
+        """Tell whether a conflict about the query's subject may be kept under another."""
+        return query.subject is not None and not self.index.rulebook.is_plain(self.log.position)
+
     def _detected(self, query: Query) -> Iterator[Conflict]:
         if query.conflict_class in (None, ConflictClass.EXECUTION):
             yield from map(deepcopy, self.detected)
 
     def indexed(self, query: Query) -> Iterator[tuple[str, str]]:
         """Yield (topic, conflict id) for the conflicts that the index says can match."""
+        if self._spans_subjects(query):
+            if query.namespace is not None:
+                keys = self.folds(keys_under(self.log, self.rules, query.namespace, query.subject or ""))
+                yield from sorted(
+                    {(group.topic, group.conflict_id) for fold in keys for group in fold.groups}
+                )
+                return
+            query = replace(query, subject=None)
         parts = [] if query.namespace is None else [query.namespace, *filter(None, [query.subject])]
         after = prefix = topic_prefix(*parts)
         unresolved = ConflictStatus.RESOLVED not in query.statuses

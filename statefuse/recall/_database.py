@@ -7,10 +7,8 @@ from threading import RLock
 from typing import Any, NamedTuple, Protocol
 
 from statefuse.errors import StoreError
-from statefuse.stores import PostgresStore
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import digest_at
-from statefuse.stores._sql import SqlStore
+from statefuse.log import Backend, digest_at
+from statefuse.stores import PostgresStore, SqlStore
 
 # Raise it when the same ops give other rows, so that every index is built again.
 VERSION = 2

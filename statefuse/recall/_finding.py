@@ -7,25 +7,21 @@ from threading import Lock
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+from statefuse._collections import chunks
+from statefuse.access import Screen
 from statefuse.errors import CorruptionError, StoreError, StoreLockedError
 from statefuse.language import Model
-from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._results import Answer, AnswerStatus
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import EVERYWHERE, narrow
-from statefuse.ops._keys import topic_prefix
-from statefuse.policy._screen import Screen
-from statefuse.reads._answers import answer_of
-from statefuse.reads._changes import chunks
+from statefuse.log import Backend, Snapshot, topics_under
+from statefuse.materialize import EVERYWHERE, Answer, AnswerStatus, KeyFold, Rules, fold_keys, narrow
+from statefuse.ops import topic_prefix
+from statefuse.reads import answer_of
 from statefuse.recall._database import Database, InMemory, InStore
 from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
 from statefuse.recall._scoring import Hit, Weights, query_of
 from statefuse.recall._text_index import TextIndex
 from statefuse.recall._vector_index import VectorIndex
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, topics_under
-from statefuse.stores._sql import SqlStore
-from statefuse.sync._receiver import Progress
+from statefuse.stores import SqlStore
+from statefuse.values import Progress
 
 logger = logging.getLogger("statefuse")
 

@@ -7,31 +7,23 @@ from unicodedata import normalize
 
 import msgspec
 
+from statefuse.access import PolicySource
 from statefuse.errors import ModelError, StateFuseError, ValidationError
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._labels import labels_of
-from statefuse.materialize._results import Conflict, ConflictStatus
+from statefuse.log import Snapshot
+from statefuse.materialize import Conflict, ConflictStatus, active_claims, labels_of
 from statefuse.memory import Memory
-from statefuse.ops._bodies import ClaimBody, ExtractionBody
-from statefuse.ops._codec import Entry, encode
-from statefuse.ops._header import CLAIM, EXTRACTION, SOURCE, Role
-from statefuse.ops._keys import clean_name, topic_key, topic_prefix
-from statefuse.ops._values import canonical, clean_optional_text, clean_text
-from statefuse.policy._policy import PolicySource
-from statefuse.reads._past import enders
-from statefuse.reads._query import MAX_QUERY
+from statefuse.ops import Entry, Role, encode, topic_key, topic_prefix
+from statefuse.ops.kinds import CLAIM, EXTRACTION, SOURCE, ClaimBody, ExtractionBody
+from statefuse.reads import MAX_QUERY, enders
 from statefuse.recall._extractor import Extracted, Extractor, Message
 from statefuse.recall._patterns import PatternExtractor
 from statefuse.recall._profiles import cited_by
 from statefuse.recall._recall import Recall
 from statefuse.recall._rendering import is_recalled
-from statefuse.stores._snapshot import Snapshot
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import short
-from statefuse.writes._claims import add_claim
-from statefuse.writes._draft import Draft
-from statefuse.writes._fields import claim_body, clean_labels
-from statefuse.writes._provenance import add_evidence, add_source
+from statefuse.session import session_of
+from statefuse.values import canonical, clean_name, clean_optional_text, clean_text
+from statefuse.wording import first_few, short
+from statefuse.writes import Draft, add_claim, add_evidence, add_source, claim_body, clean_labels
 
 logger = logging.getLogger("statefuse")
 
@@ -93,12 +85,12 @@ def ingest(
     said, echoes = _without_recalled(text)
     digest = sha256(encode([said, *origin, reader.name, reader.version])).digest()[:16]
     mark = ExtractionBody(reader.name, reader.version, digest)
-    if (earlier := memory._writer.log().live([mark.topic(name)])) or not said:
-        _warn_if_unlabelled(memory._writer.log(), earlier, tags)
+    if (earlier := session_of(memory).writer.log().live([mark.topic(name)])) or not said:
+        _warn_if_unlabelled(session_of(memory).writer.log(), earlier, tags)
         return IngestReport([], [], bool(said), echoes)
     found = _extracted(reader, Message(said, actor or "user", *_vocabulary(memory, recall, name, said)), tags)
 
-    with memory._writer.together() as draft:
+    with session_of(memory).transaction() as draft:
         if (log := draft.log()).live([mark.topic(name)]):  # Another writer was first.
             return IngestReport([], [], True, echoes)
         new = [(body, quote) for body, quote in found if not _is_echo(log, name, body, quote, origin)]

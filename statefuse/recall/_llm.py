@@ -3,8 +3,8 @@
 import msgspec
 
 from statefuse._chat import Chat, record
+from statefuse.access import MASK, masked
 from statefuse.errors import ModelError
-from statefuse.policy._detectors import MASK, masked
 from statefuse.recall._extractor import Extracted, Extractor, Message
 
 _PROMPT_VERSION = 1

@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from statefuse.materialize._fold import by_id, span_of
-from statefuse.materialize._results import AnswerStatus, Conflict
-from statefuse.materialize._spans import EVERYWHERE, Span, grouped
-from statefuse.ops._bodies import PackBlock, PackLine
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import SOURCE, Role
-from statefuse.policy._policy import Verdict
+from statefuse._collections import grouped
+from statefuse.access import Visibility
+from statefuse.materialize import EVERYWHERE, AnswerStatus, Conflict, Span, by_id, span_of
+from statefuse.ops import Entry, Role
+from statefuse.ops.kinds import SOURCE, PackBlock, PackLine
 from statefuse.recall import _rendering as forms
 from statefuse.recall._finding import Finder, Found
 from statefuse.recall._profiles import cited_by, profile_of, texts_of
@@ -138,7 +136,7 @@ class Packer:
         supported = []
         for line, claim in zip(lines, claims, strict=True):
             cited = [
-                evidence[e] for e in claim.header.targets(Role.CITES) if verdicts.get(e) is Verdict.ALLOW
+                evidence[e] for e in claim.header.targets(Role.CITES) if verdicts.get(e) is Visibility.ALLOW
             ]
             if cited and not line.redacted:
                 first = next((each for each in cited if each.content().content), cited[0])
@@ -153,7 +151,7 @@ class Packer:
         """Return a detector's conflict, unless the caller may not even know the key of one of its sides."""
         ids = [bytes.fromhex(claim.claim_id) for claim in conflict.candidates]
         verdicts, claims = self._screen.verdicts(ids), sorted(self._finder.log.entries(ids), key=by_id)
-        if Verdict.DENY in verdicts.values() or {c.header.namespace for c in claims} != {
+        if Visibility.DENY in verdicts.values() or {c.header.namespace for c in claims} != {
             self._finder.namespace
         }:
             return None

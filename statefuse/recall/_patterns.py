@@ -6,9 +6,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from statefuse.errors import ValidationError
-from statefuse.ops._keys import clean_name
-from statefuse.ops._values import clean_text
 from statefuse.recall._extractor import Extracted, Extractor, Message
+from statefuse.values import clean_name, clean_text
 
 # A template without a subject is about the speaker. The first that matches is used.
 _DEFAULTS = {

@@ -7,15 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from statefuse._collections import chunks, grouped
 from statefuse.language import name_search_words, search_words
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._spans import grouped
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, EVIDENCE, Role
-from statefuse.ops._keys import topic_key
-from statefuse.reads._changes import chunks, topics_between
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, windows
+from statefuse.log import Backend, Snapshot
+from statefuse.materialize import active_claims
+from statefuse.ops import Entry, Role, is_key, topic_key
+from statefuse.ops.kinds import EVIDENCE
+from statefuse.reads import Changes, Rulebook
 
 _MAX_VALUE = 100_000
 _MAX_EVIDENCE = 10_000
@@ -81,10 +79,5 @@ def _words(value: Any) -> Iterator[str]:
 
 def changed_keys(store: Backend, after: int, upto: int) -> list[str]:
     """Return the keys whose profile the ops in a range can have changed, in order."""
-    if after == upto:
-        return []
-    topics = set(topics_between(store, after, upto, with_rules=False))
-    for start, end in windows(after, upto) if after else ():  # Evidence can come after a claim that cites it.
-        bare = [each.id for each in store.outline(start, end) if each.topic is None]
-        topics.update(claim.topic for claim in Snapshot(store, after).linking(bare, [CLAIM]) if claim.topic)
-    return sorted(topic for topic in topics if topic_key(topic).subject)
+    changes = Changes(store, Rulebook(store, {}), after, upto)
+    return sorted({*filter(is_key, changes.written), *changes.evidenced})

@@ -7,30 +7,22 @@ from typing import NamedTuple
 
 import msgspec
 
+from statefuse.access import PolicySource, Screen, masked, policy_of
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_memory
-from statefuse.history._points import Point
 from statefuse.language import Embedder, Model
-from statefuse.materialize._results import Answer, Conflict, ConflictStatus
-from statefuse.materialize._rules import Rules
+from statefuse.log import Snapshot
+from statefuse.materialize import Answer, Conflict, ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._bodies import ReceiptBody
-from statefuse.ops._keys import clean_name
-from statefuse.ops._records import Receipt
-from statefuse.ops._times import Time, to_micros
-from statefuse.policy._detectors import masked
-from statefuse.policy._policy import PolicySource, policy_of
-from statefuse.policy._screen import Screen
-from statefuse.reads._lookup import expand_id, held_entry
-from statefuse.reads._query import MAX_HITS, check_count, check_page, clean_query
+from statefuse.ops.kinds import Receipt, ReceiptBody
+from statefuse.reads import MAX_HITS, check_count, check_page, clean_query, expand_id, held_entry
 from statefuse.recall import _receipts
 from statefuse.recall._database import Database
 from statefuse.recall._finding import Finder, with_index
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
 from statefuse.recall._rendering import LAYOUT, render
 from statefuse.recall._text_index import TextIndex
-from statefuse.stores._snapshot import Snapshot
-from statefuse.sync._receiver import Progress
+from statefuse.session import Point, session_of
+from statefuse.values import Progress, Time, clean_name, to_micros
 
 MAX_TOKENS = 1_000_000
 _LEAST_TOKENS_A_KEY = 15
@@ -73,7 +65,7 @@ class Recall:
         caller: str | None = None,
         count_tokens: CountTokens | None = None,
     ) -> None:
-        check_memory(memory)
+        session_of(memory)
         if count_tokens is not None and (
             not callable(count_tokens) or not isinstance(count_tokens("a"), int)
         ):
@@ -153,7 +145,7 @@ class Recall:
                 asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
                 policy = self._policy._snapshot() if self._policy else None
                 body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
-                if not (receipt := _receipts.store(self._memory._writer, finder.namespace, body)):
+                if not (receipt := _receipts.store(session_of(self._memory).writer, finder.namespace, body)):
                     continue  # An erasure came between the read and the write.
             pack = ContextPack(packed, self._count(packed) if packed else 0, receipt)
             more = start + end < len(found) or len(found) == limit
@@ -211,13 +203,13 @@ class Recall:
         self, namespace: object, valid_at: Time | None, as_of: Point | None, progress: Progress | None
     ) -> Iterator[Finder]:
         memory, name = self._memory, clean_name(namespace, "namespace")
-        time = memory._clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
-        log = self._log(memory._past(as_of, name))
+        time = session_of(memory).clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
+        log = self._log(session_of(memory).position(as_of, name))
         with self._screen() as screen:
-            yield Finder(log, Rules(log, memory._config.reader().registered), screen, name, time, progress)
+            yield Finder(log, session_of(memory).reader.rulebook.at(log), screen, name, time, progress)
 
     def _detected(self, finder: Finder) -> Sequence[Conflict]:
-        reader = self._memory._config.reader()
+        reader = session_of(self._memory).reader
         detected = (
             reader.view(finder.time, position=finder.log.position).detected if reader.has_detectors else ()
         )

@@ -3,20 +3,26 @@
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
+from statefuse.access import Screen
 from statefuse.errors import FormatError, ReplayError, ValidationError
-from statefuse.ops._bodies import PackBlock, ReceiptBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, RECEIPT, SOURCE, Role
-from statefuse.ops._records import Receipt, receipt_of
-from statefuse.ops._times import to_datetime
-from statefuse.policy._screen import Screen
-from statefuse.reads._lookup import held_entry
+from statefuse.log import Snapshot, header_of, windows
+from statefuse.ops import Entry, Role
+from statefuse.ops.kinds import (
+    CLAIM,
+    ERASURE,
+    EVIDENCE,
+    RECEIPT,
+    SOURCE,
+    PackBlock,
+    Receipt,
+    ReceiptBody,
+    receipt_of,
+)
+from statefuse.reads import held_entry
 from statefuse.recall._rendering import LAYOUT, LEFT_OUT, render
-from statefuse.stores._snapshot import Snapshot, header_of, windows
-from statefuse.wording._descriptions import first_few, recorded
-from statefuse.wording._phrases import short
-from statefuse.writes._draft import Draft
-from statefuse.writes._writer import Writer
+from statefuse.values import to_datetime
+from statefuse.wording import first_few, recorded, short
+from statefuse.writes import Draft, Writer
 
 
 def hash_of(text: str) -> bytes:

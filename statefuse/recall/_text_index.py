@@ -5,14 +5,13 @@ from collections import Counter
 from itertools import accumulate
 
 from statefuse.errors import StoreLockedError
-from statefuse.ops._keys import topic_prefix
+from statefuse.log import Backend, Snapshot
+from statefuse.ops import topic_prefix
 from statefuse.recall._database import Database, cursor_at, position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, profiles_at
 from statefuse.recall._scoring import Hit, Query, Weights
 from statefuse.recall._text_tables import TextTables
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot
-from statefuse.sync._receiver import Progress
+from statefuse.values import Progress
 
 _NAME = "text"
 _STEP = 5_000  # Ops to a transaction, so that writers get their turn during a long build.

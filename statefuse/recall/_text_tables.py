@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 
-from statefuse.ops._keys import topic_key
-from statefuse.reads._changes import chunks
+from statefuse._collections import chunks
+from statefuse.ops import topic_key
 from statefuse.recall._database import Database, create_table
 from statefuse.recall._profiles import Profile
 from statefuse.recall._scoring import HALF_AT, Hit, Weights

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 from operator import mul
 
+from statefuse._collections import chunks
+from statefuse.access import masked
 from statefuse.language import Model
-from statefuse.ops._keys import topic_key, topic_prefix
-from statefuse.policy._detectors import masked
-from statefuse.reads._changes import chunks
+from statefuse.log import Backend, Snapshot, topics_under
+from statefuse.ops import topic_key, topic_prefix
 from statefuse.recall._database import (
     Database,
     create_table,
@@ -19,9 +20,7 @@ from statefuse.recall._database import (
     save_cursor,
 )
 from statefuse.recall._profiles import changed_keys, texts_at
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, topics_under
-from statefuse.sync._receiver import Progress
+from statefuse.values import Progress
 
 _MAX_TEXT = 2_000
 _PAGE = 2_000

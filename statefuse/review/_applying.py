@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict, ConflictStatus
+from statefuse.log import by_weight
+from statefuse.materialize import Conflict, ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._values import clean_optional_text
-from statefuse.reads._query import build_query
+from statefuse.ops import ClaimKey
+from statefuse.reads import build_query
 from statefuse.review._resolver import RESOLVER, Suggestion
-from statefuse.stores._snapshot import by_weight
-from statefuse.sync._receiver import Progress
+from statefuse.session import session_of
+from statefuse.values import Progress, clean_optional_text
 
 # All but huge jobs are one batch.
 _BATCH_BYTES = 32 * 1024 * 1024
@@ -69,7 +69,7 @@ def commit(
     memory: Memory, decisions: Sequence[Decision], dry_run: bool = False, progress: Progress | None = None
 ) -> ApplyReport:
     """Commit decisions, less those whose conflict has changed or that `resolve` refuses."""
-    current = memory._config.reader().conflicts_by_id({each.conflict_id for each in decisions})
+    current = session_of(memory).reader.conflicts_by_id({each.conflict_id for each in decisions})
     skipped: list[Skipped] = []
     due: dict[str, tuple[Decision, Conflict]] = {}
     for decision in decisions:
@@ -136,7 +136,7 @@ def undo(
     }
     query = build_query(namespace, None, list(ConflictStatus), None, None)
     undone = []
-    for conflict in memory._config.reader().view().conflicts(query):
+    for conflict in session_of(memory).reader.view().conflicts(query):
         if theirs := [
             each
             for each in conflict.resolutions

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._header import Outcome
-from statefuse.ops._records import Claim, Resolution
+from statefuse.ops import Outcome
+from statefuse.ops.kinds import Claim, Resolution, scope_of
 from statefuse.review import _reliability
 from statefuse.review._cases import Case, Side, cases_of
 from statefuse.review._ledger import estimate_for
@@ -14,8 +14,8 @@ from statefuse.review._origins import SourceKey
 from statefuse.review._resolver import RESOLVER, Resolver, Suggestion
 from statefuse.review._suggesting import resolver_for, suggestion_for
 from statefuse.review._tallies import Records
-from statefuse.sync._receiver import Progress
-from statefuse.wording._phrases import clipped, scope_of, spelled
+from statefuse.values import Progress
+from statefuse.wording import clipped, spelled
 
 _LONGEST_QUOTE = 1_000
 _DECIDED = {

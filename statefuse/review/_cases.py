@@ -5,14 +5,14 @@ from typing import Any
 
 import msgspec
 
-from statefuse.materialize._results import Conflict, ConflictClass
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import grouped
+from statefuse._collections import grouped
+from statefuse.log import Snapshot, by_weight
+from statefuse.materialize import Conflict, ConflictClass, Rules
 from statefuse.memory import Memory
-from statefuse.ops._records import Claim, Evidence
-from statefuse.ops._values import canonical
+from statefuse.ops.kinds import Claim, Evidence
 from statefuse.review._origins import Origins, SourceKey
-from statefuse.stores._snapshot import Snapshot, by_weight
+from statefuse.session import session_of
+from statefuse.values import canonical
 
 _CLAIMS_PER_READ = 5_000
 
@@ -49,7 +49,7 @@ class Case(msgspec.Struct, frozen=True):
 def cases_of(memory: Memory, conflicts: Iterable[Conflict]) -> Iterator[Case]:
     """Lay out conflicts, in order, reading for many at a time."""
     log = Snapshot(memory.store, memory.store.head().position)
-    return (case for case, _ in read_cases(log, Rules(log, memory._config.reader().registered), conflicts))
+    return (case for case, _ in read_cases(log, session_of(memory).reader.rulebook.at(log), conflicts))
 
 
 def read_cases(log: Snapshot, rules: Rules, conflicts: Iterable[Conflict]) -> Iterator[tuple[Case, bool]]:

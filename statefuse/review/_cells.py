@@ -3,9 +3,8 @@
 import re
 from typing import NamedTuple
 
-from statefuse.formats._escaping import escape, is_plain, unescape
-from statefuse.wording._invisible import escaped
-from statefuse.wording._phrases import clipped, spelled
+from statefuse.formats import escape, is_plain, unescape
+from statefuse.wording import clipped, escaped, spelled
 
 FORMAT = 1
 CHOICE, NEW_VALUE, REASON, VALUE, ID = "choice", "new value", "reason", "value", "id"

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
+from statefuse.access import masked
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict
+from statefuse.materialize import Conflict
 from statefuse.memory import Memory
-from statefuse.ops._header import Outcome
-from statefuse.policy._detectors import masked
+from statefuse.ops import Outcome
 from statefuse.review._cells import read_id, value_cell
 from statefuse.review._marks import Mark
 from statefuse.review._typed import typed_value
-from statefuse.wording._phrases import short
+from statefuse.wording import short
 
 _RANKS = dict.fromkeys(["x", "×", "yes", "y", "true", "✓", "✔"], 1) | {str(n): n for n in range(1, 100)}
 _OUTCOMES = {

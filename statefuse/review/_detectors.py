@@ -7,18 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from statefuse.materialize._compare import PARSERS
-from statefuse.materialize._detectors import make_conflict
-from statefuse.materialize._results import Conflict
-from statefuse.materialize._spans import Span, grouped
-from statefuse.ops._keys import SEPARATOR, clean_name, topic_prefix
-from statefuse.ops._records import claim_of
-from statefuse.ops._values import canonical
-from statefuse.reads._reader import Detector
-from statefuse.reads._state import State
-from statefuse.stores._snapshot import topics_under
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import clipped, spelled
+from statefuse._collections import grouped
+from statefuse.log import topics_under
+from statefuse.materialize import PARSERS, Conflict, Span, make_conflict
+from statefuse.ops import SEPARATOR, topic_prefix
+from statefuse.ops.kinds import claim_of
+from statefuse.reads import Detector, State
+from statefuse.values import canonical, clean_name
+from statefuse.wording import clipped, first_few, spelled
 
 _NAMED = 8
 

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from statefuse.ops._keys import ClaimKey
-from statefuse.wording._invisible import escaped
-from statefuse.wording._phrases import short
+from statefuse.ops import ClaimKey
+from statefuse.wording import escaped, short
 
 if TYPE_CHECKING:
     import networkx

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from statefuse.errors import ValidationError
-from statefuse.ops._values import clean_text
 from statefuse.review._cases import Case
 from statefuse.review._resolver import Choice, Resolver
-from statefuse.wording._phrases import counted
+from statefuse.values import clean_text
+from statefuse.wording import counted
 
 # For rules that have no measure of how sure they are.
 _UNMEASURED = 0.5

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from threading import Lock
 from weakref import WeakKeyDictionary
 
+from statefuse._collections import chunks
 from statefuse.memory import Memory
-from statefuse.ops._keys import key_topic, topic_key, topic_prefix
-from statefuse.reads._changes import chunks, touched
-from statefuse.reads._view import View
+from statefuse.ops import key_topic, topic_key, topic_prefix
+from statefuse.reads import Changes, IndexView
 from statefuse.review._cases import read_cases
 from statefuse.review._estimate import Estimate
 from statefuse.review._polls import Poll, poll_of
-from statefuse.sync._receiver import Progress
+from statefuse.session import session_of
+from statefuse.values import Progress
 
 Scope = frozenset[str] | None
 
@@ -24,7 +25,7 @@ _ledgers: WeakKeyDictionary[object, dict[Scope, "_Ledger"]] = WeakKeyDictionary(
 
 def estimate_for(memory: Memory, namespaces: Scope, progress: Progress | None = None) -> Estimate:
     """Return the estimate from the conflicts in some namespaces, or in all, as they are now."""
-    reader = memory._config.reader()
+    reader = session_of(memory).reader
     with _lock:
         kept = _ledgers.setdefault(reader, {})
         ledger = kept[namespaces] = kept.pop(namespaces) if namespaces in kept else _Ledger(namespaces)
@@ -44,13 +45,13 @@ class _Ledger:
         self._position = 0
         self._estimate: Estimate | None = None
 
-    def estimate(self, generation: int, view: View, progress: Progress | None) -> Estimate:
+    def estimate(self, generation: int, view: IndexView, progress: Progress | None) -> Estimate:
         position = view.log.position
         if generation != self._generation or position < self._position:
             self._generation, self._polls, self._incomplete, self._estimate = None, {}, set(), None
             self._read(view, list(self._in_conflict(view)), progress)
         elif position > self._position:
-            changed = touched(view.log.store, self._position, position).topics(view.log.store)
+            changed = Changes(view.log.store, view.index.rulebook, self._position, position).conflicting
             self._read(view, sorted({*filter(self._covers, changed), *self._incomplete}), progress)
         self._generation, self._position = generation, position
         if self._estimate is None:
@@ -60,7 +61,7 @@ class _Ledger:
     def _covers(self, topic: str) -> bool:
         return self._namespaces is None or topic_key(topic).namespace in self._namespaces
 
-    def _in_conflict(self, view: View) -> Iterator[str]:
+    def _in_conflict(self, view: IndexView) -> Iterator[str]:
         for prefix in [""] if self._namespaces is None else map(topic_prefix, sorted(self._namespaces)):
             after = prefix
             while after.startswith(prefix) and (
@@ -69,12 +70,13 @@ class _Ledger:
                 yield from (topic for topic, _ in page if topic.startswith(prefix))
                 after = page[-1][0]
 
-    def _read(self, view: View, topics: list[str], progress: Progress | None) -> None:
+    def _read(self, view: IndexView, topics: list[str], progress: Progress | None) -> None:
         done = 0
         for some in chunks(topics):
             found: dict[str, list[Poll]] = {topic: [] for topic in some}
             self._incomplete.difference_update(some)
-            conflicts = (group.conflict() for fold in view.folds(some) for group in fold.groups)
+            folded = zip(some, view.folds(some), strict=True)
+            conflicts = (g.conflict() for topic, fold in folded for g in fold.groups if g.topic == topic)
             for case, whole in read_cases(view.log, view.rules, conflicts):
                 topic = key_topic(*case.conflict.key)
                 if poll := poll_of(case):

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import msgspec
 
 from statefuse._chat import Chat, record
+from statefuse.access import masked
 from statefuse.errors import ModelError
-from statefuse.policy._detectors import masked
 from statefuse.review._cases import Case, Side
 from statefuse.review._resolver import Choice, Resolver
 

@@ -5,11 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from statefuse.errors import FormatError, UsageError
-from statefuse.formats._arguments import printable
-from statefuse.formats._rows import Row, field_name
-from statefuse.formats._tables import read_table
-from statefuse.formats._text import open_text
-from statefuse.ops._keys import ClaimKey
+from statefuse.formats import Row, field_name, open_text, printable, read_table
+from statefuse.ops import ClaimKey
 from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, is_newer, read_name
 
 # An unticked checkbox is saved as FALSE.

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from statefuse.materialize._log import Log
-from statefuse.ops._records import Claim, Evidence, Source, record_of
+from statefuse.materialize import Log
+from statefuse.ops import record_of
+from statefuse.ops.kinds import Claim, Evidence, Source
 
 
 class SourceKey(NamedTuple):

@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_memory, clean_path, printable
+from statefuse.formats import clean_path, printable
 from statefuse.memory import Memory
-from statefuse.stores._connection import is_in_use
-from statefuse.stores._files import files_of, os_errors
+from statefuse.session import session_of
+from statefuse.stores import files_of, is_in_use, os_errors
 
 
 def output_path(memory: Memory, destination: object, overwrite: bool, mark: str | None = None) -> Path:
     """Check a path before the work starts. A file that starts with `mark` can always be replaced."""
-    check_memory(memory)
+    session_of(memory)
     path = clean_path(destination, "destination", memory)
     name = printable(path)
     if Path(os.path.realpath(path)) in files_of(Path(memory.store.location)):

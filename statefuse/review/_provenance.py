@@ -7,23 +7,30 @@ from functools import cache
 from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import by_id, fold_keys
-from statefuse.materialize._groups import identities
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import EVERYWHERE
-from statefuse.materialize._support import unsupported_claims
+from statefuse.log import Snapshot
+from statefuse.materialize import EVERYWHERE, by_id, fold_keys, identities, unsupported_claims
 from statefuse.memory import Memory
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, DERIVATION, EVIDENCE, RESOLUTION, SOURCE, Outcome, Role
-from statefuse.ops._keys import key_topic
-from statefuse.ops._records import Claim, Derivation, Evidence, Resolution, Retraction, Source, record_of
-from statefuse.reads._lookup import expand_id, held_entry
-from statefuse.reads._past import enders
+from statefuse.ops import Entry, Outcome, Role, key_topic, record_of
+from statefuse.ops.kinds import (
+    CLAIM,
+    DERIVATION,
+    EVIDENCE,
+    RESOLUTION,
+    SOURCE,
+    Claim,
+    Derivation,
+    Evidence,
+    Resolution,
+    Retraction,
+    Source,
+    scope_of,
+)
+from statefuse.reads import enders, expand_id, held_entry
 from statefuse.review._graph import Provenance, ProvenanceEdge, ProvenanceNode, Standing, tidy
 from statefuse.review._origins import SourceKey, key_of
 from statefuse.review._sourcing import ops_of_source
-from statefuse.stores._snapshot import Snapshot
-from statefuse.wording._phrases import clipped, scope_of, spelled
+from statefuse.session import session_of
+from statefuse.wording import clipped, spelled
 
 Step = Iterator[tuple[str, bytes]]
 
@@ -59,7 +66,7 @@ class Walker:
 
     def __init__(self, memory: Memory, log: Snapshot | None = None) -> None:
         self.log = log or Snapshot(memory.store, memory.store.head().position)
-        rules = Rules(self.log, memory._config.reader().registered)
+        rules = session_of(memory).reader.rulebook.at(self.log)
         self._fold = cache(lambda topic: fold_keys(self.log, rules, [topic])[0])
         self._standings = cache(self._standings_on)
 

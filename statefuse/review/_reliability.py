@@ -5,10 +5,9 @@ from itertools import islice
 
 import msgspec
 
-from statefuse.materialize._results import Conflict, ConflictClass
+from statefuse.materialize import Conflict, ConflictClass
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.reads._query import check_page
+from statefuse.reads import check_page
 from statefuse.review._cases import Case, Side
 from statefuse.review._estimate import Estimate
 from statefuse.review._heuristics import sole_best
@@ -18,8 +17,9 @@ from statefuse.review._polls import open_poll
 from statefuse.review._queueing import most_informative
 from statefuse.review._resolver import Choice, Resolver
 from statefuse.review._tallies import Tally
-from statefuse.sync._receiver import Progress
-from statefuse.wording._phrases import counted
+from statefuse.session import session_of
+from statefuse.values import Progress, clean_name
+from statefuse.wording import counted
 
 _CLEAR_ECHO = 0.3
 
@@ -108,10 +108,10 @@ def queue(
     """
     check_page(0, limit)
     ids = list(islice(most_informative(estimate_for(memory, scope_of(namespace), progress)), limit))
-    found = memory._config.reader().conflicts_by_id(set(ids))
+    found = session_of(memory).reader.conflicts_by_id(set(ids))
     detected = (
         memory.conflicts(namespace=namespace, conflict_class=ConflictClass.EXECUTION)
-        if memory._config.reader().has_detectors
+        if session_of(memory).reader.has_detectors
         else []
     )
     return [*(found[each] for each in ids if each in found), *detected][:limit]

@@ -11,18 +11,16 @@ from typing import Any
 
 import msgspec
 
-from statefuse.formats._arguments import FilePath, check_progress
-from statefuse.formats._export import replacing_text
-from statefuse.materialize._results import ConflictStatus
+from statefuse.formats import FilePath, check_progress, replacing_text
+from statefuse.materialize import ConflictStatus
 from statefuse.memory import Memory
-from statefuse.policy._outlet import Outlet, terms_of
+from statefuse.policy import Outlet, terms_of
 from statefuse.review._briefs import Brief, Briefer, Option, percent, review_order, some_of
 from statefuse.review._output import output_path
 from statefuse.review._reliability import SourceReliability, sources
 from statefuse.review._resolver import Resolver
-from statefuse.sync._receiver import Progress
-from statefuse.wording._invisible import escaped
-from statefuse.wording._phrases import clipped, short, spelled
+from statefuse.values import Progress
+from statefuse.wording import clipped, escaped, short, spelled
 
 CONFIDENT = 0.9
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from statefuse.materialize._results import Conflict
-from statefuse.ops._records import Resolution
+from statefuse.materialize import Conflict
+from statefuse.ops.kinds import Resolution
 from statefuse.review._cases import Case
 
 # The field of a resolution's metadata that names the resolver which made it.

@@ -6,15 +6,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._header import Outcome
-from statefuse.ops._records import Claim, Resolution
-from statefuse.ops._values import clean_optional_text
+from statefuse.ops import Outcome
+from statefuse.ops.kinds import Claim, Resolution
 from statefuse.review._applying import version_of
 from statefuse.review._ledger import estimate_for
 from statefuse.review._queueing import most_informative
 from statefuse.review._reliability import scope_of
+from statefuse.session import session_of
+from statefuse.values import clean_optional_text
 
 _UNDONE = "undone by the reviewer"
 
@@ -92,14 +93,14 @@ class Sitting:
             if informative
             else (p.conflict_id for p in estimate.polls if p.waiting)
         )
-        if self._memory._config.reader().has_detectors:
+        if session_of(self._memory).reader.has_detectors:
             detected = self._memory.conflicts(
                 namespace=self._namespace, conflict_class=ConflictClass.EXECUTION
             )
             yield from (each.conflict_id for each in detected)
 
     def _read(self, conflict_id: str) -> Conflict | None:
-        return self._memory._config.reader().conflicts_by_id({conflict_id}).get(conflict_id)
+        return session_of(self._memory).reader.conflicts_by_id({conflict_id}).get(conflict_id)
 
 
 def take_back(

@@ -4,18 +4,16 @@ from collections.abc import Iterator
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import by_id
-from statefuse.materialize._spans import grouped
+from statefuse.log import Snapshot, by_weight, header_of, windows
+from statefuse.materialize import by_id
 from statefuse.memory import Memory
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, EVIDENCE, SOURCE, Role
-from statefuse.ops._records import Source, claim_of, record_of
-from statefuse.ops._values import clean_text
+from statefuse.ops import Entry, Role, record_of
+from statefuse.ops.kinds import CLAIM, EVIDENCE, SOURCE, Source, claim_of
 from statefuse.review._origins import Origins, SourceKey, key_of
-from statefuse.stores._snapshot import Snapshot, by_weight, header_of, windows
-from statefuse.sync._receiver import Progress
-from statefuse.wording._phrases import ID_DIGITS
+from statefuse.values import Progress, clean_text
+from statefuse.wording import ID_DIGITS
 
 _BATCH_BYTES = 32 * 1024 * 1024
 

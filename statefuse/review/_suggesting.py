@@ -5,20 +5,18 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_memory
-from statefuse.materialize._results import Conflict, ConflictClass
+from statefuse.materialize import Conflict, ConflictClass
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.ops._records import Claim
-from statefuse.ops._values import canonical
-from statefuse.reads._query import build_query, check_page
+from statefuse.ops.kinds import Claim
+from statefuse.reads import build_query, check_page
 from statefuse.review._cases import Case, cases_of
 from statefuse.review._heuristics import Confidence, Latest, Majority, Priority
 from statefuse.review._ledger import estimate_for
 from statefuse.review._llm import Llm
 from statefuse.review._reliability import Reliability, scope_of
 from statefuse.review._resolver import Choice, Resolver, Suggestion, is_by_hand
-from statefuse.sync._receiver import Progress
+from statefuse.session import session_of
+from statefuse.values import Progress, canonical, clean_name
 
 BUILT_IN: dict[str, Callable[..., Resolver]] = {
     each.name: each for each in (Latest, Confidence, Majority, Priority, Reliability, Llm)
@@ -68,7 +66,7 @@ def resolver_for(
     progress: Progress | None = None,
 ) -> Resolver:
     """Return the resolver that a caller named."""
-    check_memory(memory)
+    session_of(memory)
     if not isinstance(resolver, Resolver | str) or (isinstance(resolver, str) and resolver not in BUILT_IN):
         raise ValidationError("resolver", f"must be one of {', '.join(BUILT_IN)}, or a Resolver")
     name = (

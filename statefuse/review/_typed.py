@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.formats._json import unique_keys
-from statefuse.materialize._results import Conflict
-from statefuse.materialize._rules import Rules
+from statefuse.formats import unique_keys
+from statefuse.log import Snapshot
+from statefuse.materialize import Conflict
 from statefuse.memory import Memory
-from statefuse.stores._snapshot import Snapshot
-from statefuse.wording._phrases import spelled
+from statefuse.session import session_of
+from statefuse.wording import spelled
 
 
 def typed_value(memory: Memory, conflict: Conflict, text: str) -> Any:
     """Return a conflict's new value, unless the predicate's rule can read a candidate and not this."""
     value, log = _like(text, conflict.values), Snapshot(memory.store, memory.store.head().position)
-    rules = Rules(log, memory._config.reader().registered)
+    rules = session_of(memory).reader.rulebook.at(log)
     if (parse := rules.find(conflict.key.namespace, conflict.key.predicate).parse) and parse(value) is None:
         for rival in conflict.values:
             if parse(rival) is not None:

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import FilePath, check_progress
-from statefuse.formats._export import replacing_text
+from statefuse.formats import FilePath, check_progress, replacing_text
 from statefuse.memory import Memory
-from statefuse.policy._outlet import Outlet, terms_of
-from statefuse.reads._query import check_page
+from statefuse.policy import Outlet, terms_of
+from statefuse.reads import check_page
 from statefuse.review._applying import version_of
 from statefuse.review._briefs import Brief, Briefer, percent, review_order, some_of
 from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, RowId, text_cell, value_cell
 from statefuse.review._output import output_path
 from statefuse.review._resolver import Resolver
-from statefuse.sync._receiver import Progress
-from statefuse.wording._phrases import counted, short
+from statefuse.values import Progress
+from statefuse.wording import counted, short
 
 HOW_TO = (
     "Type x under choice beside the right value. Or type all to keep every value, or later to put it off. "

@@ -5,16 +5,15 @@ from typing import Any
 
 import msgspec
 
-from statefuse.formats._arguments import FilePath, check_memory, check_progress, clean_path
-from statefuse.formats._text import check_encoding
+from statefuse.formats import FilePath, check_encoding, check_progress, clean_path
 from statefuse.memory import Memory
-from statefuse.ops._records import Resolution
-from statefuse.ops._values import clean_optional_text
+from statefuse.ops.kinds import Resolution
 from statefuse.review._applying import ApplyReport, Decision, Skipped, commit, version_of
 from statefuse.review._cells import read_id
 from statefuse.review._choices import UnclearError, keywords_of
 from statefuse.review._marks import Mark, read_marks
-from statefuse.sync._receiver import Progress
+from statefuse.session import session_of
+from statefuse.values import Progress, clean_optional_text
 
 APPLIED_BEFORE = "it was applied before"
 
@@ -49,7 +48,7 @@ def apply_worksheet(
         FormatError: The file is not a worksheet, or is of a newer format. Nothing was written.
         UsageError: The file is missing or cannot be read.
     """
-    check_memory(memory)
+    session_of(memory)
     check_encoding(encoding)
     check_progress(progress)
     actor_id = clean_optional_text(actor_id, "actor_id")
@@ -62,7 +61,7 @@ def apply_worksheet(
             problem = "its id is missing or damaged; fill in a row that was exported"
             skipped.append(Mistake("", mark.key, problem, mark.row))
 
-    conflicts = memory._config.reader().conflicts_by_id({conflict_id for conflict_id, _ in marked})
+    conflicts = session_of(memory).reader.conflicts_by_id({conflict_id for conflict_id, _ in marked})
     decisions = []
     for (conflict_id, version), marks in marked.items():
         conflict = conflicts.get(conflict_id)

@@ -7,20 +7,16 @@ from urllib.parse import quote
 import msgspec
 
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.materialize._fold import by_id
-from statefuse.ops._bodies import EvidenceBody, RunEventBody
-from statefuse.ops._codec import Entry, hash_idempotency_key
-from statefuse.ops._header import EVIDENCE, RUN_EVENT, SOURCE, Role
-from statefuse.ops._keys import stream_of
-from statefuse.ops._records import RunEvent
-from statefuse.ops._values import clean_optional_text
-from statefuse.reads._lookup import clean_short_id
+from statefuse.log import NEVER, Snapshot
+from statefuse.materialize import by_id
+from statefuse.ops import Entry, Role, hash_idempotency_key, stream_of
+from statefuse.ops.kinds import EVIDENCE, RUN_EVENT, SOURCE, EvidenceBody, RunEvent, RunEventBody
+from statefuse.reads import clean_short_id
 from statefuse.runs._kinds import FORK, RESOLUTION
 from statefuse.runs._lines import Tree, name_of, seq_of
-from statefuse.stores._rows import NEVER
-from statefuse.stores._snapshot import Snapshot
-from statefuse.wording._phrases import short
-from statefuse.writes._draft import Draft, key_collision, link, same_content
+from statefuse.values import clean_optional_text
+from statefuse.wording import short
+from statefuse.writes import Draft, key_collision, link, same_content
 
 
 class Last(msgspec.Struct):

@@ -1,12 +1,11 @@
 """What erasing a stream takes."""
 
 from statefuse.errors import ConflictError
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._keys import stream_of
+from statefuse.log import Snapshot
+from statefuse.ops import Entry, stream_of
+from statefuse.ops.kinds import RUN_EVENT
 from statefuse.runs._lines import name_of
-from statefuse.stores._snapshot import Snapshot
-from statefuse.wording._descriptions import first_few
+from statefuse.wording import first_few
 
 
 def events_to_erase(log: Snapshot, topic: str, *, with_forks: bool) -> dict[bytes, Entry]:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.ops._keys import clean_name
-from statefuse.ops._times import parse_iso
-from statefuse.ops._values import clean_mapping
+from statefuse.values import clean_mapping, clean_name, parse_iso
 
 MESSAGE = "message"
 STATE = "state"

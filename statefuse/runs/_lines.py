@@ -6,16 +6,12 @@ An event replaces the one that it follows. So the ends of a stream are its live 
 from collections.abc import Collection, Iterator, Sequence
 
 from statefuse.errors import ConflictError, DataError
-from statefuse.materialize._fold import by_id
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._keys import is_stream, stream_of
-from statefuse.ops._records import preceding
+from statefuse.log import Backend, Snapshot, windows
+from statefuse.materialize import by_id
+from statefuse.ops import Entry, is_stream, stream_of
+from statefuse.ops.kinds import RUN_EVENT, preceding
 from statefuse.runs._kinds import MARKERS
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, windows
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import short
+from statefuse.wording import first_few, short
 
 
 def name_of(topic: str) -> str:

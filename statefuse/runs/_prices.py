@@ -9,8 +9,8 @@ import msgspec
 from statefuse._yaml import Node, at, document, fields_of
 from statefuse.errors import ValidationError
 from statefuse.runs._kinds import MODEL_CALL, TOOL_CALL
-from statefuse.stores._files import StorePath
-from statefuse.trust._settings import read_settings
+from statefuse.stores import StorePath
+from statefuse.trust import read_settings
 
 FORMAT = 1
 

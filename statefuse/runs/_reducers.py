@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from statefuse.errors import UsageError
-from statefuse.ops._records import RunEvent
+from statefuse.ops.kinds import RunEvent
 from statefuse.runs._kinds import MESSAGE, STATE
-from statefuse.wording._phrases import short
+from statefuse.wording import short
 
 State = dict[str, Any]
 Reducer = Callable[[State, RunEvent], State | None]

@@ -7,20 +7,20 @@ from datetime import datetime
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import Progress, check_memory, check_progress
-from statefuse.history._points import Point, position_of
+from statefuse.formats import check_progress
+from statefuse.log import topics_under
 from statefuse.memory import Memory
-from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._keys import clean_name, stream_of, topic_prefix
-from statefuse.ops._records import RunEvent, run_event_of
+from statefuse.ops import stream_of, topic_prefix
+from statefuse.ops.kinds import RUN_EVENT, RunEvent, run_event_of
 from statefuse.runs._kinds import MODEL_CALL, TOOL_CALL
 from statefuse.runs._lines import Tree
 from statefuse.runs._prices import Price, PriceList
 from statefuse.runs._reducers import BUILT_IN, Reducer
 from statefuse.runs._stream import Setting, Stream
 from statefuse.runs._usage import Usage, usage_of
-from statefuse.stores._files import StorePath
-from statefuse.stores._snapshot import topics_under
+from statefuse.session import Point, position_of, session_of
+from statefuse.stores import StorePath
+from statefuse.values import Progress, clean_name
 
 
 class StreamInfo(msgspec.Struct, frozen=True):
@@ -46,7 +46,7 @@ class Runs:
     def __init__(
         self, memory: Memory, *, prices: StorePath | None = None, as_of: Point | None = None
     ) -> None:
-        check_memory(memory)
+        session_of(memory)
         position = None if as_of is None else position_of(memory.store, as_of, "as_of")
         self._setting = Setting(memory, position, dict(BUILT_IN), PriceList())
         if not isinstance(prices, str | os.PathLike | None):

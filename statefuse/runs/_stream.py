@@ -6,12 +6,10 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
+from statefuse.log import Snapshot
 from statefuse.memory import Memory
-from statefuse.ops._bodies import RunEventBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._keys import clean_name, stream_topic
-from statefuse.ops._records import RunEvent, run_event_of
-from statefuse.ops._values import clean_text
+from statefuse.ops import Entry, stream_topic
+from statefuse.ops.kinds import RunEvent, RunEventBody, run_event_of
 from statefuse.runs import _appending
 from statefuse.runs._appending import Last, Placing, find_event
 from statefuse.runs._erasing import events_to_erase
@@ -20,10 +18,10 @@ from statefuse.runs._lines import Tree, name_of, seq_of
 from statefuse.runs._prices import PriceList
 from statefuse.runs._reducers import Reducer, State, fold
 from statefuse.runs._usage import Usage, usage_of
-from statefuse.stores._snapshot import Snapshot
-from statefuse.upkeep._erasure import ErasureReport, erase
-from statefuse.upkeep._selection import Selection
-from statefuse.wording._phrases import clipped, spelled
+from statefuse.session import session_of
+from statefuse.upkeep import ErasureReport, Selection, erase
+from statefuse.values import clean_name, clean_text
+from statefuse.wording import clipped, spelled
 
 Step = int | str | RunEvent
 
@@ -41,7 +39,9 @@ class Setting(msgspec.Struct, frozen=True):
     def log(self) -> Snapshot:
         """Return the log to read."""
         return (
-            self.memory._writer.log() if self.position is None else Snapshot(self.memory.store, self.position)
+            session_of(self.memory).writer.log()
+            if self.position is None
+            else Snapshot(self.memory.store, self.position)
         )
 
 
@@ -87,7 +87,7 @@ class Stream:
         body = RunEventBody(self.agent, self.thread, 1, *clean_event(kind, data), attachment)
         placing = Placing(after, expected_seq, self._last)
         return run_event_of(
-            self._writable()._writer.run(_appending.append, self._topic, body, placing, idempotency_key)
+            session_of(self._writable()).write(_appending.append, self._topic, body, placing, idempotency_key)
         )
 
     @property
@@ -119,20 +119,20 @@ class Stream:
     def fork(self, thread: str, *, at: Step | None = None, agent: str | None = None) -> "Stream":
         """Start a new stream that shares this one's events up to a step, by default the last."""
         forked = Stream(self._setting, self.namespace, self.agent if agent is None else agent, thread)
-        self._writable()._writer.run(_appending.fork, self._event(at, "at"), forked._topic)
+        session_of(self._writable()).write(_appending.fork, self._event(at, "at"), forked._topic)
         return forked
 
     def resolve(self, keep: str | RunEvent, *, reason: str = "", actor_id: str | None = None) -> RunEvent:
         """Go on with the line of one head, or of one that was set aside. The others stay in `history`."""
         given = {"reason": reason, "actor_id": actor_id}
         data = {name: clean_text(text, name) for name, text in given.items() if text not in ("", None)}
-        return run_event_of(self._writable()._writer.run(_appending.resolve, self._topic, keep, data))
+        return run_event_of(session_of(self._writable()).write(_appending.resolve, self._topic, keep, data))
 
     def cite(self, step: Step, content: str | None = None, *, source_id: str | None = None) -> str:
         """Record an event as evidence, and return the evidence's id. `content` is by default its data."""
         event = self._event(step, "step")
         quoted = clipped(spelled(event.content().data), _QUOTED) if content is None else content
-        return self._writable()._writer.run(_appending.cite, event, quoted, source_id)
+        return session_of(self._writable()).write(_appending.cite, event, quoted, source_id)
 
     def erase(self, *, reason: str = "", with_forks: bool = False, dry_run: bool = False) -> ErasureReport:
         """Remove the events that this replica holds, and the evidence that cites them, here and on peers.
@@ -141,14 +141,14 @@ class Stream:
             ConflictError: Another stream forked from this one, and `with_forks` does not say to erase it too.
         """
         memory = self._writable()
-        memory._writer.refuse_in_batch("erase")
+        session_of(memory).writer.refuse_in_batch("erase")
         return erase(
-            memory._writer,
+            session_of(memory).writer,
             Selection(lambda log: events_to_erase(log, self._topic, with_forks=with_forks)),
             reason,
             dry_run,
             None,
-            memory._clock.now(),
+            session_of(memory).clock.now(),
         )
 
     def _tree(self) -> Tree:

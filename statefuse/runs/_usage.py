@@ -5,8 +5,8 @@ from math import fsum
 
 import msgspec
 
-from statefuse.materialize._spans import grouped
-from statefuse.ops._records import RunEvent
+from statefuse._collections import grouped
+from statefuse.ops.kinds import RunEvent
 from statefuse.runs._kinds import CALLED, EXTRAS, MODEL_CALL, TOKENS, TOOL_CALL, field_of
 from statefuse.runs._prices import Price, PriceList
 

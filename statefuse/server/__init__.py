@@ -5,23 +5,27 @@ from typing import TYPE_CHECKING
 
 from statefuse._extras import require
 from statefuse.memory import Memory
-from statefuse.ops._records import RunEvent
-from statefuse.server._limits import Limits
-from statefuse.server._tenants import Tenant
+from statefuse.ops.kinds import RunEvent
+from statefuse.server._limits import MIB, Limits
+from statefuse.server._tenants import Tenant, load_tenants
 from statefuse.server._tokens import IssuedToken, TokenInfo, issue_token, list_tokens, revoke_token
+from statefuse.server.mcp._protocol import serve_stdio as serve_stdio
 from statefuse.server.mcp._sdk import require_mcp
-from statefuse.stores._files import StorePath
-from statefuse.trust._signing import SigningKey
+from statefuse.stores import StorePath
+from statefuse.trust import SigningKey
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
     from mcp.server.lowlevel import Server
 
-    from statefuse.policy._policy import PolicySource
-    from statefuse.recall import Embedder, Extractor
+    from statefuse.access import PolicySource
+    from statefuse.language import Embedder
+    from statefuse.recall import Extractor
     from statefuse.runs import Stream
+    from statefuse.server._running import HttpServer
 
 __all__ = [
+    "MIB",
     "IssuedToken",
     "Limits",
     "Tenant",
@@ -30,6 +34,7 @@ __all__ = [
     "create_mcp_server",
     "issue_token",
     "list_tokens",
+    "load_tenants",
     "revoke_token",
     "run_mcp_proxy",
 ]
@@ -110,3 +115,12 @@ def run_mcp_proxy(
     from statefuse.server.mcp._proxy import run_proxy
 
     run_proxy(stream, command, replay, step)
+
+
+def http_server(
+    app: "FastAPI", host: str, port: int, certificate: str | None, key: str | None
+) -> "HttpServer":
+    """Bind an application to an address, for the command line. Uvicorn is loaded only now."""
+    from statefuse.server._running import HttpServer
+
+    return HttpServer(app, host, port, certificate, key)

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route as AsgiRoute
 
 from statefuse.errors import FormatError, StateFuseError, SyncError
-from statefuse.formats._plain_json import plain
+from statefuse.formats import plain
 from statefuse.server._bodies import read_body
 from statefuse.server._caller import Caller
 from statefuse.server._events import EventStream, Tail
@@ -25,7 +25,8 @@ from statefuse.server._routes import ROUTES, Route
 from statefuse.server._shapes import NoQuery, TailQuery
 from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
 from statefuse.server.mcp._http import McpEndpoint
-from statefuse.sync._serving import serve_frame
+from statefuse.session import session_of
+from statefuse.sync import serve_frame
 
 _READY_SECONDS = 3
 _ENTRANCES = "/", "/console"
@@ -114,7 +115,7 @@ async def _sync(hub: Hub, request: Request) -> Response:
 def _answer(caller: Caller, frame: bytes) -> bytes:
     memory = caller.memory
     try:
-        return serve_frame(memory.store, caller.access, frame, memory._clock.now)
+        return serve_frame(memory.store, caller.access, frame, session_of(memory).clock.now)
     except FormatError as error:
         if memory.store.location in str(error):  # It is the store's format, and not the frame's.
             raise

@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from statefuse.access import Screen, Visibility
 from statefuse.errors import AccessError
-from statefuse.materialize._results import Conflict
+from statefuse.materialize import Conflict
 from statefuse.memory import Memory
-from statefuse.ops._codec import hash_idempotency_key, parse_id
-from statefuse.ops._keys import clean_name
-from statefuse.policy._policy import Verdict
-from statefuse.policy._screen import Screen
+from statefuse.ops import hash_idempotency_key, parse_id
 from statefuse.recall import Recall
 from statefuse.server._log import Log
 from statefuse.server._problems import not_found, report
 from statefuse.server._tokens import access_of
-from statefuse.sync._access import Access
-from statefuse.trust._grants import covers
+from statefuse.sync import Access
+from statefuse.trust import covers
+from statefuse.values import clean_name
 
 ROOT = "root"
 
@@ -89,7 +88,7 @@ class Caller:
         known = self.access.known(self.memory.store, named) if named else set()
         verdicts = self.screen().verdicts(known)
         for op_id in named:
-            if verdicts.get(op_id, Verdict.DENY) is Verdict.DENY:
+            if verdicts.get(op_id, Visibility.DENY) is Visibility.DENY:
                 raise not_found(field, f"op {op_id.hex()}")
 
     def sees(self, conflict: Conflict) -> bool:

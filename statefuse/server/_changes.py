@@ -5,14 +5,14 @@ from threading import Lock
 
 import msgspec
 
-from statefuse.materialize._results import ConflictStatus
+from statefuse.log import Backend, digest_at, header_of, windows
+from statefuse.materialize import ConflictStatus
 from statefuse.memory import Memory
-from statefuse.ops._keys import ClaimKey
-from statefuse.reads._feed import change_between
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import digest_at, header_of, windows
-from statefuse.sync._filtering import visible
-from statefuse.trust._grants import Scope
+from statefuse.ops import ClaimKey
+from statefuse.reads import change_between
+from statefuse.session import session_of
+from statefuse.sync import visible
+from statefuse.trust import Scope
 
 ITEMS_PER_EVENT = 100
 
@@ -76,7 +76,7 @@ class Changes:
         stretch = after, digest_at(store, upto), store.head().generation  # An erasure starts a generation.
         with self._lock:
             if self._latest[0] != stretch:
-                change = change_between(store, memory._config.reader(), after, upto)
+                change = change_between(session_of(memory).reader, after, upto)
                 items: list[_Item] = [({key.namespace}, key) for key in change.keys]
                 for each in change.new_conflicts:
                     homes = {claim.key.namespace for claim in each.candidates}

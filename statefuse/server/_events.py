@@ -9,13 +9,13 @@ from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
 from statefuse.errors import StateFuseError
-from statefuse.formats._plain_json import plain
+from statefuse.formats import plain
+from statefuse.log import digest_at
 from statefuse.server._caller import Caller
 from statefuse.server._changes import concerns
 from statefuse.server._problems import report
 from statefuse.server._watcher import wait
-from statefuse.stores._snapshot import digest_at
-from statefuse.sync._veil import Veil
+from statefuse.sync import Veil
 
 HEARTBEAT_SECONDS = 10.0
 _RECHECK_SECONDS = 1.0

@@ -7,7 +7,7 @@ from hmac import compare_digest
 
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
-from statefuse.runs._prices import PriceList
+from statefuse.runs import PriceList
 from statefuse.server._caller import ROOT, Caller
 from statefuse.server._limits import REMEMBERED_CLIENTS, Buckets, Limits
 from statefuse.server._log import Log
@@ -15,8 +15,8 @@ from statefuse.server._problems import Refusal, too_many
 from statefuse.server._recalling import Recalling
 from statefuse.server._tenants import Tenant, clean_label
 from statefuse.server._tokens import access_of, fingerprint
-from statefuse.sync._access import RIGHTS, Access
-from statefuse.trust._signing import signing_key_of
+from statefuse.sync import RIGHTS, Access
+from statefuse.trust import signing_key_of
 
 
 class Hub:

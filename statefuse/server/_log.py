@@ -9,18 +9,16 @@ from threading import Lock
 from typing import ParamSpec, TypeVar
 
 from statefuse.errors import StateFuseError, StoreError
+from statefuse.log import Head
 from statefuse.memory import Memory
 from statefuse.recall import Recall
-from statefuse.runs._prices import PriceList
+from statefuse.runs import PriceList
 from statefuse.server._changes import Changes
 from statefuse.server._recalling import Recalling, ScopedRecall
 from statefuse.server._tenants import Tenant
 from statefuse.server._watcher import Watcher
-from statefuse.stores._notes import REPLICA_NAME
-from statefuse.stores._rows import Head
-from statefuse.trust._grants import Scope
-from statefuse.trust._signing import SigningKey
-from statefuse.writes._writer import remember_replica_id
+from statefuse.session import session_of, with_session
+from statefuse.trust import Scope, SigningKey
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -43,7 +41,6 @@ class Log:
         self.region = tenant.region
         self.watcher = Watcher(self.head, lambda: self.memory.store)
         self.changes = Changes()
-        self.author = lru_cache(maxsize=1_000)(self._new_author)
         self.recalling = recalling
         self.prices = prices or PriceList()
         self.recall = lru_cache(maxsize=1_000)(self._new_recall)
@@ -78,25 +75,13 @@ class Log:
                     raise StoreError(f"tenant {self.name}: {error}") from error
             return self._memory
 
-    def _new_author(self, identity: str) -> Memory:
-        """Return a memory on the same store to write with. Reading through it would build another index."""
-        memory = self.memory
-        if identity == memory.replica_id and self._signing_key is None:
-            return memory
-        if memory.store.note(*REPLICA_NAME) is None:  # Or the store would take its first client's name.
-            remember_replica_id(memory.store, memory.replica_id)
-        return Memory(
-            memory.store,
-            replica_id=identity,
-            predicate_registry=memory._config._registry,
-            signing_key=self._signing_key,
-        )
-
-    def reviewer(self, identity: str) -> Memory:
+    def author(self, identity: str) -> Memory:
         """Return a memory that reads through the shared index, and writes under an identity."""
-        both = copy(self.memory)
-        both._writer = self.author(identity)._writer
-        return both
+        session = copy(session_of(self.memory))
+        session.writer = session.writer.named(identity, self._signing_key)
+        return with_session(self.memory, session)
+
+    reviewer = author
 
     def _new_recall(self, caller: str, namespaces: Scope, own_name: str) -> Recall:
         # It is the server that vouches for a receipt, so a token needs no right to write.

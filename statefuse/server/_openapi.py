@@ -7,7 +7,7 @@ from typing import Any, get_args
 import msgspec
 
 from statefuse._version import __version__
-from statefuse.ops._keys import ClaimKey
+from statefuse.ops import ClaimKey
 from statefuse.server._changes import ChangeEvent
 from statefuse.server._guard import OPEN_PATHS, REGION_HEADER
 from statefuse.server._problems import Problem

@@ -7,23 +7,16 @@ from itertools import chain, islice
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.formats._plain_json import OpEntry, op_entry
-from statefuse.materialize._fold import fold_keys
-from statefuse.materialize._results import Answer, Conflict, ConflictStatus
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import EVERYWHERE
-from statefuse.ops._codec import DECODE_ERRORS
-from statefuse.ops._keys import ClaimKey, key_topic, topic_key, topic_prefix
-from statefuse.ops._records import Source, record_of
-from statefuse.reads._answers import answer_of
-from statefuse.reads._query import Query, build_query
-from statefuse.reads._state import State
-from statefuse.reads._status import Status
-from statefuse.reads._view import View
+from statefuse.formats import OpEntry, op_entry
+from statefuse.log import Snapshot, topics_under
+from statefuse.materialize import EVERYWHERE, Answer, Conflict, ConflictStatus, fold_keys
+from statefuse.ops import DECODE_ERRORS, ClaimKey, key_topic, record_of, topic_key, topic_prefix
+from statefuse.ops.kinds import Source
+from statefuse.reads import IndexView, Query, State, Status, answer_of, build_query
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
 from statefuse.server._within import Within
-from statefuse.stores._snapshot import Snapshot, topics_under
+from statefuse.session import session_of
 
 
 def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
@@ -47,7 +40,7 @@ def read_answer(caller: Caller, key: ClaimKey, valid_at: str | None, context: sh
         return answer
     # A derivation can rest on another namespace, and must not tell what became of the claims there.
     log = Within(memory.store, caller.access.namespaces, memory.store.head().position)
-    rules = Rules(log, memory._config.reader().registered)
+    rules = session_of(memory).reader.rulebook.at(log)
     (fold,) = fold_keys(log, rules, [key_topic(*answer.key)])
     seen = answer_of(log, rules, fold, None, EVERYWHERE).unsupported
     return msgspec.structs.replace(answer, unsupported=[each for each in answer.unsupported if each in seen])
@@ -79,7 +72,7 @@ def list_conflicts(caller: Caller, query: shapes.ConflictQuery) -> list[Conflict
     caller.access.require("read", wanted.namespace)
     if query.source is not None:  # Hidden evidence hides its source.
         caller.require_unrestricted("filter by source")
-    view = caller.memory._config.reader().view()
+    view = session_of(caller.memory).reader.view()
     with caller.screen() as screen:
         end, is_limited = query.offset + query.limit, caller.access.namespaces is not None
         if not (is_limited or screen.hides):
@@ -88,7 +81,7 @@ def list_conflicts(caller: Caller, query: shapes.ConflictQuery) -> list[Conflict
         return list(islice(filter(None, map(screen.conflict, found)), query.offset, end))
 
 
-def _visible(caller: Caller, view: View, query: Query) -> Iterator[Conflict]:
+def _visible(caller: Caller, view: IndexView, query: Query) -> Iterator[Conflict]:
     """Yield a limited token's conflicts, namespace by namespace."""
     names = sorted(caller.access.namespaces or ()) if query.namespace is None else [query.namespace]
     found = chain.from_iterable(view.conflicts(msgspec.structs.replace(query, namespace=n)) for n in names)
@@ -104,7 +97,7 @@ def get_status(caller: Caller, _: shapes.NoQuery) -> Status | shapes.NamespaceSt
     memory, namespaces = caller.memory, caller.access.namespaces
     if namespaces is None:  # The addresses of the store's own peers are for its operator.
         return msgspec.structs.replace(memory.status(), peers=[])
-    view = memory._config.reader().view()
+    view = session_of(memory).reader.view()
     topics = chain.from_iterable(topics_under(memory.store, topic_prefix(name)) for name in namespaces)
     folds = view.folds(topic for topic in topics if topic_key(topic).subject)
     statuses = Counter(conflict.status for conflict in _visible(caller, view, Query()))

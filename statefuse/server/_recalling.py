@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from statefuse.language import Model
+from statefuse.access import Policy, policy_of
+from statefuse.language import Embedder, Model
+from statefuse.log import Snapshot
 from statefuse.memory import Memory
-from statefuse.policy._policy import Policy, policy_of
-from statefuse.recall import Embedder, Extractor, Recall
-from statefuse.recall._ingesting import extractor_of
+from statefuse.recall import Extractor, Recall, extractor_of
 from statefuse.server._within import visible_log
-from statefuse.stores._snapshot import Snapshot
-from statefuse.trust._grants import Scope
+from statefuse.trust import Scope
 
 
 class Recalling(NamedTuple):

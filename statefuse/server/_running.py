@@ -13,7 +13,7 @@ from statefuse.server._signals import on_stop_signals
 _GRACE_SECONDS = 2
 
 
-class Server(uvicorn.Server):
+class HttpServer(uvicorn.Server):
     """A server that listens as soon as it is made, at `url`. `run` serves until a signal or `should_exit`."""
 
     def __init__(self, app: FastAPI, host: str, port: int, cert: str | None, key: str | None) -> None:

@@ -2,8 +2,8 @@
 
 from msgspec.structs import asdict, replace
 
-from statefuse.materialize._results import Answer
-from statefuse.ops._records import Receipt
+from statefuse.materialize import Answer
+from statefuse.ops.kinds import Receipt
 from statefuse.recall import ContextPack, IngestReport, ingest
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller

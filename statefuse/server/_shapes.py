@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from statefuse.materialize._results import ConflictClass, ConflictStatus
-from statefuse.ops._bodies import ClaimKind
-from statefuse.ops._records import Evidence, PredicateRule, Source
-from statefuse.ops._times import ValidityInterval
+from statefuse.materialize import ConflictClass, ConflictStatus
+from statefuse.ops.kinds import ClaimKind, Evidence, PredicateRule, Source
+from statefuse.values import ValidityInterval
 
 Time = Annotated[str, Meta(description="ISO 8601; without a zone, UTC.")]
 Json = dict[str, Any]

@@ -10,8 +10,8 @@ import msgspec
 
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
-from statefuse.stores._opening import store_class
-from statefuse.trust._settings import parse_toml, read_settings
+from statefuse.stores import store_class
+from statefuse.trust import parse_toml, read_settings
 
 # They travel in tokens and headers.
 _LABEL = re.compile("[a-z0-9][a-z0-9_-]{0,62}")

@@ -11,15 +11,13 @@ from hmac import compare_digest
 import msgspec
 
 from statefuse.errors import ValidationError
+from statefuse.log import TOKENS, Backend, Commit, notes_in
 from statefuse.memory import Memory
-from statefuse.ops._codec import DECODE_ERRORS
-from statefuse.ops._keys import clean_name
+from statefuse.ops import DECODE_ERRORS
 from statefuse.server._tenants import clean_label
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import TOKENS, notes_in
-from statefuse.stores._rows import Commit
-from statefuse.sync._access import RIGHTS, Access
-from statefuse.writes._links import clean_namespaces
+from statefuse.sync import RIGHTS, Access
+from statefuse.values import clean_name
+from statefuse.writes import clean_namespaces
 
 _VERSION = 1
 _TOKEN = re.compile(r"(?:[^.]+\.)?sf_([0-9a-f]{12})_[0-9a-f]{64}")

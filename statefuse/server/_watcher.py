@@ -6,9 +6,8 @@ from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from statefuse.errors import StateFuseError
-from statefuse.stores import OpStore
-from statefuse.stores._rows import Head
-from statefuse.stores._waiting import heads
+from statefuse.log import Head
+from statefuse.stores import OpStore, heads
 
 _RETRY_SECONDS = 1
 _RECHECK_SECONDS = 5  # A listening connection can die in silence.

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from statefuse.ops._codec import Entry
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Row
-from statefuse.stores._snapshot import Snapshot
-from statefuse.trust._grants import Scope
+from statefuse.log import Backend, Row, Snapshot
+from statefuse.ops import Entry
+from statefuse.trust import Scope
 
 
 class Within(Snapshot):

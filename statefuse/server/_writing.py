@@ -8,21 +8,18 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._results import Conflict
-from statefuse.ops._keys import clean_topic
+from statefuse.log import Commit, Snapshot, homes_of
+from statefuse.materialize import Conflict, active_claims
+from statefuse.ops import clean_topic
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
 from statefuse.server._problems import not_found
 from statefuse.server._shapes import Written
-from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot
-from statefuse.stores._trusting import homes_of
-from statefuse.upkeep import _erasure
-from statefuse.upkeep._erasure import ErasureReport
-from statefuse.upkeep._selection import Ops, selection_of
-from statefuse.writes import _resolutions
-from statefuse.writes._resolutions import Choice, Unset
+from statefuse.session import session_of
+from statefuse.upkeep import ErasureReport, Ops, selection_of
+from statefuse.upkeep import erase as erase_selection
+from statefuse.writes import Choice, Unset, target_of
+from statefuse.writes import resolve as write_resolution
 
 
 def _arguments(caller: Caller, request: shapes.Write) -> dict[str, Any]:
@@ -106,13 +103,13 @@ def resolve(caller: Caller, request: shapes.Decision) -> Written:
         request.metadata,
         caller.scoped(request.idempotency_key),
     )
-    writer = caller.author._writer
+    writer = session_of(caller.author).writer
     find = partial(find_conflict, caller)
-    target = _resolutions.target_of(writer.reading(), request.conflict_id, choice.key, find)
+    target = target_of(writer.reading(), request.conflict_id, choice.key, find)
     caller.access.require("resolve", target.namespace)
     caller.require_readable(target.candidate_ids)
     with writer.together() as draft:
-        return Written(_resolutions.resolve(draft, target, choice))
+        return Written(write_resolution(draft, target, choice))
 
 
 def find_conflict(caller: Caller, conflict_id: str) -> Conflict:
@@ -131,13 +128,13 @@ def erase(caller: Caller, request: shapes.EraseRequest) -> ErasureReport:
     namespace = None if request.namespace is None else caller.namespace("erase", request.namespace)
     selection = selection_of(namespace, request.subject, request.claim_ids, request.source)
     caller.check_known(request.claim_ids, "claim_ids")
-    return _erasure.erase(
-        caller.author._writer,
+    return erase_selection(
+        session_of(caller.author).writer,
         msgspec.structs.replace(selection, find=partial(_erasable, caller, selection.find)),
         request.reason,
         request.dry_run,
         caller.scoped(request.idempotency_key, namespace),
-        caller.memory._clock.now(),
+        session_of(caller.memory).clock.now(),
         within=caller.access.namespaces,
     )
 

@@ -6,18 +6,29 @@ import msgspec
 
 from statefuse._version import __version__
 from statefuse.errors import CorruptionError, OpCollisionError, StateFuseError, ValidationError
-from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.ops._op import Op, entry_of
-from statefuse.stores import _quarantine
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import BRANCHES, QUARANTINE, REFUSED_UNDER, Notes
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit
-from statefuse.stores._screening import Unit, screen, verified
-from statefuse.stores._shelving import Shelves, best_copies
-from statefuse.stores._snapshot import by_weight
-from statefuse.stores._trusting import trust_of, trust_or_nobody
-from statefuse.trust._signing import check_signature
+from statefuse.log import (
+    BRANCHES,
+    QUARANTINE,
+    REFUSED,
+    REFUSED_UNDER,
+    Backend,
+    Commit,
+    Notes,
+    Shelves,
+    Unit,
+    best_copies,
+    by_weight,
+    plan,
+    quarantined_batch,
+    quarantined_batches,
+    screen,
+    trust_of,
+    trust_or_nobody,
+    verified,
+)
+from statefuse.ops import Op, entry_of
+from statefuse.trust import check_signature
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS
 
 _SETTLE_BYTES = 1024 * 1024
 
@@ -57,7 +68,7 @@ def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: boo
         # What was refused stays so until the version or the trust file changes, or an erasure clears this.
         terms = __version__.encode() + (trust.fingerprint if trust else b"")
         refused = thorough or store.note(*REFUSED_UNDER) != terms
-        if refused and store.notes(QUARANTINE, _quarantine.REFUSED, 1):
+        if refused and store.notes(QUARANTINE, REFUSED, 1):
             generation = store.head().generation
             results = [_retry(store, keys, now, by_id) for keys in _chunks(store, refused=True)]
             with store.transaction():
@@ -86,7 +97,7 @@ def _chunks(store: Backend, *, refused: bool) -> Iterator[list[bytes]]:
     # Newest first, as an op without its body waits for a later one.
     sized = (
         (key, sum(len(each.op.header) + len(each.op.body or b"") + 100 for each in batch))
-        for key, batch in _quarantine.batches(store, refused=refused)
+        for key, batch in quarantined_batches(store, refused=refused)
     )
     return by_weight(sized, _SETTLE_BYTES)
 
@@ -94,7 +105,7 @@ def _chunks(store: Backend, *, refused: bool) -> Iterator[list[bytes]]:
 def _retry(store: Backend, keys: list[bytes], now: int, copies: Mapping[bytes, Op]) -> tuple[int, bool]:
     """Return how many ops were admitted, and whether any moved to where it may meet the rest of its batch."""
     with store.transaction():
-        saved = {key: batch for key in keys if (batch := _quarantine.read(store, key))}
+        saved = {key: batch for key in keys if (batch := quarantined_batch(store, key))}
         units = {}
         for key, batch in saved.items():
             ops = [each.op for each in batch]

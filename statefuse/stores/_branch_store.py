@@ -9,16 +9,24 @@ import msgspec
 from msgspec.structs import replace
 
 from statefuse.errors import CorruptionError, FormatError, StoreError, StoreNotFoundError
-from statefuse.ops._codec import DECODE_ERRORS, digest, encode
-from statefuse.ops._keys import clean_name
-from statefuse.ops._op import Op, entry_of
-from statefuse.stores._backend import Backend
+from statefuse.log import (
+    BRANCH_NOTES,
+    BRANCH_OPS,
+    BRANCHES,
+    Backend,
+    Commit,
+    Head,
+    Notes,
+    Outline,
+    Row,
+    digest_at,
+    notes_in,
+    plan,
+)
+from statefuse.ops import DECODE_ERRORS, Op, digest, encode, entry_of
 from statefuse.stores._contract import OpStore
 from statefuse.stores._layered import Layers
-from statefuse.stores._notes import BRANCH_NOTES, BRANCH_OPS, BRANCHES, Notes, notes_in
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit, Head, Outline, Row
-from statefuse.stores._snapshot import digest_at
+from statefuse.values import clean_name
 
 logger = logging.getLogger("statefuse")
 
@@ -209,6 +217,9 @@ class BranchStore(OpStore):
 
     def _sort_key(self, topic: str) -> str:
         return self.parent._sort_key(topic)
+
+    def op_format(self) -> int:
+        return max(super().op_format(), self.parent.op_format())
 
     def notes(self, space: str, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
         _, prefix = self.record.note_place(space, b"")

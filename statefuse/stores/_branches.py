@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from statefuse.errors import StoreLockedError
-from statefuse.ops._codec import digest
-from statefuse.stores._admission import settle
-from statefuse.stores._backend import Backend
-from statefuse.stores._branch_store import FORMAT, BranchRecord, BranchStore, branch_record, branch_records
-from statefuse.stores._losses import losses_of
-from statefuse.stores._memory import InMemoryStore
-from statefuse.stores._notes import (
+from statefuse.log import (
     BRANCH_NOTES,
     BRANCH_OPS,
     BRANCHES,
@@ -20,13 +14,20 @@ from statefuse.stores._notes import (
     DROPPED_BRANCH,
     REPLICA_NAME,
     TRUST_FILE,
+    Backend,
+    Commit,
     Notes,
+    Snapshot,
+    digest_at,
+    held_members,
     notes_in,
+    plan,
 )
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit
-from statefuse.stores._screening import held_members
-from statefuse.stores._snapshot import Snapshot, digest_at
+from statefuse.ops import digest
+from statefuse.stores._admission import settle
+from statefuse.stores._branch_store import FORMAT, BranchRecord, BranchStore, branch_record, branch_records
+from statefuse.stores._losses import losses_of
+from statefuse.stores._memory import InMemoryStore
 
 
 def create_branch(parent: Backend, name: str, base: int, now: int) -> BranchStore:
@@ -52,7 +53,7 @@ def _first_notes(parent: Backend, name: str, base: int, now: int, *, with_cursor
     return record.note() | {record.note_place(*place): value for place, value in inherited.items() if value}
 
 
-def drop_branch(parent: Backend, record: BranchRecord) -> None:
+def delete_branch(parent: Backend, record: BranchRecord) -> None:
     """Delete a branch, and those that it has."""
     with parent.transaction():
         notes: Notes = {(BRANCHES, digest(record.name.encode())): None, DROPPED_BRANCH: b"\1"}

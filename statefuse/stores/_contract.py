@@ -3,10 +3,9 @@
 from types import TracebackType
 from typing import TypeVar
 
-from statefuse.ops._clock import Clock
-from statefuse.ops._op import Op
+from statefuse.log import Backend
+from statefuse.ops import Clock, Op
 from statefuse.stores._admission import append_op
-from statefuse.stores._backend import Backend
 
 Store = TypeVar("Store", bound="OpStore")
 

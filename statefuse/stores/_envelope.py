@@ -9,13 +9,12 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError
-from statefuse.ops._bodies import Micros
-from statefuse.ops._codec import DECODE_ERRORS
-from statefuse.ops._op import Op
-from statefuse.stores._rows import Row
-from statefuse.trust._cipher import Cipher
+from statefuse.log import Row
+from statefuse.ops import DECODE_ERRORS, Op, decode_header
+from statefuse.ops.kinds import Micros
+from statefuse.trust import Cipher
 
-FORMAT = 1
+FORMAT = 2  # Only a line with an op of format 2 says so, to keep out a release that would pass over it.
 OPENING = b'{"statefuse":'
 # The checksum covers the bytes after it, so checking a line never means re-encoding it.
 _START = re.compile(rb'\{"statefuse":(\d{1,9}),(?:"sum":"([0-9a-f]{32})",)?')
@@ -80,6 +79,7 @@ def stored(row: Row) -> Stored:
 
 def seal(envelope: Envelope, cipher: Cipher | None = None) -> bytes:
     """Return the line for an envelope, with its newline."""
+    format = max((decode_header(op.header).format for op in envelope.ops), default=1)
     if cipher:
         outside = envelope.log, envelope.commit, envelope.arrived, envelope.digest
         envelope = Envelope(*outside, key=cipher.record, sealed=cipher.seal(_encode(envelope), b""))
@@ -87,7 +87,7 @@ def seal(envelope: Envelope, cipher: Cipher | None = None) -> bytes:
     # These are line breaks to some editors and to `str.splitlines`.
     for char in "\x85\u2028\u2029":
         content = content.replace(char.encode(), b"\\u%04x" % ord(char))
-    return b'%s%d,"sum":"%s",%s\n' % (OPENING, FORMAT, _checksum(content), content)
+    return b'%s%d,"sum":"%s",%s\n' % (OPENING, format, _checksum(content), content)
 
 
 def unseal(line: bytes) -> Envelope:
@@ -100,7 +100,7 @@ def unseal(line: bytes) -> Envelope:
     start = _START.match(line)
     if start and int(start[1]) > FORMAT:
         raise FormatError(f"is in JSONL format {int(start[1])}; upgrade statefuse to read it")
-    if not start or int(start[1]) != FORMAT or start[2] != _checksum(line[start.end() :]):
+    if not start or int(start[1]) < 1 or start[2] != _checksum(line[start.end() :]):
         raise CorruptionError("does not match its checksum")
     try:
         return _decode(line)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
-from statefuse.ops._op import entry_of
+from statefuse.log import EMPTY_DIGEST, KEY_RECORD, REPAIR, Commit, Row, plan
+from statefuse.ops import entry_of
 from statefuse.stores._connection import is_in_use
 from statefuse.stores._envelope import Envelope, decrypted, is_torn, resembles_envelope, seal, stored, unseal
 from statefuse.stores._files import (
@@ -26,12 +27,8 @@ from statefuse.stores._files import (
     sync_folder,
 )
 from statefuse.stores._memory import InMemoryStore
-from statefuse.stores._notes import KEY_RECORD
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import EMPTY_DIGEST, Commit, Row
 from statefuse.stores._sidecar import Sidecar
-from statefuse.stores._snapshot import REPAIR
-from statefuse.trust._cipher import Cipher, cipher_for, options_of, secret_of
+from statefuse.trust import Cipher, cipher_for, options_of, secret_of
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
-from statefuse.stores._backend import Backend
+from statefuse.log import NEVER, Backend, Commit, Outline, Row, outline_of
 from statefuse.stores._memory import InMemoryStore
-from statefuse.stores._rows import NEVER, Commit, Outline, Row, outline_of
 
 
 class Layers:

@@ -2,12 +2,9 @@
 
 import msgspec
 
-from statefuse.ops._header import CLAIM, ERASURE
-from statefuse.stores._backend import Backend
+from statefuse.log import NEVER, Backend, header_of, load_derived, save_derived, windows
+from statefuse.ops.kinds import CLAIM, ERASURE
 from statefuse.stores._branch_store import BranchStore
-from statefuse.stores._derived import load_derived, save_derived
-from statefuse.stores._rows import NEVER
-from statefuse.stores._snapshot import header_of, windows
 
 _SLOT = "losses 1"
 _SAVE_EVERY = 1_000

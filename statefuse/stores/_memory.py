@@ -10,9 +10,9 @@ from threading import RLock
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from statefuse.errors import StoreError
-from statefuse.ops._header import CLAIM
+from statefuse.log import NEVER, Commit, Head, Outline, Row, outline_of
+from statefuse.ops.kinds import CLAIM
 from statefuse.stores._contract import OpStore
-from statefuse.stores._rows import NEVER, Commit, Head, Outline, Row, outline_of
 
 P = ParamSpec("P")
 R = TypeVar("R")

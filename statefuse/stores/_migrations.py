@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 FIRST_FORMAT = 1
+LATER_OPS_FORMAT = 2  # The same tables, with ops of format 2 in them. So a step that breaks must take 3.
 
 
 class Migration(NamedTuple):

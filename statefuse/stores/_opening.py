@@ -13,7 +13,7 @@ from statefuse.stores._files import StorePath, beside, remove_store
 from statefuse.stores._jsonl import JsonlStore
 from statefuse.stores._postgres import PostgresStore
 from statefuse.stores._sqlite import SQLiteStore
-from statefuse.trust._cipher import Secret, options_of
+from statefuse.trust import Secret, options_of
 
 FileStore = SQLiteStore | JsonlStore
 

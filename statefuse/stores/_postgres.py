@@ -20,7 +20,7 @@ from statefuse.errors import (
 )
 from statefuse.stores._sessions import Pool, Session, local_settings
 from statefuse.stores._sql import SqlStore
-from statefuse.trust._cipher import secret_of
+from statefuse.trust import secret_of
 
 _SCRUB_WAIT_SECONDS = 5
 _ROWS_WORTH_A_COPY = 8
@@ -100,6 +100,11 @@ def _driver() -> Any:
     except ImportError as error:
         raise UsageError("PostgreSQL needs psycopg; in a checkout, run: pip install '.[postgres]'") from error
     return psycopg
+
+
+def postgres_location(url: str) -> str:
+    """Return the `location` of the store at a URL, without connecting."""
+    return _parse(url).location
 
 
 def _parse(url: object) -> _Address:

@@ -11,14 +11,14 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, StoreLockedError
-from statefuse.ops._op import Op
+from statefuse.log import KEY_RECORD, Notes
+from statefuse.ops import Op
 from statefuse.stores._envelope import decrypted, is_torn, resembles_envelope, unseal
 from statefuse.stores._files import not_a_store
 from statefuse.stores._jsonl import JsonlStore, lock_writer
-from statefuse.stores._notes import KEY_RECORD, Notes
 from statefuse.stores._opening import FileStore
 from statefuse.stores._vault import Vault
-from statefuse.trust._cipher import Secret, cipher_for
+from statefuse.trust import Secret, cipher_for
 
 
 class Stretch(msgspec.Struct):

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql import ClauseElement
 
-from statefuse.ops._op import Op
-from statefuse.stores._rows import Row
+from statefuse.log import Row
+from statefuse.ops import Op
 
 metadata = sa.MetaData()
 

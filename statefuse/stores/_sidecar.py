@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from statefuse.errors import CorruptionError
-from statefuse.ops._codec import DECODE_ERRORS
+from statefuse.ops import DECODE_ERRORS
 from statefuse.stores._memory import apply_rows
-from statefuse.trust._cipher import Cipher
+from statefuse.trust import Cipher
 
 Checkpoints = dict[str, dict[str, bytes]]
 

@@ -10,23 +10,30 @@ from threading import RLock
 from typing import Any
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError
-from statefuse.ops._bodies import LENIENT
-from statefuse.ops._codec import verify
-from statefuse.ops._header import CLAIM
-from statefuse.ops._op import Op
+from statefuse.log import (
+    INDEXED_KINDS,
+    KEY_RECORD,
+    OP_FORMAT,
+    Commit,
+    Head,
+    Outline,
+    Row,
+    by_weight,
+    is_plain,
+    outline_of,
+)
+from statefuse.ops import Op, verify
+from statefuse.ops.kinds import CLAIM, kinds_where
 from statefuse.stores._contract import OpStore
-from statefuse.stores._migrations import FIRST_FORMAT, migrate, newest_format, pending
-from statefuse.stores._notes import INDEXED_KINDS, KEY_RECORD
-from statefuse.stores._planning import is_plain
-from statefuse.stores._rows import Commit, Head, Outline, Row, outline_of
-from statefuse.stores._snapshot import by_weight
+from statefuse.stores._migrations import FIRST_FORMAT, LATER_OPS_FORMAT, migrate, newest_format, pending
 from statefuse.stores._vault import Vault
-from statefuse.trust._cipher import cipher_for
+from statefuse.trust import cipher_for
 
 # Lists are padded to one of these lengths, so that few statements are ever compiled.
 _LIST_SIZES = (1, 4, 16, 64, 250)
 _ROWS_PER_INSERT = 50
-_LATER_KINDS = " ".join(sorted(LENIENT)).encode()
+_LENIENT = kinds_where(lambda kind: kind.lenient)
+_LATER_KINDS = " ".join(sorted(_LENIENT)).encode()
 
 _row = partial(tuple.__new__, Row)
 _outline = partial(tuple.__new__, Outline)
@@ -74,7 +81,7 @@ class SqlStore(OpStore):
         found = self._run("SELECT format FROM statefuse_log")
         if len(found) != 1 or not isinstance(found[0][0], int):
             raise CorruptionError(f"{self.location}: the log's own record is damaged; repair the store")
-        if not FIRST_FORMAT <= found[0][0] <= newest_format():
+        if not FIRST_FORMAT <= found[0][0] <= max(newest_format(), LATER_OPS_FORMAT):
             raise FormatError(
                 f"{self.location} is in store format {found[0][0]}; upgrade statefuse to read it"
             )
@@ -111,8 +118,8 @@ class SqlStore(OpStore):
             self.write(Commit(notes={INDEXED_KINDS: _LATER_KINDS}))
 
     def _rows_of_later_kinds(self) -> Iterator[Row]:
-        (sql, constants), after = self._compiled("rows_of_kinds", len(LENIENT)), 0
-        while page := self._rows(self._run(sql, [*LENIENT, after, 16, *constants])):
+        (sql, constants), after = self._compiled("rows_of_kinds", len(_LENIENT)), 0
+        while page := self._rows(self._run(sql, [*_LENIENT, after, 16, *constants])):
             yield from page
             after = page[-1].position
 
@@ -321,6 +328,10 @@ class SqlStore(OpStore):
         """Drop the search index: every table whose name starts with `statefuse_search`."""
 
     def write(self, commit: Commit) -> None:
+        if OP_FORMAT in commit.notes:  # A release that cannot read these ops must not answer without them.
+            self._run(
+                f"UPDATE statefuse_log SET format = {LATER_OPS_FORMAT} WHERE format < {LATER_OPS_FORMAT}"
+            )
         commit = self._vault.seal_commit(commit) if self._vault else commit
         self._add_rows(commit)
         self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))

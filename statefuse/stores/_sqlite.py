@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from shutil import disk_usage
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
+from statefuse.log import REPAIR, Commit
 from statefuse.stores._files import (
     StorePath,
     beside,
@@ -18,11 +19,9 @@ from statefuse.stores._files import (
     remove_store,
     store_path,
 )
-from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import REPAIR
 from statefuse.stores._sql import SqlStore
 from statefuse.stores._wal import WalConnection
-from statefuse.trust._cipher import secret_of
+from statefuse.trust import secret_of
 
 _READER_SECONDS = 2.0  # How long the first try at a scrub waits for readers elsewhere.
 _RETRY_SECONDS = 60  # After a rewrite has failed.

@@ -3,10 +3,9 @@
 import msgspec
 
 from statefuse.errors import CorruptionError
-from statefuse.ops._keys import SEPARATOR
-from statefuse.stores._rows import Commit, Row
-from statefuse.stores._snapshot import REPAIR
-from statefuse.trust._cipher import Cipher
+from statefuse.log import REPAIR, Commit, Row
+from statefuse.ops import SEPARATOR
+from statefuse.trust import Cipher
 
 
 class Vault:

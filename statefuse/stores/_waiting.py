@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from threading import Event
 
-from statefuse.stores import OpStore
+from statefuse.log import Head
+from statefuse.stores._contract import OpStore
 from statefuse.stores._postgres import PostgresStore
-from statefuse.stores._rows import Head
 
 POLL_SECONDS = 0.015
 

@@ -5,11 +5,10 @@ from collections.abc import Collection
 import msgspec
 
 from statefuse.errors import AccessError
-from statefuse.ops._codec import digest
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import SUPPLIED, Notes
+from statefuse.log import SUPPLIED, Backend, Notes
+from statefuse.ops import digest
 from statefuse.sync._filtering import visible
-from statefuse.trust._grants import NOWHERE, Grant, covers
+from statefuse.trust import NOWHERE, Grant, covers
 
 RIGHTS = ("read", "write", "resolve", "erase")
 

@@ -12,9 +12,9 @@ from typing import BinaryIO
 import msgpack
 
 from statefuse.errors import CorruptionError, EncryptionError, FormatError
-from statefuse.stores._connection import is_in_use
+from statefuse.stores import is_in_use
 from statefuse.sync._messages import MAX_FRAME_BYTES
-from statefuse.trust._cipher import Secret, cipher_for
+from statefuse.trust import Secret, cipher_for
 
 FORMAT = 1
 OPENING = b"statefuse bundle\n"

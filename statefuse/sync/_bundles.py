@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from statefuse.errors import CorruptionError, SyncError, UsageError, ValidationError
-from statefuse.ops._op import Op
-from statefuse.stores._backend import Backend
-from statefuse.stores._connection import refuse_if_in_use
-from statefuse.stores._files import StorePath, os_errors, replacing, store_path
+from statefuse.log import Backend
+from statefuse.ops import Op
+from statefuse.stores import StorePath, os_errors, refuse_if_in_use, replacing, store_path
 from statefuse.sync._bundle_file import BundleWriter, is_bundle, read_records
 from statefuse.sync._channel import Channel
 from statefuse.sync._delivery import filter_of, open_push, push_of
 from statefuse.sync._filtering import sparing
 from statefuse.sync._messages import Push, from_frame, to_frame
-from statefuse.sync._receiver import Progress, Transfer
+from statefuse.sync._receiver import Transfer
 from statefuse.sync._sender import respond
 from statefuse.sync._sink import Part
 from statefuse.sync._store_sink import StoreSink
-from statefuse.trust._cipher import Secret
+from statefuse.trust import Secret
+from statefuse.values import Progress
 
 Bookmark = tuple[bytes, bytes]
 

@@ -8,9 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from statefuse.errors import SyncError, TooLargeError
-from statefuse.ops._header import HASH_BYTES, SALT_BYTES
-from statefuse.ops._keys import SEPARATOR
-from statefuse.ops._op import Op
+from statefuse.ops import HASH_BYTES, SALT_BYTES, SEPARATOR, Op
 from statefuse.sync._messages import MAX_FRAME_BYTES, UNIT, Delivery, Push, pack, unpack, unpack_ids
 
 P = TypeVar("P", bound=Push)

@@ -2,13 +2,9 @@
 
 from collections.abc import Collection
 
-from statefuse.ops._codec import DECODE_ERRORS, Entry, decode_header
-from statefuse.ops._header import ERASURE, Header, Role
-from statefuse.ops._op import Op
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Outline
-from statefuse.stores._snapshot import Snapshot, header_of
-from statefuse.stores._trusting import homes_of
+from statefuse.log import Backend, Outline, Snapshot, header_of, homes_of
+from statefuse.ops import DECODE_ERRORS, Entry, Header, Op, Role, decode_header
+from statefuse.ops.kinds import ERASURE
 
 # A claim cites evidence, which cites a source.
 _CITATION_DEPTH = 2

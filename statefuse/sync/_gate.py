@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from statefuse.errors import CorruptionError, FormatError
-from statefuse.ops._codec import authenticate
-from statefuse.ops._header import Header, Role
-from statefuse.ops._op import Op
-from statefuse.stores._backend import Backend
-from statefuse.stores._trusting import homes_of
+from statefuse.log import Backend, homes_of
+from statefuse.ops import Header, Op, Role, authenticate
 from statefuse.sync._access import Access
-from statefuse.trust._grants import Grant
+from statefuse.trust import Grant
 
 
 class Gate:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from statefuse.errors import AccessError, PeerUnavailableError, SyncError, TooLargeError, ValidationError
-from statefuse.ops._codec import DECODE_ERRORS
+from statefuse.ops import DECODE_ERRORS
 from statefuse.sync._messages import MAX_FRAME_BYTES
 
 if TYPE_CHECKING:

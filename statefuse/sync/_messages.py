@@ -14,9 +14,9 @@ import msgspec
 from msgspec import Meta
 
 from statefuse.errors import FormatError, SyncError, TooLargeError
-from statefuse.ops._header import ID_BYTES
-from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.stores._rows import NEVER
+from statefuse.log import NEVER
+from statefuse.ops import ID_BYTES
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS
 
 PROTOCOL = 1
 TAG_BYTES = 8

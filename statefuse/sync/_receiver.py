@@ -9,12 +9,8 @@ from typing import Annotated
 import msgspec
 
 from statefuse.errors import SyncError
-from statefuse.ops._codec import DECODE_ERRORS, digest, encode
-from statefuse.ops._keys import SEPARATOR
-from statefuse.ops._op import Op
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import EMPTY_DIGEST, NEVER
-from statefuse.stores._snapshot import by_weight
+from statefuse.log import EMPTY_DIGEST, NEVER, Backend, by_weight
+from statefuse.ops import DECODE_ERRORS, SEPARATOR, Op, digest, encode
 from statefuse.sync._channel import Channel, StaleCursorError
 from statefuse.sync._delivery import open_delivery
 from statefuse.sync._messages import (
@@ -35,9 +31,7 @@ from statefuse.sync._messages import (
 from statefuse.sync._reconciliation import missing_positions
 from statefuse.sync._sink import Sink
 from statefuse.sync._store_sink import StoreSink
-
-# Called with the work done and the work in all.
-Progress = Callable[[int, int], object]
+from statefuse.values import Progress
 
 PAGE_OPS = 5_000
 PAGE_BYTES = 4 * 1024 * 1024

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from statefuse.errors import SyncError
-from statefuse.ops._header import ID_BYTES
-from statefuse.stores._backend import Backend
+from statefuse.log import Backend
+from statefuse.ops import ID_BYTES
 from statefuse.sync._channel import Channel
 from statefuse.sync._messages import (
     MAX_ITEMS,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 
 from statefuse.errors import SyncError
-from statefuse.ops._op import Op
+from statefuse.ops import Op
 from statefuse.sync._channel import Channel
 from statefuse.sync._delivery import push_of
 from statefuse.sync._messages import (

@@ -3,13 +3,8 @@
 from collections.abc import Iterator
 
 from statefuse.errors import SyncError
-from statefuse.ops._codec import DECODE_ERRORS, decode_header
-from statefuse.ops._keys import SEPARATOR
-from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.ops._op import Op
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import Outline
-from statefuse.stores._snapshot import digest_at, windows
+from statefuse.log import Backend, Outline, digest_at, windows
+from statefuse.ops import DECODE_ERRORS, SEPARATOR, Op, decode_header
 from statefuse.sync._delivery import deliver
 from statefuse.sync._filtering import filtered_units
 from statefuse.sync._messages import (
@@ -32,6 +27,7 @@ from statefuse.sync._messages import (
     unpack_ranges,
 )
 from statefuse.sync._reconciliation import locate, split
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS
 
 _OUTLINES_PER_READ = 1_001  # One past a round batch, to see where it ends.
 _OPS_PER_READ = 250

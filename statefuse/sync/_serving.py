@@ -3,12 +3,8 @@
 from collections.abc import Callable
 
 from statefuse.errors import AccessError, SyncError
-from statefuse.ops._codec import digest
-from statefuse.ops._header import ID_BYTES
-from statefuse.ops._keys import SEPARATOR
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import EMPTY_DIGEST, NEVER
-from statefuse.stores._snapshot import digest_at
+from statefuse.log import EMPTY_DIGEST, NEVER, Backend, digest_at
+from statefuse.ops import ID_BYTES, SEPARATOR, digest
 from statefuse.sync import _sender
 from statefuse.sync._access import Access
 from statefuse.sync._delivery import deliver, filter_of, open_push

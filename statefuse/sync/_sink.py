@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 from typing import Protocol
 
-from statefuse.ops._op import Op
+from statefuse.ops import Op
 
 # The first id of a range, the one just past its last, and the fingerprint of those between.
 Part = tuple[bytes, bytes, bytes]

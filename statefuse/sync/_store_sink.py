@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Collection, Sequence, Set
 
-from statefuse.ops._codec import digest
-from statefuse.ops._op import Op
-from statefuse.stores import _quarantine
-from statefuse.stores._admission import finish_erasures, receive, settle
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import CURSORS, Notes
-from statefuse.stores._rows import Commit
-from statefuse.stores._screening import verified
-from statefuse.stores._trusting import trust_of
+from statefuse.log import (
+    CURSORS,
+    REFUSALS,
+    Backend,
+    Commit,
+    Notes,
+    missing_ops,
+    quarantined_batches,
+    trust_of,
+    verified,
+)
+from statefuse.ops import Op, digest
+from statefuse.stores import finish_erasures, receive, settle
 from statefuse.sync._filtering import sparing
 from statefuse.sync._reconciliation import fingerprint
 from statefuse.sync._sink import Part
@@ -63,7 +67,7 @@ class StoreSink:
 
     def settle(self, copies: Sequence[Op], source: str | None = None) -> list[bytes]:
         self._applied += settle(self._store, self._now(), copies)
-        return _quarantine.wanted(self._store, source)
+        return missing_ops(self._store, source)
 
     def finish(self, *, complete: bool) -> tuple[int, int]:
         if not complete:
@@ -71,6 +75,6 @@ class StoreSink:
         if not self._quarantined:
             return self._applied, 0
         # Until the last page, an op that only waits may yet be joined by what it waits for.
-        batches = (batch for _, batch in _quarantine.batches(self._store))
-        final = (b for b in batches if complete or any(each.hold in _quarantine.REFUSALS for each in b))
+        batches = (batch for _, batch in quarantined_batches(self._store))
+        final = (b for b in batches if complete or any(each.hold in REFUSALS for each in b))
         return self._applied, len({each.op.id for batch in final for each in batch} & self._quarantined)

@@ -5,12 +5,9 @@ import struct
 from contextlib import suppress
 
 from statefuse.errors import CorruptionError
-from statefuse.ops._header import HASH_BYTES
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import REPLICA
-from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import digest_at
-from statefuse.trust._cipher import KEY_BYTES, Cipher
+from statefuse.log import REPLICA, Backend, Commit, digest_at
+from statefuse.ops import HASH_BYTES
+from statefuse.trust import KEY_BYTES, Cipher
 
 _KEY = REPLICA, b"cursor key"
 _POINT = struct.Struct(f">Q{HASH_BYTES}s")

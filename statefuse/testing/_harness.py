@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from statefuse.stores import OpStore, Row
+from statefuse.log import Row
+from statefuse.stores import OpStore
 from statefuse.testing._sample import write_sample
 
 Opener = Callable[[], OpStore]

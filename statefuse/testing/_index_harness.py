@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from statefuse import Memory
 from statefuse.integrations import Adapter, AsyncAdapter, Item, ProjectionService
+from statefuse.memory import Memory
 
 Run = Callable[[Any], Any]
 

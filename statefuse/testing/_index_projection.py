@@ -2,7 +2,6 @@
 
 import pytest
 
-from statefuse import Memory, ValidityInterval
 from statefuse.integrations import (
     Adapter,
     AsyncAdapter,
@@ -12,7 +11,9 @@ from statefuse.integrations import (
     ProjectionService,
     SearchRequest,
 )
+from statefuse.memory import Memory
 from statefuse.testing._index_harness import Crash, Index, IndexHarness, Run
+from statefuse.values import ValidityInterval
 
 CITY, DEADLINE = "office city: Ghent", "launch deadline: 2026-04-10"
 

@@ -1,9 +1,9 @@
 """The checks of the methods that find rows. Numbers are positions in the sample log."""
 
-from statefuse.ops._bodies import ClaimBody
-from statefuse.ops._header import ID_BYTES, Role
-from statefuse.ops._op import Op
-from statefuse.stores import NEVER, OpStore, Row
+from statefuse.log import NEVER, Row
+from statefuse.ops import ID_BYTES, Op, Role
+from statefuse.ops.kinds import ClaimBody
+from statefuse.stores import OpStore
 from statefuse.testing._harness import Harness
 from statefuse.testing._sample import (
     ABSENT,

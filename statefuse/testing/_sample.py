@@ -18,19 +18,20 @@ position  kind            topic   notable for
 from collections.abc import Iterable
 from typing import Any
 
-from statefuse.ops._bodies import (
-    Body,
-    ClaimBody,
-    EvidenceBody,
-    PredicateRuleBody,
-    RetractionBody,
-    SourceBody,
+from statefuse.log import Commit, Outline, Row, plan
+from statefuse.ops import (
+    ID_BYTES,
+    SALT_BYTES,
+    Entry,
+    Role,
+    build_op,
+    hash_idempotency_key,
+    key_topic,
+    rule_topic,
+    time_bytes,
 )
-from statefuse.ops._codec import Entry, build_op, hash_idempotency_key, time_bytes
-from statefuse.ops._header import ID_BYTES, SALT_BYTES, Role
-from statefuse.ops._keys import key_topic, rule_topic
-from statefuse.stores import Commit, OpStore, Outline, Row
-from statefuse.stores._planning import plan
+from statefuse.ops.kinds import Body, ClaimBody, EvidenceBody, PredicateRuleBody, RetractionBody, SourceBody
+from statefuse.stores import OpStore
 
 TIME = 1_750_000_000_000_000
 ABSENT = b"\x01" * ID_BYTES

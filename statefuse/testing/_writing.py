@@ -7,7 +7,8 @@ from time import sleep
 import pytest
 
 from statefuse.errors import StoreError
-from statefuse.stores import NEVER, Commit, OpStore
+from statefuse.log import NEVER, Commit
+from statefuse.stores import OpStore
 from statefuse.testing._harness import Harness, Opener
 from statefuse.testing._reading import Log
 from statefuse.testing._sample import (

@@ -8,8 +8,8 @@ from unicodedata import normalize
 import msgspec
 
 from statefuse.errors import CorruptionError, EncryptionError, FormatError, ValidationError
-from statefuse.ops._codec import DECODE_ERRORS, encode
-from statefuse.ops._values import clean_text
+from statefuse.ops import DECODE_ERRORS, encode
+from statefuse.values import clean_text
 
 FORMAT = 1
 KEY_BYTES = 32

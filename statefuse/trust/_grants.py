@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from statefuse.ops._header import ERASURE, LABEL, RESOLUTION, Header, Role
+from statefuse.ops import Header, Role
+from statefuse.ops.kinds import kind_of
 
 # Some namespaces, or None for all.
 Scope = frozenset[str] | None
@@ -31,7 +32,7 @@ class Grant(msgspec.Struct, frozen=True):
         """Return what an op does that is not granted, or None."""
         if not covers(self.replica_ids, header.replica_id):
             return f"may not write as {header.replica_id!r}"
-        right = {RESOLUTION: "resolve", LABEL: "resolve", ERASURE: "erase"}.get(header.kind, "write")
+        right = kind_of(header.kind).right
         scope: Scope = getattr(self, right)
         if header.namespace is not None:
             return None if covers(scope, header.namespace) else f"may not {right} in {header.namespace!r}"

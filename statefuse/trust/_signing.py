@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from statefuse.errors import CorruptionError, StoreError, UsageError, ValidationError
-from statefuse.ops._codec import Entry
+from statefuse.ops import Entry
 from statefuse.trust._settings import read_settings
 
 if TYPE_CHECKING:

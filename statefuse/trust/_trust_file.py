@@ -5,11 +5,11 @@ from functools import lru_cache
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.ops._codec import Entry, digest
-from statefuse.ops._keys import clean_name
+from statefuse.ops import Entry, digest
 from statefuse.trust._grants import NOWHERE, Grant, Homes, Scope
 from statefuse.trust._settings import parse_toml, read_settings
 from statefuse.trust._signing import clean_public_key, signer_of
+from statefuse.values import clean_name
 
 FORMAT = 1
 

@@ -5,18 +5,31 @@ from itertools import groupby
 from pathlib import Path
 
 from statefuse.errors import CorruptionError, ValidationError
-from statefuse.ops._codec import Entry
-from statefuse.stores._admission import settle
-from statefuse.stores._backend import Backend
-from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, store_path
-from statefuse.stores._notes import SPACES, notes_in
-from statefuse.stores._opening import building, store_class
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit
-from statefuse.stores._screening import unsilenced
-from statefuse.stores._snapshot import REPAIR, Snapshot, digest_at, row_chunks
-from statefuse.sync._receiver import Progress
-from statefuse.trust._cipher import Secret
+from statefuse.log import (
+    REPAIR,
+    SPACES,
+    Backend,
+    Commit,
+    Snapshot,
+    digest_at,
+    notes_in,
+    plan,
+    row_chunks,
+    unsilenced,
+)
+from statefuse.ops import Entry
+from statefuse.stores import (
+    StorePath,
+    beside,
+    building,
+    os_errors,
+    put_in_place,
+    settle,
+    store_class,
+    store_path,
+)
+from statefuse.trust import Secret
+from statefuse.values import Progress
 
 
 def backup(store: Backend, destination: StorePath, secret: Secret | None, progress: Progress | None) -> int:

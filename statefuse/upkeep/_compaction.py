@@ -4,33 +4,27 @@ from collections.abc import Collection
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.errors import UsageError
-from statefuse.materialize._spans import grouped
-from statefuse.ops._bodies import ErasureBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import (
+from statefuse.log import Backend, Commit, Snapshot, position_before, row_chunks
+from statefuse.ops import Entry, Role
+from statefuse.ops.kinds import (
     CLAIM,
     DERIVATION,
     ERASURE,
     EVIDENCE,
     LABEL,
-    RECEIPT,
     RESOLUTION,
     RETRACTION,
-    Role,
+    ErasureBody,
+    kind_of,
+    kinds_where,
 )
-from statefuse.stores._admission import finish_erasures
-from statefuse.stores._backend import Backend
-from statefuse.stores._branch_store import BranchStore
-from statefuse.stores._branches import all_branches
-from statefuse.stores._losses import losses_of
-from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot, position_before, row_chunks
-from statefuse.sync._receiver import Progress
+from statefuse.stores import BranchStore, all_branches, finish_erasures, losses_of
 from statefuse.upkeep._erasure import not_erased, quarantined
 from statefuse.upkeep._selection import targets
-from statefuse.writes._draft import link
-from statefuse.writes._writer import Writer
+from statefuse.values import Progress
+from statefuse.writes import Writer, link
 
 _IDS_PER_COMMIT = 100_000
 _EVIDENCE_PER_COMMIT = 10_000
@@ -83,10 +77,10 @@ def compact(
             if claim.header.targets(Role.CITES) and claim.content().labels:
                 kept += 1
                 del dead[claim.id]
-        for entry in log.linking(dead, (DERIVATION, RESOLUTION, RECEIPT)):
+        for entry in log.linking(dead, kinds_where(lambda kind: kind.pins)):
             if entry.id not in shown:
-                is_receipt = entry.header.kind == RECEIPT
-                shown[entry.id] = entry.body is not None if is_receipt else _concerns_a_live_claim(log, entry)
+                by_body = kind_of(entry.header.kind).pins == "body"
+                shown[entry.id] = entry.body is not None if by_body else _concerns_a_live_claim(log, entry)
             if shown[entry.id]:
                 kept += sum(dead.pop(target, None) is not None for _, target in entry.header.links)
         for op_id in dead.keys() - _traceable(log, dead) if has_erasures else ():

@@ -13,15 +13,11 @@ import msgspec
 
 from statefuse._version import __version__
 from statefuse.errors import StateFuseError, UsageError
-from statefuse.ops._clock import MAX_DRIFT, Clock
-from statefuse.ops._codec import id_time
-from statefuse.ops._header import ID_BYTES
-from statefuse.ops._times import to_datetime
-from statefuse.reads._configuration import Configuration
-from statefuse.reads._status import status_of
-from statefuse.stores._backend import Backend
-from statefuse.stores._files import StorePath
-from statefuse.stores._opening import open_store
+from statefuse.log import Backend
+from statefuse.ops import ID_BYTES, MAX_DRIFT, Clock, id_time
+from statefuse.reads import Configuration, status_of
+from statefuse.stores import StorePath, open_store
+from statefuse.values import to_datetime
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*extra == ['"]([\w.-]+)['"]""")
 _LARGE_JSONL_OPS = 100_000

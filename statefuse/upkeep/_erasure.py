@@ -4,29 +4,40 @@ from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
-from statefuse.materialize._fold import active_claims
-from statefuse.materialize._spans import grouped
-from statefuse.ops._bodies import ErasureBody, RetractionBody
-from statefuse.ops._codec import Entry, digest, encode, hash_idempotency_key, time_bytes
-from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, Role
-from statefuse.ops._keys import topic_key
-from statefuse.ops._limits import MAX_BATCH_OPS
-from statefuse.ops._values import clean_text
-from statefuse.stores import _quarantine
-from statefuse.stores._admission import settle
-from statefuse.stores._backend import Backend
-from statefuse.stores._branch_store import BranchStore
-from statefuse.stores._branches import all_branches, scratch_branch
-from statefuse.stores._losses import losses_of
-from statefuse.stores._notes import DROPPED_BRANCH
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit
-from statefuse.stores._screening import verified
-from statefuse.stores._snapshot import Snapshot
-from statefuse.trust._grants import Scope
-from statefuse.upkeep._selection import Ops, Selection, by_id, targets
-from statefuse.writes._draft import Draft, key_collision, link
-from statefuse.writes._writer import Writer
+from statefuse._collections import grouped
+from statefuse.log import (
+    DROPPED_BRANCH,
+    Backend,
+    Commit,
+    Snapshot,
+    plan,
+    quarantined_batches,
+    verified,
+)
+from statefuse.materialize import active_claims
+from statefuse.ops import (
+    Entry,
+    Role,
+    digest,
+    encode,
+    hash_idempotency_key,
+    time_bytes,
+    topic_key,
+)
+from statefuse.ops.kinds import (
+    CLAIM,
+    ERASURE,
+    EVIDENCE,
+    RETRACTION,
+    SOURCE,
+    ErasureBody,
+    RetractionBody,
+)
+from statefuse.stores import BranchStore, all_branches, losses_of, scratch_branch, settle
+from statefuse.trust import Scope
+from statefuse.upkeep._selection import Ops, Selection, indexed, targets
+from statefuse.values import MAX_BATCH_OPS, clean_text
+from statefuse.writes import Draft, Writer, key_collision, link
 
 _IDS_PER_OP = 50_000
 _MOST_SHARED_ERASURES = 50_000
@@ -151,15 +162,15 @@ def _reach(draft: Draft, selection: Selection, within: Scope) -> tuple[Ops, Ops]
         found = selection.find(log)
         found |= _copies(log, found)
         selected |= found
-        listed |= by_id(not_erased(log, found.values()))
+        listed |= indexed(not_erased(log, found.values()))
         if log_with_waiting := _with_quarantine(log):
             # What was not admitted is not trusted, so its links must not bring in what was.
             found = selection.find(log_with_waiting)
             waiting = (each for each in found.values() if each.position > log.position)
-            listed |= by_id(not_erased(log, waiting))
+            listed |= indexed(not_erased(log, waiting))
 
     cited = targets([*selected.values(), *listed.values()], Role.CITES)
-    evidence = by_id(
+    evidence = indexed(
         each for log in logs for each in log.entries(cited) if each.header.kind == EVIDENCE and each.body
     )
     for log in map(_whole, family_of(here.store)):
@@ -196,8 +207,8 @@ def family_of(store: Backend) -> list[Backend]:
 
 def quarantined(store: Backend) -> list[Entry]:
     """Return the sound ops in a store's quarantine."""
-    batches = (verified([each.op for each in batch]) for _, batch in _quarantine.batches(store))
-    return list(by_id(entry for batch in batches for entry in batch.entries).values())
+    batches = (verified([each.op for each in batch]) for _, batch in quarantined_batches(store))
+    return list(indexed(entry for batch in batches for entry in batch.entries).values())
 
 
 def _with_quarantine(log: Snapshot) -> Snapshot | None:
@@ -221,7 +232,7 @@ def _held_beside(store: Backend) -> bool:
     held = (
         each for log in map(_whole, family_of(store)) for each in log.entries(listed) + log.linking(listed)
     )
-    bodies = by_id(each for each in held if each.body is not None)
+    bodies = indexed(each for each in held if each.body is not None)
     return len(not_erased(Snapshot(store), bodies.values())) < len(bodies)
 
 

@@ -3,12 +3,8 @@
 from collections.abc import Iterable
 
 from statefuse.errors import ValidationError
-from statefuse.reads._lookup import clean_short_id
-from statefuse.stores import _quarantine
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import CURSORS, QUARANTINE, notes_in
-from statefuse.stores._quarantine import REFUSALS
-from statefuse.stores._rows import Commit
+from statefuse.log import CURSORS, QUARANTINE, REFUSALS, Backend, Commit, notes_in, quarantined_batches
+from statefuse.reads import clean_short_id
 
 
 def drop_quarantined(store: Backend, op_ids: object) -> int:
@@ -17,7 +13,7 @@ def drop_quarantined(store: Backend, op_ids: object) -> int:
         raise ValidationError("op_ids", "must be a list of ids")
     with store.transaction():
         holds = {
-            key: {each.op.op_id: each.hold for each in batch} for key, batch in _quarantine.batches(store)
+            key: {each.op.op_id: each.hold for each in batch} for key, batch in quarantined_batches(store)
         }
         known = {op_id for batch in holds.values() for op_id in batch}
         named = known if op_ids is None else {_expand(each, known) for each in op_ids}

@@ -10,25 +10,37 @@ from itertools import accumulate
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.errors import StateFuseError
-from statefuse.materialize._spans import grouped
-from statefuse.ops._clock import Clock
-from statefuse.ops._codec import DECODE_ERRORS, Entry, decode_header, digest, time_bytes
-from statefuse.ops._header import HASH_BYTES, TIME_BYTES
-from statefuse.ops._op import Op, entry_of
-from statefuse.stores._admission import settle
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import CURSORS, QUARANTINE, SPACES, Notes
-from statefuse.stores._quarantine import is_readable
-from statefuse.stores._rows import Commit
-from statefuse.stores._salvage import Stretch
-from statefuse.stores._screening import unsilenced
-from statefuse.stores._snapshot import WINDOW, windows
-from statefuse.sync._channel import Channel
-from statefuse.sync._receiver import Progress, Pull
-from statefuse.sync._sender import respond
-from statefuse.trust._signing import check_signature
+from statefuse.log import (
+    CURSORS,
+    QUARANTINE,
+    SPACES,
+    WINDOW,
+    Backend,
+    Commit,
+    Notes,
+    is_readable,
+    unsilenced,
+    windows,
+)
+from statefuse.ops import (
+    DECODE_ERRORS,
+    HASH_BYTES,
+    TIME_BYTES,
+    Clock,
+    Entry,
+    Op,
+    decode_header,
+    digest,
+    entry_of,
+    time_bytes,
+)
+from statefuse.stores import Stretch, settle
+from statefuse.sync import Channel, Pull, respond
+from statefuse.trust import check_signature
 from statefuse.upkeep._backup import append_as_it_was
+from statefuse.values import Progress
 
 _MODULUS = 1 << 8 * HASH_BYTES
 

@@ -11,14 +11,22 @@ from pathlib import Path
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.stores._files import StorePath, beside, os_errors, put_in_place, replacing, store_path
-from statefuse.stores._jsonl import JsonlStore
-from statefuse.stores._opening import building, store_class
-from statefuse.stores._salvage import salvaging
-from statefuse.sync._receiver import Progress
-from statefuse.trust._cipher import secret_of
+from statefuse.stores import (
+    JsonlStore,
+    StorePath,
+    beside,
+    building,
+    os_errors,
+    put_in_place,
+    replacing,
+    salvaging,
+    store_class,
+    store_path,
+)
+from statefuse.trust import secret_of
 from statefuse.upkeep._recovery import Recovery
-from statefuse.writes._links import peer_store
+from statefuse.values import Progress
+from statefuse.writes import peer_store
 
 
 class RepairReport(msgspec.Struct, frozen=True):

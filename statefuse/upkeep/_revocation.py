@@ -4,29 +4,26 @@ from collections.abc import Iterator
 
 import msgspec
 
-from statefuse.materialize._fold import is_detected
-from statefuse.materialize._spans import grouped
-from statefuse.ops._bodies import Body, LabelBody, PredicateRuleBody, ResolutionBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import (
+from statefuse._collections import grouped
+from statefuse.log import Snapshot, by_weight, row_chunks
+from statefuse.materialize import is_detected
+from statefuse.ops import Entry, Link, Outcome, Role, ends
+from statefuse.ops.kinds import (
     CLAIM,
     LABEL,
     PREDICATE_RULE,
     RESOLUTION,
     RETRACTION,
-    Link,
-    Outcome,
-    Role,
-    ends,
+    Body,
+    LabelBody,
+    PredicateRuleBody,
+    ResolutionBody,
 )
-from statefuse.ops._values import clean_text
-from statefuse.reads._past import enders
-from statefuse.stores._snapshot import Snapshot, by_weight, row_chunks
-from statefuse.trust._signing import clean_public_key, signer_of
-from statefuse.upkeep._selection import Ops, by_id, targets
-from statefuse.writes._claims import retract_claim
-from statefuse.writes._draft import Draft, link
-from statefuse.writes._writer import Writer
+from statefuse.reads import enders
+from statefuse.trust import clean_public_key, signer_of
+from statefuse.upkeep._selection import Ops, indexed, targets
+from statefuse.values import clean_text
+from statefuse.writes import Draft, Writer, link, retract_claim
 
 _BATCH_BYTES = 4 * 1024 * 1024
 
@@ -139,7 +136,7 @@ def _displaced(log: Snapshot, theirs: list[Entry], ops: Ops) -> list[Entry]:
     """Return the ops of others that some of a key's replaced, directly or through more of its own."""
     found: Ops = {}
     while theirs:
-        replaced = by_id(
+        replaced = indexed(
             earlier
             for each in theirs
             for earlier in log.entries(set(each.header.targets(Role.REPLACES)) - found.keys())

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import msgspec
 
+from statefuse._collections import chunks
 from statefuse.errors import ValidationError
-from statefuse.ops._codec import Entry, parse_id
-from statefuse.ops._header import CLAIM, ERASURE, EVIDENCE, PREDICATE_RULE, RETRACTION, SOURCE, Header, Role
-from statefuse.ops._keys import clean_name, document_topic, topic_prefix
-from statefuse.ops._values import canonical, clean_text
-from statefuse.reads._changes import chunks
-from statefuse.stores._snapshot import Snapshot, header_of, topics_under, windows
+from statefuse.log import Snapshot, header_of, topics_under, windows
+from statefuse.ops import Entry, Header, Role, document_topic, parse_id, topic_prefix
+from statefuse.ops.kinds import CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, kinds_where
+from statefuse.values import canonical, clean_name, clean_text
 
 Ops = dict[bytes, Entry]
 
@@ -38,7 +37,7 @@ def selection_of(namespace: object, subject: object, claim_ids: object, source: 
             raise ValidationError("claim_ids", f"must be a list of ids, not {type(claim_ids).__name__}")
         ids = sorted({parse_id(each, "claim_ids") for each in claim_ids})
         return Selection(
-            lambda log: dict(sorted(by_id(log.entries(ids)).items())), claim_ids=tuple(map(bytes.hex, ids))
+            lambda log: dict(sorted(indexed(log.entries(ids)).items())), claim_ids=tuple(map(bytes.hex, ids))
         )
     if source is not None:
         origin = clean_text(source, "source")
@@ -47,9 +46,9 @@ def selection_of(namespace: object, subject: object, claim_ids: object, source: 
     if subject is not None:
         about = clean_name(subject, "subject")
         return Selection(lambda log: _of_subject(log, name, about), name, about)
-    kept = ERASURE, PREDICATE_RULE
+    kept = kinds_where(lambda kind: kind.outlives_namespace)
     return Selection(
-        lambda log: by_id(_scan(log, lambda each: each.namespace == name and each.kind not in kept)), name
+        lambda log: indexed(_scan(log, lambda each: each.namespace == name and each.kind not in kept)), name
     )
 
 
@@ -75,7 +74,7 @@ def _of_subject(log: Snapshot, namespace: str, subject: str) -> Ops:
     )
     found: Ops = {}
     while frontier:  # A compacted claim has no key, and is found through what replaced or retracted it.
-        found |= by_id(frontier)
+        found |= indexed(frontier)
         ended = (targets(frontier, Role.REPLACES) | targets(frontier, Role.RETRACTS)) - found.keys()
         frontier = [
             each for each in log.entries(ended) if each.body is None and each.header.namespace == namespace
@@ -89,10 +88,10 @@ def _from_source(log: Snapshot, name: str) -> Ops:
             source.body is not None and canonical(source.content().actor_id) == canonical(name)
         )
 
-    found = frontier = by_id(filter(matches, _scan(log, lambda header: header.kind == SOURCE)))
+    found = frontier = indexed(filter(matches, _scan(log, lambda header: header.kind == SOURCE)))
     for kind in EVIDENCE, CLAIM:
         citing = log.linking(frontier, [kind])
-        frontier = by_id(
+        frontier = indexed(
             [each for each in citing if not frontier.keys().isdisjoint(each.header.targets(Role.CITES))]
         )
         found = found | frontier
@@ -105,7 +104,7 @@ def _scan(log: Snapshot, wanted: Callable[[Header], bool]) -> Iterator[Entry]:
         yield from log.entries([each.id for each in outlines if wanted(header_of(log.store, each))])
 
 
-def by_id(entries: Iterable[Entry]) -> Ops:
+def indexed(entries: Iterable[Entry]) -> Ops:
     """Index ops by their ids."""
     return {entry.id: entry for entry in entries}
 

@@ -6,18 +6,24 @@ from itertools import islice
 import msgspec
 
 from statefuse.errors import CorruptionError, DataError, StateFuseError
-from statefuse.ops._codec import Entry
-from statefuse.ops._codec import verify as verify_op
-from statefuse.reads._index import ConflictIndex
-from statefuse.reads._reader import Reader
-from statefuse.stores import _quarantine
-from statefuse.stores._backend import Backend
-from statefuse.stores._planning import extend_digest, is_plain, silencings
-from statefuse.stores._rows import EMPTY_DIGEST, NEVER, Head, Row
-from statefuse.stores._screening import held_members
-from statefuse.stores._snapshot import row_chunks
-from statefuse.sync._receiver import Progress
-from statefuse.trust._signing import check_signature
+from statefuse.log import (
+    EMPTY_DIGEST,
+    NEVER,
+    Backend,
+    Head,
+    Row,
+    extend_digest,
+    held_members,
+    is_plain,
+    quarantined_batches,
+    row_chunks,
+    silencings,
+)
+from statefuse.ops import Entry
+from statefuse.ops import verify as verify_op
+from statefuse.reads import ConflictIndex, Reader
+from statefuse.trust import check_signature
+from statefuse.values import Progress
 
 _MAX_PROBLEMS = 100
 
@@ -41,7 +47,7 @@ def verify(store: Backend, reader: Reader, progress: Progress | None) -> Verific
             for problem in islice(_log_problems(store, head.position, progress), _MAX_PROBLEMS):
                 problems.append(problem)
             problems = problems or _checkpoint_problems(store, reader)
-            for _ in _quarantine.batches(store):
+            for _ in quarantined_batches(store):
                 pass  # Reading it is the check.
             settled = store.head().generation == head.generation
         except DataError as error:
@@ -130,5 +136,5 @@ def _checkpoint_problems(store: Backend, reader: Reader) -> list[str]:
     # One that fails its own checksums is not a problem, as the next read rebuilds it.
     if (saved := reader.checkpoint.load() if reader.checkpoint else None) is None:
         return []
-    rebuilt = ConflictIndex(store, reader.registered, None).build(saved[0].position)
+    rebuilt = ConflictIndex(store, reader.rulebook, None).build(saved[0].position)
     return [] if saved == (rebuilt.totals, rebuilt.rows) else ["the checkpoint differs from a rebuild"]

@@ -4,8 +4,6 @@ import json
 from datetime import datetime, time
 from typing import Any
 
-from statefuse.ops._records import Claim
-
 # An op's id starts with its time, so only its end tells it from its neighbours.
 ID_DIGITS = 12
 
@@ -41,11 +39,28 @@ def moment(at: datetime) -> str:
     return at.date().isoformat() if at.time() == time() else at.isoformat().replace("+00:00", "Z")
 
 
-def scope_of(claim: Claim) -> list[str]:
-    """Say where and when a claim applies, if not always."""
-    places = [
-        f"{name}={value}" if isinstance(value, str) else f"{name}:={spelled(value)}"
-        for name, value in claim.context.items()
-    ]
-    ends = {"from": claim.validity.valid_from, "until": claim.validity.valid_until}
-    return [*places, *(f"{word} {moment(at)}" for word, at in ends.items() if at)]
+_BRIEF = 80
+_LISTED = 5
+
+
+def size_text(size: int) -> str:
+    """Return `512 bytes`, `4.1 kB` or `1,200.0 MB`."""
+    if size < 1000:
+        return counted(size, "byte")
+    return f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
+
+
+def brief(text: str) -> str:
+    """Return the start of a text that is too long for a table."""
+    return clipped(text, _BRIEF)
+
+
+def first_few(names: list[str], most: int = _LISTED) -> str:
+    """Return `a, b, c, d, e and 7 more`."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def recorded(at: datetime) -> str:
+    """Return when an op was written, to the minute, in UTC."""
+    return f"{at:%Y-%m-%d %H:%M}"

@@ -1,1 +1,61 @@
 """Turning calls into ops, and committing them."""
+
+from statefuse.writes._claims import add_claim, put_claim, retract_claim, retract_value, update_claim
+from statefuse.writes._draft import Batch, Draft, key_collision, link, same_content
+from statefuse.writes._fields import claim_body, clean_labels
+from statefuse.writes._joining import alias, dispute, named_part, unalias, withdraw
+from statefuse.writes._links import (
+    PeerLink,
+    ServerLink,
+    address_of,
+    clean_namespaces,
+    link_to,
+    peer_store,
+    remote_of,
+)
+from statefuse.writes._provenance import add_derivation, add_evidence, add_source
+from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
+from statefuse.writes._rules import declare_namespace, declare_predicate
+from statefuse.writes._syncing import Options, Syncer, SyncReport
+from statefuse.writes._writer import Writer, remember_replica_id
+
+__all__ = [
+    "Batch",
+    "Choice",
+    "Draft",
+    "Options",
+    "PeerLink",
+    "ServerLink",
+    "SyncReport",
+    "Syncer",
+    "Unset",
+    "Writer",
+    "add_claim",
+    "add_derivation",
+    "add_evidence",
+    "add_source",
+    "address_of",
+    "alias",
+    "claim_body",
+    "clean_labels",
+    "clean_namespaces",
+    "declare_namespace",
+    "declare_predicate",
+    "dispute",
+    "key_collision",
+    "link",
+    "link_to",
+    "named_part",
+    "peer_store",
+    "put_claim",
+    "remember_replica_id",
+    "remote_of",
+    "resolve",
+    "retract_claim",
+    "retract_value",
+    "same_content",
+    "target_of",
+    "unalias",
+    "update_claim",
+    "withdraw",
+]

@@ -1,20 +1,31 @@
-"""Writing claims, taking them back, and declaring how they compare."""
+"""Writing claims, and taking them back."""
 
 from msgspec.structs import replace
 
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.materialize._fold import KeyFold, active_claims, fold_keys, span_of
-from statefuse.materialize._groups import identities
-from statefuse.materialize._labels import labels_of
-from statefuse.materialize._results import ConflictStatus
-from statefuse.materialize._rules import check_rule
-from statefuse.materialize._spans import BEGINNING, END, Span, context_of
-from statefuse.ops._bodies import ClaimBody, Comparison, PredicateRuleBody, RetractionBody
-from statefuse.ops._codec import Entry, hash_idempotency_key
-from statefuse.ops._header import CLAIM, EVIDENCE, PREDICATE_RULE, RETRACTION, Link, Role
-from statefuse.ops._keys import clean_name, key_topic, topic_key
-from statefuse.ops._values import canonical, clean_text, clean_value
-from statefuse.stores._snapshot import Snapshot
+from statefuse.materialize import (
+    BEGINNING,
+    END,
+    ConflictStatus,
+    KeyFold,
+    Span,
+    by_id,
+    context_of,
+    identities,
+    labels_of,
+    span_of,
+)
+from statefuse.ops import Entry, Link, Role, key_topic, topic_key
+from statefuse.ops.kinds import (
+    CLAIM,
+    EVIDENCE,
+    RETRACTION,
+    SUPERSESSION,
+    ClaimBody,
+    RetractionBody,
+    SupersessionBody,
+)
+from statefuse.values import canonical, clean_name, clean_text, clean_value
 from statefuse.writes._draft import Draft, link
 
 
@@ -35,30 +46,39 @@ def update_claim(
 ) -> str:
     """Write a claim that replaces others and takes their labels.
 
-    One with a `valid_from` leaves what they said of other times. That takes more ops, so it needs a batch.
-    """
+    One with a `valid_from` leaves what they said of other times."""
     name = clean_name(namespace, "namespace")
     topic = body.topic(name)
     chosen = {Role.CITES: _evidence(draft, evidence_ids)}
     if replaces is not None:
         chosen[Role.REPLACES] = draft.held(replaces, "replaces", CLAIM)
         for claim in chosen[Role.REPLACES]:
-            if claim.header.namespace != name or claim.topic not in (None, topic):
+            if claim.header.namespace != name or claim.topic not in (
+                None,
+                *draft.rules(draft.log()).spellings(topic),
+            ):
                 raise ValidationError("replaces", f"{claim.id.hex()} is not a claim on {topic_key(topic)}")
-    key_hash, first = draft.retry(key, CLAIM, name, _as_first_written(draft, body, key), chosen)
+    direct = {
+        role: [op for op in ops if role != Role.REPLACES or op.topic in (None, topic)]
+        for role, ops in chosen.items()
+    }
+    key_hash, first = draft.retry(key, CLAIM, name, _as_first_written(draft, name, body, key), direct)
     if first:
         return first
     log = draft.log()
     if replaces is None:
-        (fold,) = fold_keys(log, draft.rules(log), [topic])
-        replaced = _outdated(fold, body)
+        replaced = _outdated(draft.fold(topic), body)
         shortened = [] if body.valid_from is None else replaced
     else:
         replaced = chosen[Role.REPLACES]
-        shortened = _to_shorten(log, topic, replaced, body)
+        shortened = _to_shorten(draft, topic, replaced, body)
     labels = set(body.labels).union(*labels_of(log, replaced).values())
-    links = link(Role.REPLACES, replaced) + link(Role.CITES, chosen[Role.CITES]) + _saw(draft, name, body)
+    own = [claim for claim in replaced if claim.topic in (None, topic)]
+    links = link(Role.REPLACES, own) + link(Role.CITES, chosen[Role.CITES]) + _saw(draft, name, body)
+    if shortened or own != replaced:
+        draft.make_batch()
     with draft.savepoint():
+        _supersede(draft, topic, replaced)
         for claim in shortened:
             _keep_other_times(draft, name, claim, body)
         return draft.add(CLAIM, name, replace(body, labels=tuple(sorted(labels))), links, key_hash)
@@ -81,10 +101,20 @@ def put_claim(
     return draft.add(CLAIM, namespace, body, links, key_hash)
 
 
-def _as_first_written(draft: Draft, body: ClaimBody, key: object) -> ClaimBody:
+def _supersede(draft: Draft, topic: str, ended: list[Entry]) -> None:
+    """End those of some claims that spell the key otherwise, for as long as the names are one."""
+    for claim in ended:
+        if claim.topic is not None and claim.topic != topic:
+            namespace, subject, predicate = topic_key(claim.topic)
+            aliases = draft.rules(draft.log()).names(namespace).joining([topic, claim.topic])
+            links = link(Role.QUOTES, [claim]) + link(Role.UNDER, aliases)
+            draft.add(SUPERSESSION, namespace, SupersessionBody(subject, predicate), links)
+
+
+def _as_first_written(draft: Draft, namespace: str, body: ClaimBody, key: object) -> ClaimBody:
     """Give a retry the labels that its first try carried over, as their claims may since have gone."""
-    for first in [] if key is None else draft.written_with(hash_idempotency_key(key)):
-        is_update = first.header.kind == CLAIM and first.header.targets(Role.REPLACES)
+    for first in [] if key is None else draft.written_with(draft.key_hash(key, namespace)):
+        is_update = first.header.kind == CLAIM and (first.header.targets(Role.REPLACES) or first.header.batch)
         if is_update and first.body is not None and set(body.labels) <= set(first.content().labels):
             return replace(body, labels=first.content().labels)
     return body
@@ -112,12 +142,12 @@ def _holds_at_start(span: Span, body: ClaimBody) -> bool:
     return body.valid_from is not None and span.start <= body.valid_from < span.end
 
 
-def _to_shorten(log: Snapshot, topic: str, named: list[Entry], body: ClaimBody) -> list[Entry]:
+def _to_shorten(draft: Draft, topic: str, named: list[Entry], body: ClaimBody) -> list[Entry]:
     """Choose among named claims. Naming one of the same value corrects its dates, so none of it stays."""
     if body.valid_from is None:
         return []
     ids, value = {claim.id for claim in named}, canonical(body.value)
-    spans = (span_of(claim) for claim in active_claims(log.live([topic])) if claim.id in ids)
+    spans = (span for span in draft.fold(topic).spans if span.claim.id in ids)
     return [
         s.claim for s in spans if _holds_at_start(s, body) and canonical(s.claim.content().value) != value
     ]
@@ -129,14 +159,21 @@ def _keep_other_times(draft: Draft, namespace: str, claim: Entry, update: ClaimB
     The parts restore it, so its reviews, labels and derivations reach them, and so does its erasure.
     """
     body, span = claim.content(), span_of(claim)
+    is_own = claim.topic == update.topic(namespace)
+    # Under the update's name, parts of another name's claim leave that claim to return whole.
+    body = replace(body, subject=update.subject, predicate=update.predicate)
     parts = []
     if update.valid_from is not None and span.start < update.valid_from:
         parts.append(replace(body, valid_until=update.valid_from))
     if update.valid_until is not None and update.valid_until < span.end:
         parts.append(replace(body, valid_from=update.valid_until))
     cited = [(Role.CITES.value, each) for each in claim.header.targets(Role.CITES)]
-    origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
+    roles = (Role.RESTORES, Role.QUOTES) if is_own else (Role.QUOTES,)
+    origins = [(role.value, each) for role in roles for each in identities(claim)]
     for part in parts:
+        part = (
+            part if is_own else replace(part, labels=tuple(sorted(labels_of(draft.log(), [claim])[claim.id])))
+        )
         draft.add(CLAIM, namespace, part, (*cited, *_saw(draft, namespace, body), *origins))
 
 
@@ -186,27 +223,13 @@ def retract_value(
     if first:
         return first
     log = draft.log()
-    comparable = draft.rules(log).find(name, about[1]).comparable
+    rules, topic = draft.rules(log), key_topic(name, *about)
+    comparable = rules.find(name, about[1]).comparable
     unwanted = comparable(body.value)
-    live = sorted(log.live([key_topic(name, *about)], CLAIM), key=lambda entry: entry.id)
+    live = sorted(log.live(rules.spellings(topic), CLAIM), key=by_id)
     seen = [claim for claim in live if comparable(claim.content().value) == unwanted]
-    return draft.add(RETRACTION, name, body, link(Role.RETRACTS, seen) + link(Role.QUOTES, seen), key_hash)
-
-
-def declare_predicate(
-    draft: Draft,
-    namespace: object,
-    predicate: object,
-    multi_valued: bool,
-    compare: Comparison | None,
-    key: object,
-) -> str:
-    """Write a predicate rule in place of those that are here, unless it is the one in force."""
-    check_rule(multi_valued, compare)
-    name = clean_name(namespace, "namespace")
-    body = PredicateRuleBody(clean_name(predicate, "predicate"), multi_valued, compare)
-    key_hash, first = draft.retry(key, PREDICATE_RULE, name, body, {})
-    earlier = sorted(draft.log().live([body.topic(name)]), key=lambda entry: entry.id)
-    if key is None and earlier and all(entry.content() == body for entry in earlier):
-        return earlier[0].id.hex()
-    return first or draft.add(PREDICATE_RULE, name, body, link(Role.REPLACES, earlier), key_hash)
+    if (own := [claim for claim in seen if claim.topic == topic]) != seen:
+        draft.make_batch()
+    with draft.savepoint():
+        _supersede(draft, topic, seen)
+        return draft.add(RETRACTION, name, body, link(Role.RETRACTS, own) + link(Role.QUOTES, seen), key_hash)

@@ -2,28 +2,56 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from time import perf_counter
+from typing import Protocol
 
 from statefuse.errors import OpCollisionError, ValidationError
-from statefuse.materialize._rules import Registered, Rules
-from statefuse.ops._bodies import Body, ClaimBody
-from statefuse.ops._clock import MAX_DRIFT, Clock
-from statefuse.ops._codec import Entry, build_op, hash_idempotency_key, id_time, parse_id, time_bytes
-from statefuse.ops._header import BATCH_BYTES, RETRACTION, SALT_BYTES, TIME_BYTES, Link, Role
-from statefuse.ops._keys import topic_prefix
-from statefuse.ops._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS
-from statefuse.ops._op import Op, op_of
-from statefuse.ops._values import canonical
-from statefuse.stores._backend import Backend
-from statefuse.stores._rows import NEVER
-from statefuse.stores._snapshot import Snapshot
-from statefuse.trust._signing import SigningKey
+from statefuse.log import NEVER, Backend, Notes, Snapshot
+from statefuse.materialize import KeyFold, Rules, fold_keys
+from statefuse.ops import (
+    BATCH_BYTES,
+    MAX_DRIFT,
+    SALT_BYTES,
+    TIME_BYTES,
+    Clock,
+    Entry,
+    Link,
+    Op,
+    Role,
+    build_op,
+    hash_idempotency_key,
+    id_time,
+    op_of,
+    parse_id,
+    time_bytes,
+    topic_prefix,
+)
+from statefuse.ops.kinds import RESOLUTION, RETRACTION, Body, ClaimBody, kind_of
+from statefuse.reads import Rulebook, no_such_op
+from statefuse.trust import SigningKey
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, canonical
 from statefuse.writes._overlay import Overlay, Pending
 
 _SALTS_AT_ONCE = 256
 _TIGHT_LOOP_SECONDS = 60e-6
+
+
+class Permissions(Protocol):
+    """What a caller who is not the replica's owner is held to."""
+
+    def require(self, right: str, namespace: str | None = None) -> None:
+        """Refuse a caller that lacks a right."""
+
+    def known(self, ids: Collection[bytes]) -> Collection[bytes]:
+        """Return those of some held ops that the caller may know of."""
+
+    def check(self, draft: "Draft", op: Entry) -> None:
+        """Refuse an op that the caller may not write."""
+
+    def scoped(self, key: str, namespace: str | None) -> str:
+        """Make an idempotency key the caller's own."""
 
 
 class Draft:
@@ -34,7 +62,7 @@ class Draft:
         store: Backend,
         replica_id: str,
         clock: Clock,
-        registered: Registered,
+        rulebook: Rulebook,
         key: SigningKey | None,
         *,
         batched: bool,
@@ -47,7 +75,9 @@ class Draft:
         self.conditions: list[Callable[[], None]] = []
         self.replica_id = replica_id
         self._clock = clock
-        self._registered = registered
+        self.permissions: Permissions | None = None
+        self.notes: Notes = {}  # To commit with the ops.
+        self._rulebook = rulebook
         self._key = key
         self._batched = batched
         self._start = 0
@@ -81,6 +111,8 @@ class Draft:
         entry = build_op(
             kind, namespace, self.replica_id, time, self._batch, salt, body, links, key_hash, outcome
         )
+        if self.permissions:
+            self.permissions.check(self, entry)
         size = self._bytes + entry.size
         if count == MAX_BATCH_OPS or size > MAX_BATCH_BYTES:
             raise ValidationError("batch", "is larger than 100,000 ops or 64 MiB; commit it in parts")
@@ -91,6 +123,10 @@ class Draft:
         if kind == RETRACTION and entry.topic and namespace:
             self._retracts_values[namespace] = True
         return entry.id.hex()
+
+    def make_batch(self) -> None:
+        """Say, before the first op of a write, that it has several."""
+        self._batched = True
 
     def _begin(self) -> None:
         if (now := self._clock.now()) < 0:
@@ -150,7 +186,12 @@ class Draft:
 
     def rules(self, log: Snapshot) -> Rules:
         """Return the predicate rules in force over `log`."""
-        return Rules(log, self._registered)
+        return self._rulebook.at(log)
+
+    def fold(self, topic: str) -> KeyFold:
+        """Fold a key, with the drafted ops."""
+        log = self.log()
+        return fold_keys(log, self.rules(log), [topic])[0]
 
     def held(self, ids: object, field: str, *kinds: str) -> list[Entry]:
         """Return the ops that a caller named, in order and each once. They must be held and of `kinds`."""
@@ -158,9 +199,10 @@ class Draft:
             raise ValidationError(field, f"must be a list of ids, not {type(ids).__name__}")
         wanted = dict.fromkeys(parse_id(each, field) for each in ids)
         found = {entry.id: entry for entry in self.log(NEVER - 1).entries(wanted)}
+        known = self.permissions.known(found) if self.permissions else found
         for op_id in wanted:
-            if op_id not in found:
-                raise ValidationError(field, f"this replica holds no op {op_id.hex()}")
+            if op_id not in known and op_id not in self._pending.by_id:
+                raise no_such_op(field, op_id)
             if (kind := found[op_id].header.kind) not in kinds:
                 raise ValidationError(field, f"{op_id.hex()} is of kind {kind}, not {kinds[0]}")
         return [found[op_id] for op_id in (sorted(wanted) if isinstance(ids, set | frozenset) else wanted)]
@@ -176,10 +218,18 @@ class Draft:
             first = self.store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
             self._retracts_values[namespace] = bool(first) and first[0].startswith(prefix)
             self._last_claim_at = perf_counter()
+        if not self._retracts_values[namespace]:
+            return []
+        log = self.log(NEVER - 1)
+        return log.live(self.rules(log).spellings(claim.topic(namespace)), RETRACTION)
+
+    def key_hash(self, key: object, namespace: str | None = None) -> bytes:
+        """Return what an op holds of a caller's idempotency key."""
+        key_hash = hash_idempotency_key(key)
         return (
-            self.log(NEVER - 1).live([claim.topic(namespace)], RETRACTION)
-            if self._retracts_values[namespace]
-            else []
+            hash_idempotency_key(self.permissions.scoped(str(key), namespace))
+            if self.permissions
+            else key_hash
         )
 
     def written_with(self, key_hash: bytes) -> list[Entry]:
@@ -203,9 +253,12 @@ class Draft:
 
         `links` are only those that the caller chose, as the rest depend on when the call is made.
         """
+        if self.permissions:  # Before the write can tell anything of what is there.
+            self.permissions.require(kind_of(kind).right, namespace)
         if key is None:
             return None, None
-        key_hash = hash_idempotency_key(key)
+        # A retry names its conflict by an id that may be stale, so its namespace is not known beforehand.
+        key_hash = self.key_hash(key, None if kind == RESOLUTION else namespace)
         earlier = self.written_with(key_hash)
         for entry in earlier:
             header = entry.header

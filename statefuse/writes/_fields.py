@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 
 from statefuse.errors import ValidationError
-from statefuse.ops._bodies import CLAIM_KINDS, ClaimBody, ClaimKind
-from statefuse.ops._keys import clean_name
-from statefuse.ops._times import ValidityInterval, to_optional_micros
-from statefuse.ops._values import clean_mapping, clean_value
+from statefuse.ops.kinds import CLAIM_KINDS, ClaimBody, ClaimKind
+from statefuse.values import ValidityInterval, clean_mapping, clean_name, clean_value, to_optional_micros
 
 
 def clean_labels(labels: object) -> tuple[str, ...]:

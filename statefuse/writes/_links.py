@@ -7,17 +7,22 @@ from dataclasses import replace
 from functools import partial
 
 from statefuse.errors import EncryptionError, ValidationError
-from statefuse.ops._keys import SEPARATOR, clean_name
-from statefuse.stores._contract import OpStore
-from statefuse.stores._opening import open_store
-from statefuse.sync._channel import Channel
-from statefuse.sync._http import HttpTransport, Remote, is_url
-from statefuse.sync._messages import Granted, Rights
-from statefuse.sync._remote_sink import RemoteSink
-from statefuse.sync._sender import respond
-from statefuse.sync._sink import Sink
-from statefuse.sync._store_sink import StoreSink
-from statefuse.trust._cipher import Secret
+from statefuse.ops import SEPARATOR
+from statefuse.stores import OpStore, open_store
+from statefuse.sync import (
+    Channel,
+    Granted,
+    HttpTransport,
+    Remote,
+    RemoteSink,
+    Rights,
+    Sink,
+    StoreSink,
+    is_url,
+    respond,
+)
+from statefuse.trust import Secret
+from statefuse.values import clean_name
 
 
 def channel_to(store: OpStore) -> Channel:
@@ -25,7 +30,7 @@ def channel_to(store: OpStore) -> Channel:
     return Channel(partial(respond, store), store.location)
 
 
-class Link:
+class PeerLink:
     """A peer that is a store, and so allows everything. `channel` pulls from it."""
 
     namespaces: list[str] | None = None
@@ -47,7 +52,7 @@ class Link:
         return seen != self._seen
 
 
-class ServerLink(Link):
+class ServerLink(PeerLink):
     """A peer that is a server, which says what the token allows."""
 
     def __init__(self, transport: HttpTransport) -> None:
@@ -72,14 +77,14 @@ def remote_of(peer: object, token: str | None) -> Remote | None:
 
 
 @contextmanager
-def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[Link]:
+def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[PeerLink]:
     """Yield the line to a peer, and close what was opened for it."""
     if remote := remote_of(peer, token):
         with closing(HttpTransport(remote)) as transport:
             yield ServerLink(transport)
     else:
         with peer_store(peer, secret) as store:
-            yield Link(store)
+            yield PeerLink(store)
 
 
 @contextmanager

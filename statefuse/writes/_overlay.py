@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import Role
-from statefuse.stores._snapshot import Snapshot
+from statefuse.log import Snapshot
+from statefuse.ops import Entry, Role
 
 
 class Pending:
@@ -19,11 +18,13 @@ class Pending:
         self.by_topic: dict[str, list[Entry]] = {}
         self.linking: dict[bytes, list[Entry]] = {}
         self.ended: set[bytes] = set()
+        self.kinds: set[str] = set()
 
     def catch_up(self, entries: Sequence[Entry]) -> None:
         """Index the ops drafted since the last call."""
         for entry in entries[self._count :]:
             self.by_id[entry.id] = entry
+            self.kinds.add(entry.header.kind)
             if entry.topic is not None:
                 self.live.setdefault(entry.topic, {})[entry.id] = entry
                 self.by_topic.setdefault(entry.topic, []).append(entry)
@@ -42,6 +43,14 @@ class Overlay(Snapshot):
     def __init__(self, base: Snapshot, pending: Pending) -> None:
         super().__init__(base.store, base.position)
         self._pending = pending
+        self.drafted = pending.kinds
+
+    def live_of_kind(self, namespace: str, kind: str) -> list[Entry]:
+        wanted = namespace, kind
+        drafted = [e for e in self._pending.by_id.values() if (e.header.namespace, e.header.kind) == wanted]
+        return [
+            entry for entry in self._marked(super().live_of_kind(namespace, kind) + drafted) if entry.live
+        ]
 
     def live(self, topics: Collection[str], kind: str | None = None) -> list[Entry]:
         stored = [entry for entry in super().live(topics, kind) if entry.id not in self._pending.ended]

@@ -1,11 +1,9 @@
 """Writing sources, evidence and derivations."""
 
 from statefuse.errors import ValidationError
-from statefuse.ops._bodies import DerivationBody, EvidenceBody, SourceBody
-from statefuse.ops._header import CLAIM, DERIVATION, EVIDENCE, SOURCE, Role
-from statefuse.ops._keys import clean_name
-from statefuse.ops._times import to_optional_micros
-from statefuse.ops._values import clean_mapping, clean_optional_text, clean_text
+from statefuse.ops import Role
+from statefuse.ops.kinds import CLAIM, DERIVATION, EVIDENCE, SOURCE, DerivationBody, EvidenceBody, SourceBody
+from statefuse.values import clean_mapping, clean_name, clean_optional_text, clean_text, to_optional_micros
 from statefuse.writes._draft import Draft, link
 from statefuse.writes._fields import clean_labels
 

@@ -7,20 +7,41 @@ from typing import Any
 
 import msgspec
 
+from statefuse._collections import grouped
 from statefuse.errors import OpCollisionError, ValidationError
-from statefuse.materialize._fold import is_detected, span_of
-from statefuse.materialize._labels import labels_of
-from statefuse.materialize._results import Conflict, ConflictClass
-from statefuse.materialize._rules import Rule
-from statefuse.materialize._spans import BEGINNING, END, Span, grouped, rivals_of
-from statefuse.materialize._verdict import Decision, Verdict
-from statefuse.ops._bodies import ClaimBody, DerivationBody, ResolutionBody
-from statefuse.ops._codec import Entry, hash_idempotency_key
-from statefuse.ops._header import CLAIM, DERIVATION, RESOLUTION, Outcome, Role
-from statefuse.ops._keys import topic_key
-from statefuse.ops._records import Claim, claim_of
-from statefuse.ops._times import to_datetime
-from statefuse.ops._values import canonical, clean_mapping, clean_optional_text, clean_text
+from statefuse.materialize import (
+    BEGINNING,
+    DISPUTED,
+    END,
+    STRICT,
+    Conflict,
+    ConflictClass,
+    Decision,
+    Rule,
+    Span,
+    Verdict,
+    conditions,
+    conflict_id_of,
+    identities,
+    is_detected,
+    labels_of,
+    rivals_of,
+    side_of,
+    span_of,
+)
+from statefuse.ops import Entry, Link, Outcome, Role, topic_key
+from statefuse.ops.kinds import (
+    CLAIM,
+    DERIVATION,
+    DISPUTE,
+    RESOLUTION,
+    Claim,
+    ClaimBody,
+    DerivationBody,
+    ResolutionBody,
+    claim_of,
+)
+from statefuse.values import canonical, clean_mapping, clean_optional_text, clean_text, to_datetime
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft, link, same_content
 from statefuse.writes._fields import claim_body
@@ -46,6 +67,11 @@ class Target(msgspec.Struct, frozen=True):
     resolution_ids: list[str]
     detected: bool
 
+    @property
+    def is_dispute(self) -> bool:
+        """Whether a dispute op made it, rather than a key's values."""
+        return self.conflict_id == conflict_id_of(map(bytes.fromhex, self.candidate_ids), DISPUTED)
+
 
 class Choice(msgspec.Struct, frozen=True):
     """The arguments of `Memory.resolve`, unchecked."""
@@ -65,7 +91,7 @@ def target_of(draft: Draft, conflict: object, key: object, find: Callable[[str],
     """Return what a conflict, or its id, names."""
     if isinstance(conflict, str) and key is not None:
         # The first try may have changed the conflict's id, so a retry cannot look it up.
-        for entry in draft.written_with(hash_idempotency_key(key)):
+        for entry in draft.written_with(draft.key_hash(key)):
             if entry.header.kind == RESOLUTION:
                 conflict_id = conflict if entry.body is None else entry.content().conflict_id
                 if conflict_id.startswith(conflict) or conflict_id.endswith(conflict):
@@ -116,15 +142,38 @@ def resolve(draft: Draft, target: Target, choice: Choice) -> str:
         )
     if outcome is Outcome.ABSTAIN:
         seen = [each for each in seen if each.header.outcome == Outcome.ABSTAIN]
-    links = link(Role.QUOTES, candidates) + link(Role.REPLACES, seen)
+    links = link(Role.QUOTES, candidates) + _standing(draft, target, candidates, seen)
     if target.detected:
         links += link(Role.SAW, candidates) + link(Role.KEEPS, selected)
     elif selected:
         kept, rejected = _partition(
-            draft, candidates, selected, "select" if outcome is Outcome.SELECT else "value"
+            draft, target, candidates, selected, "select" if outcome is Outcome.SELECT else "value"
         )
         links += link(Role.KEEPS, kept) + link(Role.REJECTS, rejected)
     return draft.add(RESOLUTION, target.namespace, body, links, key_hash, outcome.value)
+
+
+def _standing(draft: Draft, target: Target, candidates: list[Entry], seen: list[Entry]) -> tuple[Link, ...]:
+    """Link the resolutions that a new one takes the place of, and what it holds under."""
+    log, ids = draft.log(), {each for claim in candidates for each in identities(claim)}
+    if target.is_dispute:
+        disputes = (op for op in log.linking(ids, [DISPUTE]) if op.live)
+        among = [op for op in disputes if len(ids.intersection(op.header.targets(Role.QUOTES))) > 1]
+        among += log.entries({each for resolution in seen for each in conditions(resolution)})
+        if not (under := among or [op for op in log.linking(ids, [DISPUTE]) if op.live]):
+            raise ValidationError("conflict", "its dispute has been withdrawn; list the conflicts again")
+        return link(Role.REPLACES, seen) + link(Role.UNDER, {op.id: op for op in under}.values())
+    spellings = sorted({claim.topic for claim in candidates if claim.topic})
+    if len(spellings) > 1 and not target.detected:
+        names = draft.rules(log).names(target.namespace or "")
+        if not set(spellings) <= set(names.spellings(spellings[0])):
+            raise ValidationError("conflict", "its names are no longer one; list the conflicts again")
+        # What was decided under each name alone is not ended, so that it holds again if they are parted.
+        return link(Role.SUPERSEDES, seen) + link(Role.UNDER, names.joining(spellings))
+    hidden = seen
+    while hidden := log.entries({each for op in hidden for each in op.header.targets(Role.SUPERSEDES)}):
+        seen = seen + hidden
+    return link(Role.REPLACES, seen)
 
 
 def _outcome(choice: Choice) -> Outcome:
@@ -196,15 +245,19 @@ def _check_merge_retry(draft: Draft, first: str, merged: ClaimBody) -> None:
 
 
 def _partition(
-    draft: Draft, candidates: list[Entry], selected: list[Entry], field: str
+    draft: Draft, target: Target, candidates: list[Entry], selected: list[Entry], field: str
 ) -> tuple[list[Entry], list[Entry]]:
     """Return what a selection keeps, ranked, and what it rejects."""
     for claim in selected:
         if claim.topic is None:
             raise ValidationError("select", f"{claim.id.hex()} is no longer active; read the conflict again")
-    namespace, _, predicate = topic_key(selected[0].topic or "")
-    rule = draft.rules(draft.log()).find(namespace, predicate)
-    spans = {claim.id: span_of(claim, rule) for claim in candidates if claim.body is not None}
+    rules, spans = draft.rules(draft.log()), {}
+    for claim in candidates:
+        if claim.topic is not None:
+            namespace, _, predicate = topic_key(claim.topic)
+            span = span_of(claim, rule := rules.find(namespace, predicate))
+            spans[claim.id] = side_of(span, rules.home(claim.topic)) if target.is_dispute else span
+    rule = STRICT if target.is_dispute else rule
     chosen = [spans[claim.id] for claim in selected]
     rank = {value: index for index, value in enumerate(grouped(chosen, lambda span: span.value))}
     chosen_ids = {claim.id for claim in selected}

@@ -6,18 +6,14 @@ from contextlib import contextmanager
 import msgspec
 
 from statefuse.errors import AccessError, ValidationError
-from statefuse.materialize._results import Conflict
-from statefuse.ops._clock import Clock
-from statefuse.reads._configuration import Configuration
-from statefuse.reads._peers import record_contact
-from statefuse.stores._contract import OpStore
-from statefuse.stores._files import StorePath
-from statefuse.sync._bundles import Bundle, Check, apply_bundles, opened
-from statefuse.sync._channel import Channel
-from statefuse.sync._receiver import Progress, Pull, Transfer
-from statefuse.sync._remote_sink import RemoteSink
-from statefuse.trust._cipher import Secret
-from statefuse.writes._links import Link, ServerLink, channel_to, link_to, remote_of
+from statefuse.materialize import Conflict
+from statefuse.ops import Clock
+from statefuse.reads import Configuration, record_contact
+from statefuse.stores import OpStore, StorePath
+from statefuse.sync import Bundle, Channel, Check, Pull, RemoteSink, Transfer, apply_bundles, opened
+from statefuse.trust import Secret
+from statefuse.values import Progress
+from statefuse.writes._links import PeerLink, ServerLink, channel_to, link_to, remote_of
 from statefuse.writes._writer import Writer
 
 # Two busy replicas are never level for long, so the exchange has to stop somewhere.
@@ -96,7 +92,7 @@ class Syncer:
                 record_contact(self.store, name, address, error=str(error) or type(error).__name__)
             raise
 
-    def exchange(self, link: Link, options: Options, name: str | None) -> SyncReport:
+    def exchange(self, link: PeerLink, options: Options, name: str | None) -> SyncReport:
         """Pull, and then push and pull again until a round moves nothing. The report lists no conflicts."""
         namespaces = link.namespaces if options.namespaces is None else options.namespaces
         if link.identity is not None:
@@ -147,7 +143,7 @@ class Syncer:
         )
 
     def _push(
-        self, link: Link, own: Channel, namespaces: list[str] | None, progress: Progress | None
+        self, link: PeerLink, own: Channel, namespaces: list[str] | None, progress: Progress | None
     ) -> Transfer:
         if not link.may_push:
             raise AccessError(
@@ -186,5 +182,6 @@ class Syncer:
     def _with_conflicts(self, report: SyncReport, start: int) -> SyncReport:
         if not report.applied:
             return report
-        new = self._configuration.reader().new_conflicts(start, self.store.head().position)
+        reader = self._configuration.reader()
+        new = reader.new_conflicts(reader.changes(start, self.store.head().position))
         return msgspec.structs.replace(report, new_conflicts=new)

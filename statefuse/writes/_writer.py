@@ -4,19 +4,16 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from copy import copy
 from typing import Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import OpCollisionError, UsageError
-from statefuse.ops._clock import Clock
-from statefuse.ops._keys import clean_name
-from statefuse.reads._configuration import Configuration
-from statefuse.stores._backend import Backend
-from statefuse.stores._notes import REPLICA_NAME
-from statefuse.stores._planning import plan
-from statefuse.stores._rows import Commit
-from statefuse.stores._snapshot import Snapshot
-from statefuse.trust._signing import SigningKey
-from statefuse.writes._draft import Batch, Draft
+from statefuse.log import REPLICA_NAME, Backend, Commit, Snapshot, plan
+from statefuse.ops import Clock
+from statefuse.reads import Configuration
+from statefuse.trust import SigningKey
+from statefuse.values import clean_name
+from statefuse.writes._draft import Batch, Draft, Permissions
 
 logger = logging.getLogger("statefuse")
 
@@ -54,12 +51,30 @@ class Writer:
             )
         self.replica_id = clean_name(replica_id, "replica_id")
         self._is_named = remembered is not None
+        self._owner = self
+        self._permissions: Permissions | None = None
         self.ops_written = 0
         self.listeners: list[Callable[[], object]] = []
 
     def on(self, store: Backend) -> "Writer":
         """Return a writer with the same name, clock, rules and key, for a branch."""
-        return Writer(store, self.replica_id, self._clock, self.configuration.on(store), self._key)
+        twin = Writer(store, self.replica_id, self._clock, self.configuration.on(store), self._key)
+        twin._permissions = self._permissions
+        return twin
+
+    def under(self, permissions: Permissions | None) -> "Writer":
+        """Return a writer that is held to some permissions. It shares this one's batches and listeners."""
+        twin = copy(self)
+        twin._permissions = permissions
+        return twin
+
+    def named(self, replica_id: str, key: SigningKey | None) -> "Writer":
+        """Return a writer for another author. This replica's own key signs only under its own name."""
+        twin = copy(self)
+        twin.replica_id, twin._may_adopt = clean_name(replica_id, "replica_id"), False
+        twin._key = key or (self._key if replica_id == self.replica_id else None)
+        twin._open = ContextVar("statefuse_batch", default=None)
+        return twin
 
     def adopt(self, identity: str) -> None:
         """Write under a token's identity from now on, unless this replica has a name."""
@@ -75,7 +90,12 @@ class Writer:
 
     def reading(self) -> Draft:
         """Return the caller's open batch, or an empty one, to read through."""
-        return self.draft() or self._new_draft(batched=False)
+        draft = self.draft() or self._new_draft(batched=False)
+        if draft.permissions is not self._permissions:
+            draft.log()  # So that the copy shares indexes that are level.
+            draft = copy(draft)
+            draft.permissions = self._permissions
+        return draft
 
     def log(self) -> Snapshot:
         """Return the log as the caller sees it."""
@@ -83,7 +103,7 @@ class Writer:
 
     def committed(self, count: int) -> int:
         """Count some new ops and tell the listeners, with no lock held. Return the count."""
-        self.ops_written += count
+        self._owner.ops_written += count
         for listener in tuple(self.listeners) if count else ():
             listener()
         return count
@@ -96,7 +116,10 @@ class Writer:
     def run(self, write: Callable[Concatenate[Draft, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Make a write of one op."""
         if (draft := self._open.get()) is not None and draft.is_open:
-            return write(draft, *args, **kwargs)
+            if draft.permissions is self._permissions:
+                return write(draft, *args, **kwargs)
+            with self.together():
+                return write(draft, *args, **kwargs)
         with self._store.transaction():
             draft = self._new_draft(batched=False)
             written = write(draft, *args, **kwargs)
@@ -108,8 +131,12 @@ class Writer:
     def together(self) -> Iterator[Draft]:
         """Make a write of several ops."""
         if draft := self.draft():
-            with draft.savepoint():
-                yield draft
+            outer, draft.permissions = draft.permissions, self._permissions
+            try:
+                with draft.savepoint():
+                    yield draft
+            finally:
+                draft.permissions = outer
             return
         with self._store.transaction():
             yield (draft := self._new_draft(batched=True))
@@ -176,15 +203,18 @@ class Writer:
                 )
 
     def _new_draft(self, *, batched: bool) -> Draft:
-        registered = self.configuration.reader().registered
-        return Draft(self._store, self.replica_id, self._clock, registered, self._key, batched=batched)
+        rulebook = self.configuration.reader().rulebook
+        draft = Draft(self._store, self.replica_id, self._clock, rulebook, self._key, batched=batched)
+        draft.permissions = self._permissions
+        return draft
 
     def _commit(self, draft: Draft) -> None:
         if not draft.entries:
             return
         commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True)
+        commit.notes |= draft.notes
         if not self._is_named and self._store.note(*REPLICA_NAME) is None:
-            commit.notes[REPLICA_NAME] = self.replica_id.encode()
+            commit.notes[REPLICA_NAME] = self._owner.replica_id.encode()
         else:
             self._is_named = True
         self._store.write(commit)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from statefuse.session._session import session_of
 from statefuse.sync._access import RIGHTS, Access
 from statefuse.sync._sender import respond
 from statefuse.sync._serving import serve_frame
@@ -55,10 +56,10 @@ def sync_as_a_client(device, hub, *, limited):
     )
 
     def transport(frame):
-        return serve_frame(hub.memory.store, access, frame, hub.memory._clock.now)
+        return serve_frame(hub.memory.store, access, frame, session_of(hub.memory).clock.now)
 
     transport.location = hub.name
-    device.memory._syncer.exchange(
+    session_of(device.memory).syncer.exchange(
         ServerLink(transport), Options(True, None if limited else device.follows), None
     )
 

@@ -4,10 +4,11 @@ import os
 from datetime import datetime, timezone
 
 from statefuse import Memory
-from statefuse.ops._bodies import ClaimBody, ErasureBody
 from statefuse.ops._codec import build_op, decode_header
-from statefuse.ops._header import CLAIM, ERASURE, SALT_BYTES, Role
+from statefuse.ops._header import SALT_BYTES, Role
 from statefuse.ops._op import op_of
+from statefuse.ops.kinds._claim import CLAIM, ClaimBody
+from statefuse.ops.kinds._erasure import ERASURE, ErasureBody
 
 KEY = ("shop", "door", "colour")
 EU, US = {"region": "eu"}, {"region": "us"}

@@ -8,8 +8,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from statefuse import ConflictError, Memory, ValidationError, ValidityInterval
-from statefuse.ops._bodies import ClaimBody, RetractionBody
-from statefuse.ops._header import CLAIM, RETRACTION, Role
+from statefuse.ops._header import Role
+from statefuse.ops.kinds._claim import CLAIM, ClaimBody
+from statefuse.ops.kinds._retraction import RETRACTION, RetractionBody
 from tests.fold.kit import (
     EU,
     KEY,

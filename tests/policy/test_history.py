@@ -1,7 +1,7 @@
 import pytest
 
 from statefuse import Memory
-from statefuse.policy._screen import Screen
+from statefuse.access._screen import Screen
 from tests.policy.kit import POLICY
 
 KEY = "n", "door", "code"

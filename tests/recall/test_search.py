@@ -7,11 +7,11 @@ import Stemmer
 
 from statefuse import Memory, ModelError, ValidationError, ValidityInterval
 from statefuse.language import _terms
-from statefuse.ops._keys import topic_key, topic_prefix
+from statefuse.log._snapshot import Snapshot, topics_under
+from statefuse.ops._topics import topic_key, topic_prefix
 from statefuse.recall import Recall, _database
 from statefuse.recall._profiles import profiles_at
 from statefuse.recall._scoring import Weights, query_of
-from statefuse.stores._snapshot import Snapshot, topics_under
 from tests.recall.kit import churn, found, phrase, said
 
 

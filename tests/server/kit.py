@@ -11,7 +11,7 @@ from threading import Thread
 import httpx
 
 from statefuse.server import create_app, issue_token
-from statefuse.server._running import Server
+from statefuse.server._running import HttpServer as Server
 from statefuse.sync._messages import from_frame, to_frame
 
 ROOT = "the-root-token"

@@ -3,8 +3,9 @@
 import pytest
 
 from statefuse import AccessError, Memory, make_conflict
-from statefuse.ops._bodies import ClaimBody
-from statefuse.ops._header import CLAIM, Role
+from statefuse.ops._header import Role
+from statefuse.ops.kinds._claim import CLAIM, ClaimBody
+from statefuse.session._session import session_of
 from statefuse.sync._messages import Fetch, Hello, Holds, Recall
 from tests.server.kit import KEY, problem
 
@@ -92,7 +93,7 @@ def test_a_pull_brings_only_the_namespace_and_what_it_cites(hub, token):
 def test_citing_foreign_evidence_in_a_push_does_not_open_it(hub, token):
     _, evidence, _ = fill(hub.memory)
     agent = Memory(replica_id="agent")
-    with agent._writer.together() as draft:
+    with session_of(agent).writer.together() as draft:
         draft.add(CLAIM, "ours", ClaimBody("s", "p", 1), ((Role.CITES.value, bytes.fromhex(evidence)),))
     with pytest.raises(AccessError, match="cannot see"):
         agent.sync(hub.url, token=token)

@@ -5,9 +5,9 @@ from typing import get_args
 import pytest
 
 from statefuse import Memory
+from statefuse.log._rows import EMPTY_DIGEST, NEVER
 from statefuse.recall import Recall
 from statefuse.server import Limits, Tenant, create_app, issue_token, revoke_token
-from statefuse.stores._rows import EMPTY_DIGEST, NEVER
 from statefuse.sync import _messages as m
 from statefuse.sync._delivery import deliver
 from tests.server.kit import ALL, KEY, ROOT, Running, bearer, problem

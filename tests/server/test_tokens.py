@@ -5,10 +5,10 @@ import pytest
 
 from statefuse import Memory, ValidationError
 from statefuse.cli._main import run
+from statefuse.log._notes import TOKENS
+from statefuse.log._rows import Commit
 from statefuse.server import issue_token, list_tokens
 from statefuse.server._tokens import access_of
-from statefuse.stores._notes import TOKENS
-from statefuse.stores._rows import Commit
 from statefuse.sync._access import Access
 from tests.server.kit import ROOT, problem
 

@@ -5,10 +5,10 @@ import time
 import msgspec
 
 from statefuse import InMemoryStore, Memory
-from statefuse.ops._bodies import ErasureBody
+from statefuse.log._planning import extend_digest
+from statefuse.log._rows import EMPTY_DIGEST
+from statefuse.ops.kinds._erasure import ErasureBody
 from statefuse.stores import NEVER, Commit, Row
-from statefuse.stores._planning import extend_digest
-from statefuse.stores._rows import EMPTY_DIGEST
 from statefuse.sync._channel import Channel
 from statefuse.sync._receiver import Pull
 from statefuse.sync._sender import respond

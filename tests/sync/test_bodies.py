@@ -5,7 +5,9 @@ from itertools import permutations
 import pytest
 
 from statefuse import Memory
-from statefuse.ops._bodies import ClaimBody, ErasureBody, RetractionBody
+from statefuse.ops.kinds._claim import ClaimBody
+from statefuse.ops.kinds._erasure import ErasureBody
+from statefuse.ops.kinds._retraction import RetractionBody
 from tests.ops.forging import CLAIM_BODY, build, forge, forge_batch
 from tests.sync.peers import bare, erasure, holding, holds, ids, pages
 

@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from statefuse import EncryptionError, Memory, UsageError, ValidationError
 from statefuse.cli._json import BundleReport, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Namespaces, Store
 from statefuse.cli._secrets import BUNDLE_HINT, BUNDLE_PASSPHRASE, passphrase_in
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import progress_bar, say
-from statefuse.wording._phrases import counted
+from statefuse.errors import EncryptionError, UsageError, ValidationError
+from statefuse.memory import Memory
+from statefuse.wording import counted
 
 
 def bundle(

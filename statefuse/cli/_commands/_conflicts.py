@@ -4,15 +4,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from statefuse import (
-    Conflict,
-    ConflictClass,
-    ConflictStatus,
-    Memory,
-    Outcome,
-    Resolution,
-    ValidationError,
-)
 from statefuse.cli._conflict_views import detail_of, show_conflicts, show_detail
 from statefuse.cli._json import ResolutionEntry, show_json
 from statefuse.cli._opening import opened, opened_as_of
@@ -33,8 +24,12 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import PAGE, place_in_list
 from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.wording._descriptions import decision_of
-from statefuse.wording._phrases import short
+from statefuse.errors import ValidationError
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
+from statefuse.memory import Memory
+from statefuse.ops import Outcome
+from statefuse.ops.kinds import Resolution, decision_lines
+from statefuse.wording import short
 
 
 def conflicts(
@@ -141,7 +136,7 @@ def resolve(
         heading = op.op_id, op.kind, op.namespace, op.replica_id, op.recorded_at
         show_json(ResolutionEntry(*heading, resolution, conflict_id))
     elif resolution:
-        decision, *lines = decision_of(resolution)
+        decision, *lines = decision_lines(resolution)
         say(f"Recorded resolution {short(resolution_id)}: {decision}")
         for line in lines:
             say(f"  {line}")

@@ -6,14 +6,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from statefuse import Memory, ValidationError
 from statefuse.cli._json import DocumentContent, show_json
 from statefuse.cli._locations import real_path
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, AsOf, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import say, show_table
-from statefuse.ops._values import clean_text
-from statefuse.wording._descriptions import recorded
+from statefuse.documents import content_of, set_text
+from statefuse.errors import ValidationError
+from statefuse.history import open_document
+from statefuse.memory import Memory
+from statefuse.values import clean_text
+from statefuse.wording import recorded
 
 
 def doc(
@@ -49,25 +52,23 @@ def doc(
         if namespace is None or name is None:
             _list(memory, namespace, as_of, as_json)
             return
-        from statefuse.documents import _yjs  # It is slow to load.
-
         if (
             append is None
             and text is None
-            and not memory._session(namespace, name, as_of, version).loaded.heads
+            and not open_document(memory, namespace, name, as_of, version).loaded.heads
         ):
             raise ValidationError(
                 "name", f"there is no document {name!r} in {namespace!r}; --append makes one"
             )
         with memory.document(namespace, name, as_of=as_of, version=version) as document:
             if text is not None:
-                _yjs.set_text(document, root, lambda _: clean_text(text, "text"))
+                set_text(document, root, lambda _: clean_text(text, "text"))
             if append is not None:
-                _yjs.set_text(document, root, partial(_with_line, clean_text(append, "append")))
+                set_text(document, root, partial(_with_line, clean_text(append, "append")))
             if export is not None:
                 with real_path(export).open("xb") as file:
                     file.write(document.get_update())
-        content = _yjs.content_of(document)
+        content = content_of(document)
     if as_json:
         show_json(DocumentContent(namespace, name, content))
     else:

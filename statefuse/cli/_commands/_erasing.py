@@ -8,14 +8,16 @@ from typing import Annotated
 import msgspec
 from typer import Exit, Option
 
-from statefuse import ErasureReport, Memory, UsageError, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import complain, confirmed, progress_bar, say
+from statefuse.errors import UsageError, ValidationError
+from statefuse.memory import Memory
 from statefuse.runs import Runs
-from statefuse.wording._phrases import ID_DIGITS, counted
+from statefuse.upkeep import ErasureReport
+from statefuse.wording import ID_DIGITS, counted
 
 
 def erase(

@@ -9,7 +9,6 @@ from typing import Annotated, Literal, TextIO
 
 from typer import Argument, Option
 
-from statefuse import ValidationError
 from statefuse.cli._json import ExportReport, show_json
 from statefuse.cli._locations import real_path
 from statefuse.cli._opening import opened
@@ -23,10 +22,10 @@ from statefuse.cli._options import (
     Store,
 )
 from statefuse.cli._terminal import complain, progress_bar, say
+from statefuse.errors import ValidationError
 from statefuse.formats import export_claims
-from statefuse.stores._files import files_of
-from statefuse.wording._invisible import escaped, escaped_json
-from statefuse.wording._phrases import counted
+from statefuse.stores import files_of
+from statefuse.wording import counted, escaped, escaped_json
 
 Format = Annotated[
     Literal["csv", "tsv", "json", "jsonl"] | None,

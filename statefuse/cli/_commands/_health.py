@@ -6,14 +6,15 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import statefuse
-from statefuse import DataError, Finding, VerificationReport
 from statefuse.cli._json import show_json
 from statefuse.cli._locations import named
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Store
 from statefuse.cli._secrets import STORE_HINT, store_secret
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.wording._phrases import counted
+from statefuse.errors import DataError
+from statefuse.upkeep import Finding, VerificationReport
+from statefuse.wording import counted
 
 
 def verify(store: Store, app: App = None, as_json: AsJson = False) -> None:

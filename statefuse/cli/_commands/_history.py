@@ -6,7 +6,6 @@ from unicodedata import normalize
 
 from typer import Argument, Option
 
-from statefuse import Diff, Memory, UsageError, ValidationError
 from statefuse.cli._json import LogRow, show_json
 from statefuse.cli._locations import named
 from statefuse.cli._opening import opened
@@ -24,9 +23,12 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import PAGE
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.formats._plain_json import op_entry
-from statefuse.wording._descriptions import description_of, recorded, subject_of
-from statefuse.wording._phrases import counted, short
+from statefuse.errors import UsageError, ValidationError
+from statefuse.formats import op_entry
+from statefuse.history import Diff
+from statefuse.memory import Memory
+from statefuse.ops import description_of, subject_of
+from statefuse.wording import counted, recorded, short
 
 Author = Annotated[str | None, Option("--author", metavar="NAME", help="Only the ops of this replica id.")]
 At = Annotated[

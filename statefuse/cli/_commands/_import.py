@@ -8,15 +8,16 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from statefuse import Memory, ValidationError, formats
+from statefuse import formats
 from statefuse.cli._json import show_json
 from statefuse.cli._loading import load_named, their_code
 from statefuse.cli._locations import exists, is_database
 from statefuse.cli._opening import opened_or_created
 from statefuse.cli._options import App, AsJson, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say, show_table
-from statefuse.wording._descriptions import brief
-from statefuse.wording._phrases import counted, spelled
+from statefuse.errors import ValidationError
+from statefuse.memory import Memory
+from statefuse.wording import brief, counted, spelled
 
 Format = Annotated[
     Literal[

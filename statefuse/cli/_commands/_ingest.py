@@ -7,15 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statefuse import Claim, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._models import ExtractorModel, ExtractorUrl, Templates, extractor_for
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Labels, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.formats._text import check_encoding, open_text
-from statefuse.wording._descriptions import brief
-from statefuse.wording._phrases import counted, short, spelled
+from statefuse.errors import ValidationError
+from statefuse.formats import check_encoding, open_text
+from statefuse.ops.kinds import Claim
+from statefuse.wording import brief, counted, short, spelled
 
 
 def ingest(
@@ -76,7 +76,7 @@ def ingest(
 
 
 def _message(text: str | None, file: str | None, encoding: str | None) -> str:
-    from statefuse.recall._ingesting import MAX_TEXT
+    from statefuse.recall import MAX_TEXT
 
     if (text is None) == (file is None):
         raise ValidationError("ingest", "takes either a TEXT or --file")

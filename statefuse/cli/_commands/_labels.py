@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from statefuse import Memory, ValidationError, policy
+from statefuse import policy
+from statefuse._collections import grouped
 from statefuse.cli._json import LabelReport, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import (
@@ -24,9 +25,10 @@ from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import full_id
 from statefuse.cli._resolvers import Actor
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.materialize._spans import grouped
+from statefuse.errors import ValidationError
+from statefuse.memory import Memory
 from statefuse.policy import LabelSuggestion
-from statefuse.wording._phrases import counted, short
+from statefuse.wording import counted, short
 
 
 def labels(

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from statefuse import Remote
 from statefuse.cli._commands._sync import CaFile, Token, by_name, peer_at
 from statefuse.cli._models import EmbedderName, embedder_named
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, Namespaces, PolicyFile, Replica, SigningKeyFile, Store
 from statefuse.server import create_mcp_server
+from statefuse.sync import Remote
 
 
 def mcp(
@@ -51,7 +51,7 @@ def mcp(
             embedder=embedder_named(embedder),
         )
         # `create_mcp_server` has checked for the extra.
-        from statefuse.server.mcp._protocol import serve_stdio
+        from statefuse.server import serve_stdio
 
         with memory.background_sync(reached, namespaces=namespaces or None) if reached else nullcontext():
             asyncio.run(serve_stdio(server))

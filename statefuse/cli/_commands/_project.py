@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from statefuse import ValidationError
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, CallerName, DryRun, IncludeCredentials, PolicyFile, Store
+from statefuse.errors import ValidationError
 
 
 def project(

@@ -4,13 +4,14 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from statefuse import ValidationError, review
+from statefuse import review
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened_as_of
 from statefuse.cli._options import App, AsJson, AsOf, DryRun, Reason, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import progress_bar, say
-from statefuse.wording._phrases import counted
+from statefuse.errors import ValidationError
+from statefuse.wording import counted
 
 Shape = Literal["tree", "graphml", "mermaid"]
 Format = Annotated[Shape, Option("--format", metavar="FORMAT", help="tree, graphml or mermaid.")]

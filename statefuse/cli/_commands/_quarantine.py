@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from statefuse import QuarantinedOp, ValidationError
 from statefuse.cli._json import QuarantineReport, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, Store
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.wording._phrases import counted, short
+from statefuse.errors import ValidationError
+from statefuse.reads import QuarantinedOp
+from statefuse.wording import counted, short
 
 
 def quarantine(

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from statefuse import AnswerStatus, Claim, ClaimKey, Memory
 from statefuse.cli._answer_views import (
     by_value,
     marks_of,
@@ -31,8 +30,11 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import show_page
 from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
-from statefuse.wording._descriptions import description_of, recorded
-from statefuse.wording._phrases import counted, short
+from statefuse.materialize import AnswerStatus
+from statefuse.memory import Memory
+from statefuse.ops import ClaimKey, description_of
+from statefuse.ops.kinds import Claim
+from statefuse.wording import counted, recorded, short
 
 _FEW_CLAIMS = 10
 

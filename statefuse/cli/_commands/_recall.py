@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statefuse import Answer, AnswerStatus, Memory, Receipt, ValidationError
 from statefuse.cli._json import Replay, show_json
 from statefuse.cli._models import EmbedderName, embedder_named
 from statefuse.cli._opening import opened, opened_as_of
@@ -21,10 +20,14 @@ from statefuse.cli._options import (
     Store,
 )
 from statefuse.cli._terminal import complain, progress_bar, say, show_table
-from statefuse.ops._keys import clean_name, topic_prefix
-from statefuse.stores._snapshot import topics_under
-from statefuse.wording._descriptions import brief, first_few, recorded
-from statefuse.wording._phrases import short, spelled
+from statefuse.errors import ValidationError
+from statefuse.log import topics_under
+from statefuse.materialize import Answer, AnswerStatus
+from statefuse.memory import Memory
+from statefuse.ops import topic_prefix
+from statefuse.ops.kinds import Receipt
+from statefuse.values import clean_name
+from statefuse.wording import brief, first_few, recorded, short, spelled
 
 Query = Annotated[str, Argument(metavar="QUERY", help="Any text, such as a question.")]
 Within = Annotated[str, Option("--namespace", metavar="NAME", help="The namespace to look in.")]

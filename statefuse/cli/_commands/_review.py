@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from statefuse import Conflict, Memory, ValidationError
 from statefuse.cli._json import ReviewFile, show_json
 from statefuse.cli._opening import opened, opened_as_of
 from statefuse.cli._options import App, AsJson, AsOf, DryRun, OneNamespace, Replica, SigningKeyFile, Store
@@ -22,13 +21,24 @@ from statefuse.cli._resolvers import (
 from statefuse.cli._review_views import command_line, say_wrapped, show_skipped
 from statefuse.cli._stepping import step_through
 from statefuse.cli._terminal import progress_bar, say
-from statefuse.review import ApplyReport, apply_worksheet, export_worksheet, suggest, write_report
-from statefuse.review._briefs import Brief, Briefer
-from statefuse.review._report import CONFIDENT
-from statefuse.review._sitting import Sitting
-from statefuse.review._worksheet import HOW_TO
-from statefuse.review._worksheet_applying import APPLIED_BEFORE, Mistake
-from statefuse.wording._phrases import counted
+from statefuse.errors import ValidationError
+from statefuse.materialize import Conflict
+from statefuse.memory import Memory
+from statefuse.review import (
+    APPLIED_BEFORE,
+    CONFIDENT,
+    HOW_TO,
+    ApplyReport,
+    Brief,
+    Briefer,
+    Mistake,
+    Sitting,
+    apply_worksheet,
+    export_worksheet,
+    suggest,
+    write_report,
+)
+from statefuse.wording import counted
 
 Force = Annotated[bool, Option("--force", help="Overwrite the file if it exists.")]
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from statefuse import Op, UsageError, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._loading import load_named
 from statefuse.cli._opening import opened
@@ -30,9 +29,11 @@ from statefuse.cli._parsing import read_step, read_value
 from statefuse.cli._resolvers import Actor
 from statefuse.cli._run_views import show_events, show_fork, show_streams, show_usage
 from statefuse.cli._terminal import progress_bar, say
-from statefuse.ops._values import clean_value
+from statefuse.errors import UsageError, ValidationError
+from statefuse.ops import Op
 from statefuse.runs import Runs, Stream, StreamInfo, Usage
-from statefuse.wording._phrases import short
+from statefuse.values import clean_value
+from statefuse.wording import short
 
 # The options that mean nothing without one of some others. The empty name stands for showing the events.
 _GOES_WITH = {

@@ -6,7 +6,6 @@ import msgspec
 from typer import Argument, Option
 
 import statefuse
-from statefuse import ClaimKey, Op, ValidationError
 from statefuse.cli._json import (
     BackupReport,
     BundleReport,
@@ -26,9 +25,10 @@ from statefuse.cli._json import (
     WatchEvent,
     show_json,
 )
-from statefuse.formats import ImportReport
-from statefuse.formats._plain_json import OpEntry
-from statefuse.ops._records import Record
+from statefuse.errors import ValidationError
+from statefuse.formats import ImportReport, OpEntry
+from statefuse.ops import ClaimKey, Op
+from statefuse.ops.kinds import Record
 from statefuse.policy import LabelSuggestion
 from statefuse.review import (
     ApplyReport,

@@ -10,7 +10,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from statefuse import ValidationError
 from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
 from statefuse.cli._models import (
@@ -24,9 +23,18 @@ from statefuse.cli._models import (
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, PolicyFile, PricesFile, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, say, show_table
-from statefuse.server import Limits, TokenInfo, create_app, issue_token, list_tokens, revoke_token
-from statefuse.server._limits import MIB
-from statefuse.server._tenants import load_tenants
+from statefuse.errors import ValidationError
+from statefuse.server import (
+    MIB,
+    Limits,
+    TokenInfo,
+    create_app,
+    http_server,
+    issue_token,
+    list_tokens,
+    load_tenants,
+    revoke_token,
+)
 
 _LOOPBACK = "127.0.0.1", "::1", "localhost"
 
@@ -90,9 +98,8 @@ def serve(
             extractor=extractor_for(templates, model, base_url),
             prices=prices,
         )
-        from statefuse.server._running import Server  # `create_app` has checked for the extra.
 
-        server = Server(application, host, port, cert, key)
+        server = http_server(application, host, port, cert, key)
         stack.enter_context(server.stopping_on_signals())
         say(f"Serving at {server.url}")
         if not given:
@@ -128,9 +135,8 @@ def ui(
     root = f"sf_{secrets.token_hex(32)}"
     with opened(store, app, replica_id) as memory:
         application = create_app(memory, token=root, signing_key=signing_key, prices=prices)
-        from statefuse.server._running import Server  # `create_app` has checked for the extra.
 
-        server = Server(application, _LOOPBACK[0], port, None, None)
+        server = http_server(application, _LOOPBACK[0], port, None, None)
         address = f"{server.url}/console/#token={root}"  # A browser does not send what follows the #.
         with server.stopping_on_signals():
             say(f"The console is at {address}")

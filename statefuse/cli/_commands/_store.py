@@ -11,8 +11,8 @@ from statefuse.cli._opening import opened_as_of, opened_or_created
 from statefuse.cli._options import App, AsJson, AsOf, Store
 from statefuse.cli._sync_views import show_peers
 from statefuse.cli._terminal import say, show_fields
-from statefuse.wording._descriptions import rule_text
-from statefuse.writes._writer import remember_replica_id
+from statefuse.ops.kinds import rule_text
+from statefuse.writes import remember_replica_id
 
 
 def init(

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from statefuse import Conflict, Memory, ValidationError
 from statefuse import review as library
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened_as_of
@@ -33,13 +32,22 @@ from statefuse.cli._resolvers import (
 )
 from statefuse.cli._review_views import command_line, show_skipped
 from statefuse.cli._terminal import complain, progress_bar, say, show_table
-from statefuse.ops._keys import clean_name, topic_key, topic_prefix
-from statefuse.review import ApplyReport, SourceReliability, Suggestion, TrackRecord
-from statefuse.review._briefs import percent, some_of
-from statefuse.review._cases import cases_of
-from statefuse.stores._snapshot import topics_under
-from statefuse.wording._descriptions import brief
-from statefuse.wording._phrases import clipped, counted, short, spelled
+from statefuse.errors import ValidationError
+from statefuse.log import topics_under
+from statefuse.materialize import Conflict
+from statefuse.memory import Memory
+from statefuse.ops import topic_key, topic_prefix
+from statefuse.review import (
+    ApplyReport,
+    SourceReliability,
+    Suggestion,
+    TrackRecord,
+    cases_of,
+    percent,
+    some_of,
+)
+from statefuse.values import clean_name
+from statefuse.wording import brief, clipped, counted, short, spelled
 
 
 def suggest(

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from statefuse import Remote, StateFuseError, SyncError, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._locations import exists, is_database, is_store_of, named
 from statefuse.cli._opening import opened, opened_or_created
@@ -15,13 +14,12 @@ from statefuse.cli._secrets import store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
-from statefuse.runs._lines import forked_since
-from statefuse.sync._http import is_url
-from statefuse.trust._cipher import secret_of
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import counted
-from statefuse.writes._links import clean_namespaces, link_to
-from statefuse.writes._writer import remember_replica_id
+from statefuse.errors import StateFuseError, SyncError, ValidationError
+from statefuse.runs import forked_since
+from statefuse.sync import Remote, is_url
+from statefuse.trust import secret_of
+from statefuse.wording import counted, first_few
+from statefuse.writes import clean_namespaces, link_to, remember_replica_id
 
 Token = Annotated[
     str | None, Option("--token", metavar="TOKEN", help="For a server. By default STATEFUSE_TOKEN.")

@@ -7,15 +7,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from statefuse import Op, SigningKey, UndoReport, ValidationError
 from statefuse.cli._json import KeyReport, TrustReport, show_json
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Limit, Offset, Replica, SigningKeyFile, Store
 from statefuse.cli._paging import show_page
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.stores._trusting import trust_path
-from statefuse.wording._descriptions import description_of, first_few, recorded
-from statefuse.wording._phrases import counted, short, spelled
+from statefuse.errors import ValidationError
+from statefuse.log import trust_path
+from statefuse.ops import Op, description_of
+from statefuse.trust import SigningKey
+from statefuse.upkeep import UndoReport
+from statefuse.wording import counted, first_few, recorded, short, spelled
 
 PublicKey = Annotated[str, Argument(metavar="KEY", help="A public key, as keygen prints it.")]
 

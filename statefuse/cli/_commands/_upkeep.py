@@ -10,9 +10,8 @@ from statefuse.cli._locations import is_database, real_path
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import complain, progress_bar, say
-from statefuse.stores._files import beside
-from statefuse.wording._descriptions import size_text
-from statefuse.wording._phrases import counted
+from statefuse.stores import beside
+from statefuse.wording import counted, size_text
 
 
 def backup(

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from statefuse import Claim, Memory, Op, PredicateRule, Retraction, ValidationError
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import (
@@ -28,9 +27,11 @@ from statefuse.cli._options import (
 )
 from statefuse.cli._parsing import full_id, read_context, read_validity, read_value
 from statefuse.cli._terminal import say
-from statefuse.ops._bodies import ClaimKind, Comparison
-from statefuse.wording._descriptions import rule_text
-from statefuse.wording._phrases import counted, short
+from statefuse.errors import ValidationError
+from statefuse.memory import Memory
+from statefuse.ops import Op
+from statefuse.ops.kinds import Claim, ClaimKind, Comparison, PredicateRule, Retraction, rule_text
+from statefuse.wording import counted, short
 
 Value = Annotated[str, Argument(metavar="VALUE", help="Kept as text, just as it is typed.")]
 Confidence = Annotated[

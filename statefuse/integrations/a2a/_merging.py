@@ -5,17 +5,14 @@ from functools import partial
 from io import SEEK_END
 
 from statefuse.errors import AccessError, CorruptionError, FormatError, TooLargeError, ValidationError
-from statefuse.formats._arguments import check_memory
 from statefuse.integrations.a2a._parts import MEDIA_TYPE, Sent, bundles_in
+from statefuse.log import homes_of
 from statefuse.memory import Memory
-from statefuse.ops._codec import authenticate
-from statefuse.ops._op import Op
-from statefuse.stores._trusting import homes_of
-from statefuse.sync._bundles import Bundle
-from statefuse.trust._cipher import secret_of
-from statefuse.trust._grants import Grant
-from statefuse.writes._links import clean_namespaces
-from statefuse.writes._syncing import SyncReport
+from statefuse.ops import Op, authenticate
+from statefuse.session import session_of
+from statefuse.sync import Bundle
+from statefuse.trust import Grant, secret_of
+from statefuse.writes import SyncReport, clean_namespaces
 
 
 def merge_artifact(
@@ -40,13 +37,13 @@ def merge_artifact(
         TooLargeError: It is past `max_bytes`.
         AccessError: It reaches outside `namespaces`.
     """
-    check_memory(memory)
-    memory._writer.refuse_in_batch("merge_artifact")
+    session_of(memory)
+    session_of(memory).writer.refuse_in_batch("merge_artifact")
     limits, secret = _Limits(memory, clean_namespaces(namespaces), max_bytes), secret_of(None, passphrase)
     if not (bundles := bundles_in(received, "received")):
         raise FormatError(f"what was received holds no statefuse bundle: no part is of type {MEDIA_TYPE}")
     limits.check_size(sum(bundle.file.seek(0, SEEK_END) for bundle in bundles), "as sent")
-    return memory._syncer.apply_bundles(bundles, secret, None, limits.check_page)
+    return session_of(memory).syncer.apply_bundles(bundles, secret, None, limits.check_page)
 
 
 class _Limits:

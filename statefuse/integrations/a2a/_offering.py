@@ -6,12 +6,12 @@ from uuid import uuid4
 
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_memory
 from statefuse.integrations.a2a._parts import MEDIA_TYPE, Sent, bundles_in
 from statefuse.memory import Memory
-from statefuse.sync._bundles import bookmark_of, write_bundle
-from statefuse.trust._cipher import secret_of
-from statefuse.writes._links import clean_namespaces
+from statefuse.session import session_of
+from statefuse.sync import bookmark_of, write_bundle
+from statefuse.trust import secret_of
+from statefuse.writes import clean_namespaces
 
 with needing("a2a"):
     from a2a.types import AgentSkill, Artifact, Part
@@ -34,7 +34,7 @@ def bundle_artifact(
         passphrase: Encrypt the bundle. Without one it is plain, even that of an encrypted store.
         chunk_bytes: Cut it into parts of this size, to stream one by one. By default there is one part.
     """
-    check_memory(memory)
+    session_of(memory)
     if chunk_bytes is not None and (type(chunk_bytes) is not int or chunk_bytes < 64):
         raise ValidationError("chunk_bytes", "must be a whole number of at least 64")
     chosen, secret, bookmark = clean_namespaces(namespaces), secret_of(None, passphrase), None

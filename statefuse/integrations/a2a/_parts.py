@@ -5,8 +5,7 @@ from io import BytesIO
 
 from statefuse._extras import needing
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.sync._bundle_file import OPENING
-from statefuse.sync._bundles import Bundle
+from statefuse.sync import OPENING, Bundle
 
 with needing("a2a"):
     from a2a.types import (

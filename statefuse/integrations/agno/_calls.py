@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from statefuse.integrations.agno._rows import Row, has
-from statefuse.ops._records import RunEvent
-from statefuse.runs._kinds import MODEL_CALL, TOKENS, TOOL_CALL, field_of
+from statefuse.ops.kinds import RunEvent
+from statefuse.runs import MODEL_CALL, TOKENS, TOOL_CALL, field_of
 
 _MAIN_ROLE = "model"
 _COUNTED_WHOLE = _MAIN_ROLE, "session_summary_model"

@@ -7,19 +7,17 @@ from contextlib import contextmanager
 import msgspec
 
 from statefuse.errors import ConflictError, DataError, ValidationError
-from statefuse.integrations._keyed import name_for, text_of
+from statefuse.formats import name_for
+from statefuse.integrations._keyed import text_of
 from statefuse.integrations.agno._events import LAYOUT, RUN, SESSION, Line, check_row, fold
 from statefuse.integrations.agno._rows import Row, difference
 from statefuse.memory import Memory
-from statefuse.ops._bodies import RunEventBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._keys import clean_name, stream_of, stream_topic
-from statefuse.ops._records import run_event_of
-from statefuse.runs import Runs
-from statefuse.runs._appending import follow
-from statefuse.runs._kinds import MARKERS, clean_event
-from statefuse.runs._lines import Tree, seq_of
-from statefuse.writes._draft import Draft
+from statefuse.ops import Entry, stream_of, stream_topic
+from statefuse.ops.kinds import RunEventBody, run_event_of
+from statefuse.runs import MARKERS, Runs, Tree, clean_event, follow, seq_of
+from statefuse.session import session_of
+from statefuse.values import clean_name
+from statefuse.writes import Draft
 
 logger = logging.getLogger("statefuse")
 
@@ -38,7 +36,7 @@ class Conversations:
 
     def lines(self, session_id: str) -> list[Line]:
         """Return the session on each of its lines. With more than one, it has forked."""
-        tree = Tree(self._memory._writer.log(), self._topic(session_id))
+        tree = Tree(session_of(self._memory).writer.log(), self._topic(session_id))
         return [_line(tree, head, self._memory.replica_id) for head in tree.heads()]
 
     def everything(self) -> Iterator[list[Line]]:
@@ -51,7 +49,7 @@ class Conversations:
 
     def forked(self, session_id: str) -> ConflictError:
         """Return the error for a read that needs one line."""
-        tree = Tree(self._memory._writer.log(), self._topic(session_id))
+        tree = Tree(session_of(self._memory).writer.log(), self._topic(session_id))
         return tree.forked(tree.heads())
 
     def erase(self, session_id: str) -> None:
@@ -60,12 +58,12 @@ class Conversations:
 
     def exists(self, session_id: str) -> bool:
         """Tell whether a session has events, readable or not."""
-        return bool(Tree(self._memory._writer.log(), self._topic(session_id)).ends())
+        return bool(Tree(session_of(self._memory).writer.log(), self._topic(session_id)).ends())
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[str], "Writing"]]:
         """Yield a function that opens a session for writing. All that is written commits together."""
-        with self._memory._writer.together() as draft:
+        with session_of(self._memory).transaction() as draft:
             yield lambda session_id: Writing(draft, self._topic(session_id))
 
     def _topic(self, session_id: str) -> str:

@@ -11,7 +11,7 @@ import msgspec
 from statefuse.errors import DataError, FormatError
 from statefuse.integrations._keyed import report_not_carried, text_of
 from statefuse.integrations.agno._rows import Path, Row, changed
-from statefuse.ops._records import RunEvent
+from statefuse.ops.kinds import RunEvent
 
 LAYOUT = 1
 SESSION, RUN, RUN_DELETED = "agno_session", "agno_run", "agno_run_deleted"

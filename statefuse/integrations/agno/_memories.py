@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from uuid import uuid4
 
+from statefuse._collections import grouped
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.integrations._text_memories import Edit, TextMemories, TextMemory, subject_for_user
 from statefuse.integrations.agno._rows import Row, has, in_order, page_of
-from statefuse.materialize._spans import grouped
-from statefuse.ops._times import to_datetime
+from statefuse.values import to_datetime
 
 with needing("agno"):
     from agno.db.schemas.memory import UserMemory

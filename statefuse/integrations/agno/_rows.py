@@ -7,7 +7,7 @@ from typing import Any
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.integrations._keyed import report_not_carried
-from statefuse.wording._phrases import spelled
+from statefuse.wording import spelled
 
 with needing("agno"):
     from agno.db.utils import json_serializer

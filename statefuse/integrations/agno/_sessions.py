@@ -10,7 +10,7 @@ from statefuse.integrations.agno._conversations import Conversations, Writing
 from statefuse.integrations.agno._events import SESSION_COLUMNS, Line
 from statefuse.integrations.agno._rows import Row, as_json, has, in_order, page_of
 from statefuse.integrations.agno._runs import built_by, may_write, put_run, readable
-from statefuse.ops._values import clean_optional_text
+from statefuse.values import clean_optional_text
 
 with needing("agno"):
     from agno.db.base import SessionType

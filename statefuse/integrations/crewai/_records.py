@@ -7,8 +7,7 @@ from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.integrations._keyed import DISPUTED
 from statefuse.integrations._text_memories import Edit, TextMemory, clean_scope, subject_for_scope
-from statefuse.ops._times import to_datetime, to_micros
-from statefuse.ops._values import clean_mapping
+from statefuse.values import clean_mapping, to_datetime, to_micros
 
 with needing("crewai"):
     from crewai.memory.types import MemoryRecord

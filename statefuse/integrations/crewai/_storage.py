@@ -11,10 +11,10 @@ from statefuse.integrations._keyed import MARK
 from statefuse.integrations._text_memories import NAMESPACE, TextMemories, TextMemory, clean_scope
 from statefuse.integrations.crewai._records import edit_of, metadata_of, record_of
 from statefuse.integrations.crewai._vectors import Vectors
+from statefuse.language import Embedder
 from statefuse.memory import Memory
-from statefuse.ops._times import to_datetime, to_micros
-from statefuse.recall import Embedder
 from statefuse.review import Resolver
+from statefuse.values import to_datetime, to_micros
 
 with needing("crewai"):
     from crewai.memory.types import MemoryRecord, ScopeInfo

@@ -19,14 +19,15 @@ from langgraph.checkpoint.base import (
 )
 
 from statefuse.errors import CorruptionError, DataError, ValidationError
-from statefuse.integrations._keyed import name_for, text_of
+from statefuse.formats import name_for
+from statefuse.integrations._keyed import text_of
 from statefuse.integrations.langgraph._layout import Key, Write, Writes
 from statefuse.integrations.langgraph._lines import Line
 from statefuse.integrations.langgraph._serde import Serde
 from statefuse.integrations.langgraph._thread import Thread
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
 from statefuse.runs import Runs, Stream
+from statefuse.values import clean_name
 
 logger = logging.getLogger("statefuse")
 

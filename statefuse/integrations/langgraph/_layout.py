@@ -11,8 +11,8 @@ from typing import TypeVar
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError
-from statefuse.ops._codec import DECODE_ERRORS, encode
-from statefuse.wording._phrases import short
+from statefuse.ops import DECODE_ERRORS, encode
+from statefuse.wording import short
 
 FORMAT = 1
 CHECKPOINT, WRITES = "checkpoint", "writes"

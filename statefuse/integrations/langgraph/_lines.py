@@ -19,11 +19,10 @@ from statefuse.integrations.langgraph._layout import (
     applied,
     unpacked,
 )
-from statefuse.ops._codec import Entry
-from statefuse.ops._records import preceding
-from statefuse.runs._lines import Tree, name_of, seq_of
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import short
+from statefuse.ops import Entry
+from statefuse.ops.kinds import preceding
+from statefuse.runs import Tree, name_of, seq_of
+from statefuse.wording import first_few, short
 
 ROOT = ""  # The namespace of the graph itself.
 

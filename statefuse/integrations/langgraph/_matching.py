@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.ops._values import canonical, clean_value
+from statefuse.values import canonical, clean_value
 
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _ABSENT = object()

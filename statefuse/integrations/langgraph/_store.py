@@ -21,15 +21,15 @@ from langgraph.store.base import (
 )
 
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.formats._langgraph_keys import claimed_value, labels_of, subject_of
-from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, name_for, text_of
+from statefuse.formats import claimed_value, labels_of, name_for, subject_of
+from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, text_of
 from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
 from statefuse.memory import Memory
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._times import parse_iso
-from statefuse.reads._query import check_page
+from statefuse.ops import ClaimKey
+from statefuse.reads import check_page
 from statefuse.review import Resolver
+from statefuse.values import parse_iso
 
 # In a claim's metadata: the `index` that its `put` gave, and when the item that it overwrote was made.
 _INDEX, _CREATED_AT = "langgraph_index", "langgraph_created_at"

@@ -17,17 +17,13 @@ from statefuse.integrations.langgraph._layout import (
     packed,
 )
 from statefuse.integrations.langgraph._lines import ROOT, Line, Lines
-from statefuse.materialize._fold import by_id
-from statefuse.ops._bodies import RunEventBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._records import preceding
-from statefuse.runs import Stream
-from statefuse.runs._appending import follow
-from statefuse.runs._lines import Tree, seq_of
-from statefuse.stores._rows import NEVER
-from statefuse.stores._snapshot import Snapshot
-from statefuse.writes._draft import Draft
+from statefuse.log import NEVER, Snapshot
+from statefuse.materialize import by_id
+from statefuse.ops import Entry
+from statefuse.ops.kinds import RUN_EVENT, RunEventBody, preceding
+from statefuse.runs import Stream, Tree, follow, seq_of
+from statefuse.session import session_of
+from statefuse.writes import Draft
 
 _RUNS_AT_ONCE = 3
 
@@ -147,7 +143,7 @@ class Thread:
             return own, follow(draft, stream._topic, body, before, closing), item, last
 
         try:
-            own, event, item, last = self._memory._writer.run(write)
+            own, event, item, last = session_of(self._memory).write(write)
         except ValidationError as error:
             if error.field != "attachment":
                 raise

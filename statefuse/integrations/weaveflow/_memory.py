@@ -5,11 +5,12 @@ from typing import Any
 
 from statefuse._extras import needing
 from statefuse.errors import FormatError, ValidationError
-from statefuse.integrations._keyed import RAISE, Held, KeyedClaims, Put, name_for, text_of
+from statefuse.formats import name_for
+from statefuse.integrations._keyed import RAISE, Held, KeyedClaims, Put, text_of
 from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, current_hop
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
 from statefuse.review import Resolver
+from statefuse.values import clean_name
 
 with needing("weaveflow"):
     from weaveflow.memory.base import Memory as WeaveflowMemory

@@ -5,8 +5,8 @@ from typing import Any
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.integrations._keyed import report_not_carried
-from statefuse.ops._codec import encode
-from statefuse.ops._values import clean_value
+from statefuse.ops import encode
+from statefuse.values import clean_value
 
 with needing("weaveflow"):
     from weaveflow import Payload, PortSchema

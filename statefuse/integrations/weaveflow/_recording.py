@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
-from statefuse.formats._arguments import check_memory
 from statefuse.integrations.weaveflow._hop import Hop, current_hop
 from statefuse.integrations.weaveflow._payloads import as_payload, described
 from statefuse.integrations.weaveflow._run import Run
 from statefuse.memory import Memory
-from statefuse.ops._keys import clean_name
-from statefuse.ops._values import clean_text
+from statefuse.session import session_of
+from statefuse.values import clean_name, clean_text
 
 with needing("weaveflow"):
     from weaveflow import AgentContext, BaseAgent, ConnectionProtocol, Parallel, Payload, Pipeline, PortSchema
@@ -46,7 +45,7 @@ def record(
     Args:
         thread: The thread of every run's events. By default each run has its own.
     """
-    check_memory(memory)
+    session_of(memory)
     if not isinstance(pipeline, BaseAgent):
         raise ValidationError("pipeline", f"must be a Weaveflow agent, not {type(pipeline).__name__}")
     stream = clean_name(namespace, "namespace"), _name_of(pipeline)

@@ -6,19 +6,16 @@ from itertools import count
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from statefuse.integrations._keyed import name_for
+from statefuse._collections import grouped
+from statefuse.formats import name_for
 from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, Hop
-from statefuse.materialize._spans import grouped
 from statefuse.memory import Memory
-from statefuse.ops._bodies import RunEventBody
-from statefuse.ops._codec import Entry
-from statefuse.ops._keys import stream_topic
-from statefuse.runs import _appending
-from statefuse.runs._kinds import TOOL_CALL, clean_event
-from statefuse.wording._phrases import clipped, spelled
-from statefuse.writes import _claims, _provenance
-from statefuse.writes._draft import Draft
-from statefuse.writes._fields import claim_body
+from statefuse.ops import Entry, stream_topic
+from statefuse.ops.kinds import RunEventBody
+from statefuse.runs import TOOL_CALL, _appending, clean_event
+from statefuse.session import session_of
+from statefuse.wording import clipped, spelled
+from statefuse.writes import Draft, add_claim, add_derivation, add_source, claim_body
 
 T = TypeVar("T")
 
@@ -55,7 +52,7 @@ class Run:
 
         def write(draft: Draft) -> str:
             event = self._event(draft, kind, data)
-            source = _provenance.add_source(
+            source = add_source(
                 draft, "agent", {"system": "weaveflow", "actor_id": hop.name}, None, None, None
             )
             claim_id = self._claim(draft, _key_part(predicate), output, event, source)
@@ -88,7 +85,7 @@ class Run:
 
         def commit() -> T:
             # Unlike a batch, this holds the store's lock, so hops that end at once do not fork the stream.
-            with self._memory._writer.together() as draft:
+            with session_of(self._memory).transaction() as draft:
                 return write(draft)
 
         try:
@@ -111,7 +108,7 @@ class Run:
         quoted = clipped(value if isinstance(value, str) else spelled(value), _QUOTED)
         evidence = _appending.cite(draft, event, quoted, source)
         body = claim_body(self.id, predicate, value, None, "fact", None, None, None, metadata)
-        return _claims.add_claim(draft, self._namespace, body, [evidence], None)
+        return add_claim(draft, self._namespace, body, [evidence], None)
 
 
 def _key_part(name: str) -> str:
@@ -134,7 +131,7 @@ def _derive(draft: Draft, name: str, inputs: Set[str], outputs: Set[str]) -> Non
     cited = {claim.id.hex() for claim in _held(draft, inputs)}
     for claims in grouped(_held(draft, outputs), lambda claim: claim.header.namespace).values():
         kept = {claim.id.hex() for claim in claims}
-        _provenance.add_derivation(draft, _key_part(f"weaveflow:{name}"), cited, kept, "", None)
+        add_derivation(draft, _key_part(f"weaveflow:{name}"), cited, kept, "", None)
 
 
 def _held(draft: Draft, ids: Collection[str]) -> list[Entry]:

@@ -13,7 +13,7 @@ from statefuse.runs._clients._answers import DONE, Answer, read_answer
 from statefuse.runs._clients._secrets import without_credentials, without_keys
 from statefuse.runs._clients._writing import Event, in_background, now_if_safe, write
 from statefuse.runs._stream import Stream
-from statefuse.wording._phrases import clipped
+from statefuse.wording import clipped
 
 logger = logging.getLogger("statefuse")
 

@@ -18,6 +18,7 @@ import msgspec
 from statefuse.errors import StoreError
 from statefuse.runs._kinds import MODEL_CALL
 from statefuse.runs._stream import Stream
+from statefuse.session import session_of
 
 if TYPE_CHECKING:
     import asyncio
@@ -88,7 +89,7 @@ def _drain() -> None:
 
 def write(stream: Stream, event: Event) -> None:
     """Append an event outside the caller's batch, as the call was paid for even if that fails."""
-    draft = stream._setting.memory._writer.draft()
+    draft = session_of(stream._setting.memory).writer.draft()
     if draft and any(each.topic == stream._topic for each in draft.entries):
         # Written now, it would fork the stream.
         draft.afterwards(partial(now_if_safe, partial(write, stream, event)))

@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from statefuse.materialize._fold import by_id
-from statefuse.materialize._spans import grouped
-from statefuse.ops._codec import Entry
-from statefuse.ops._records import preceding
-from statefuse.runs._lines import Tree, seq_of
+from statefuse._collections import grouped
+from statefuse.materialize import by_id
+from statefuse.ops import Entry
+from statefuse.ops.kinds import preceding
+from statefuse.runs import Tree, seq_of
 
 Status = Literal["inherited", "shared", "line", "set-aside"]
 

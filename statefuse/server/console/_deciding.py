@@ -5,13 +5,10 @@ from itertools import chain
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.materialize._results import Conflict
-from statefuse.ops._header import Outcome
-from statefuse.ops._records import Resolution
-from statefuse.review import Suggestion, apply_suggestions, suggest, undo
-from statefuse.review._applying import version_of
-from statefuse.review._sitting import take_back
-from statefuse.review._typed import typed_value
+from statefuse.materialize import Conflict
+from statefuse.ops import Outcome
+from statefuse.ops.kinds import Resolution
+from statefuse.review import Suggestion, apply_suggestions, suggest, take_back, typed_value, undo, version_of
 from statefuse.server._caller import Caller
 from statefuse.server._problems import not_found
 from statefuse.server._shapes import Json

@@ -7,28 +7,34 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from statefuse.materialize._results import Conflict, ConflictClass
-from statefuse.ops._keys import SEPARATOR
-from statefuse.ops._records import Claim
-from statefuse.reads._query import Query, build_query
-from statefuse.reads._view import View
-from statefuse.review._applying import version_of
-from statefuse.review._briefs import decision_text
-from statefuse.review._cases import Case, Side, cases_of
-from statefuse.review._estimate import Estimate
-from statefuse.review._ledger import estimate_for
-from statefuse.review._queueing import most_informative
-from statefuse.review._reliability import Reliability, reliabilities
-from statefuse.review._resolver import Resolver
-from statefuse.review._suggesting import BUILT_IN, suggestion_for
+from statefuse.materialize import Conflict, ConflictClass
+from statefuse.ops import SEPARATOR
+from statefuse.ops.kinds import Claim, scope_of
+from statefuse.reads import IndexView, Query, build_query
+from statefuse.review import (
+    BUILT_IN,
+    Case,
+    Estimate,
+    Reliability,
+    Resolver,
+    Side,
+    cases_of,
+    decision_text,
+    estimate_for,
+    most_informative,
+    reliabilities,
+    suggestion_for,
+    version_of,
+)
 from statefuse.server._caller import Caller
 from statefuse.server._problems import Refusal
 from statefuse.server._reading import get_status
 from statefuse.server._shapes import Json, NoQuery
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._shapes import PAGE, row_of, told_apart
-from statefuse.trust._grants import Scope
-from statefuse.wording._phrases import clipped, scope_of
+from statefuse.session import session_of
+from statefuse.trust import Scope
+from statefuse.wording import clipped
 
 _SIDES, _SOURCES, _CLAIMS, _LONGEST = 60, 100, 20, 2_000
 
@@ -36,7 +42,7 @@ _SIDES, _SOURCES, _CLAIMS, _LONGEST = 60, 100, 20, 2_000
 def overview(caller: Caller, _: NoQuery) -> Json:
     """Say who is here, and what there is to review. Peers and the quarantine are for the root token."""
     memory, is_root = caller.memory, caller.token is None
-    waiting = _listed(caller, memory._config.reader().view(), build_query(None, None, None, None, None), "")
+    waiting = _listed(caller, session_of(memory).reader.view(), build_query(None, None, None, None, None), "")
     return {
         "identity": caller.access.identity,
         "rights": sorted(caller.access.rights),
@@ -49,7 +55,7 @@ def overview(caller: Caller, _: NoQuery) -> Json:
 
 def inbox(caller: Caller, query: shapes.InboxQuery) -> Json:
     """List a page of conflicts, and count all that match."""
-    reader = caller.memory._config.reader()
+    reader = session_of(caller.memory).reader
     wanted = build_query(query.namespace, None, query.status, None, None)
     ids = [conflict_id for _, conflict_id in _listed(caller, reader.view(), wanted, query.search)]
     if query.source:
@@ -127,7 +133,7 @@ def resolver_of(caller: Caller, name: str, namespace: str | None) -> Resolver:
 
 def current(caller: Caller, conflict_id: str) -> Conflict:
     """Return a conflict, or the one error for what has changed and what is not the token's to see."""
-    conflict = caller.memory._config.reader().conflicts_by_id({conflict_id}).get(conflict_id)
+    conflict = session_of(caller.memory).reader.conflicts_by_id({conflict_id}).get(conflict_id)
     if conflict is None or not caller.sees(conflict):
         raise changed()
     return conflict
@@ -138,7 +144,7 @@ def changed() -> Refusal:
     return Refusal(409, "changed", "it has changed since it was shown", "look at it again")
 
 
-def _listed(caller: Caller, view: View, query: Query, search: str) -> Iterator[tuple[str, str]]:
+def _listed(caller: Caller, view: IndexView, query: Query, search: str) -> Iterator[tuple[str, str]]:
     """Yield the namespace and id of each conflict that matches, from the index alone."""
     scope, words = scope_for(caller, query.namespace), search.casefold().replace("/", " ").split()
     for namespace in [None] if scope is None else sorted(scope):
@@ -148,7 +154,7 @@ def _listed(caller: Caller, view: View, query: Query, search: str) -> Iterator[t
     for each in view.detected:
         keys = (str(claim.key).casefold() for claim in each.candidates)
         if (
-            query.allows(view.log, each)
+            query.allows(view.log, view.rules, each)
             and caller.sees(each)
             and any(all(w in k for w in words) for k in keys)
         ):

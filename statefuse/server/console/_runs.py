@@ -4,18 +4,22 @@ import json
 from bisect import bisect_left, bisect_right
 from itertools import groupby
 
-from statefuse.history._points import position_of
-from statefuse.ops._codec import Entry, parse_id
-from statefuse.ops._header import RUN_EVENT
-from statefuse.ops._keys import clean_name, stream_of, stream_topic, topic_prefix
-from statefuse.ops._limits import MAX_BATCH_OPS
-from statefuse.ops._records import preceding, run_event_of
-from statefuse.ops._times import parse_iso, to_datetime
-from statefuse.runs import Totals
-from statefuse.runs._kinds import CALLED, MODEL_CALL, TOKENS, field_of
-from statefuse.runs._lines import Tree, seq_of
-from statefuse.runs._prices import PriceList
-from statefuse.runs._usage import called_in, totals_of, usage_of
+from statefuse.log import Backend, Snapshot, topics_under
+from statefuse.ops import Entry, parse_id, stream_of, stream_topic, topic_prefix
+from statefuse.ops.kinds import RUN_EVENT, preceding, run_event_of
+from statefuse.runs import (
+    CALLED,
+    MODEL_CALL,
+    TOKENS,
+    PriceList,
+    Totals,
+    Tree,
+    called_in,
+    field_of,
+    seq_of,
+    totals_of,
+    usage_of,
+)
 from statefuse.server._caller import Caller
 from statefuse.server._problems import not_found
 from statefuse.server._shapes import Json
@@ -23,9 +27,9 @@ from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._branches import Branch, branches_of
 from statefuse.server.console._shapes import PAGE, brief
 from statefuse.server.console._tracing import require_whole_log
-from statefuse.stores._backend import Backend
-from statefuse.stores._snapshot import Snapshot, topics_under
-from statefuse.wording._phrases import clipped
+from statefuse.session import position_of
+from statefuse.values import MAX_BATCH_OPS, clean_name, parse_iso, to_datetime
+from statefuse.wording import clipped
 
 _NAME, _DATA = 200, 20_000
 

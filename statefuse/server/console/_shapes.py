@@ -8,12 +8,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from statefuse.materialize._results import Answer, Conflict, ConflictStatus
-from statefuse.ops._keys import ClaimKey
-from statefuse.ops._op import Op
+from statefuse.materialize import Answer, Conflict, ConflictStatus
+from statefuse.ops import ClaimKey, Op, description_of, subject_of
 from statefuse.server._shapes import Shape
-from statefuse.wording._descriptions import description_of, subject_of
-from statefuse.wording._phrases import clipped, spelled
+from statefuse.wording import clipped, spelled
 
 PAGE = 50
 _BRIEF, _VALUES, _AROUND = 120, 6, 20

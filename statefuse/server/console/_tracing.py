@@ -3,21 +3,19 @@
 from itertools import islice
 
 from statefuse.errors import AccessError
-from statefuse.history._points import position_of
-from statefuse.history._report import document_lines
-from statefuse.materialize._spans import EVERYWHERE
-from statefuse.ops._keys import SEPARATOR, topic_prefix
-from statefuse.ops._records import Claim
-from statefuse.reads._answers import answer_of
-from statefuse.reads._query import build_query
-from statefuse.review import Provenance
-from statefuse.review._provenance import Walker
+from statefuse.history import document_lines
+from statefuse.log import topics_under
+from statefuse.materialize import EVERYWHERE
+from statefuse.ops import SEPARATOR, topic_prefix
+from statefuse.ops.kinds import Claim
+from statefuse.reads import answer_of, build_query
+from statefuse.review import Provenance, Walker
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import Json, KeyQuery, NoQuery
 from statefuse.server._within import visible_log
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._shapes import PAGE, brief, op_row, row_of
-from statefuse.stores._snapshot import topics_under
+from statefuse.session import position_of, session_of
 
 _NODES, _OPS, _KEYS_READ, _KEYS_SEARCHED = 150, 500, 2_000, 200_000
 
@@ -56,7 +54,7 @@ def past(caller: Caller, query: shapes.PastQuery) -> Json:
     position = position_of(memory.store, query.as_of, "as_of")
     figures = memory.status(as_of=position)
     view, words = (
-        memory._config.reader().view(position=position),
+        session_of(memory).reader.view(position=position),
         query.search.casefold().replace("/", " ").split(),
     )
 
@@ -69,7 +67,9 @@ def past(caller: Caller, query: shapes.PastQuery) -> Json:
     folds = (fold for fold in view.folds(islice(filter(matches, topics), _KEYS_READ)) if fold.spans)
     answers = (answer_of(view.log, view.rules, fold, None, EVERYWHERE) for fold in islice(folds, PAGE))
     conflicts = list(view.load(islice((each for each in view.indexed(wanted) if matches(each[0])), PAGE)))
-    conflicts += (c for c in view.detected if wanted.allows(view.log, c) and matches(SEPARATOR.join(c.key)))
+    conflicts += (
+        c for c in view.detected if wanted.allows(view.log, view.rules, c) and matches(SEPARATOR.join(c.key))
+    )
     recent = memory.log(as_of=position, limit=8)
     return {
         "position": position,

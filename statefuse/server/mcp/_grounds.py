@@ -1,17 +1,15 @@
 """A claim's provenance, as far as one caller may follow it."""
 
-from statefuse.materialize._spans import grouped
-from statefuse.ops._codec import Entry
-from statefuse.ops._header import CLAIM, EVIDENCE
-from statefuse.ops._records import Claim
-from statefuse.policy import REDACTED
-from statefuse.policy._policy import Verdict
-from statefuse.review._provenance import Step, Walker
+from statefuse._collections import grouped
+from statefuse.access import REDACTED, Visibility
+from statefuse.ops import Entry
+from statefuse.ops.kinds import CLAIM, EVIDENCE, Claim
+from statefuse.review import Step, Walker
 from statefuse.server._caller import Caller
 from statefuse.server._within import visible_log
 from statefuse.server.mcp._shapes import Ground
 from statefuse.server.mcp._views import TEXT
-from statefuse.wording._phrases import clipped, short
+from statefuse.wording import clipped, short
 
 _LINKS = 3
 
@@ -32,7 +30,7 @@ def grounds_of(caller: Caller, claim: Claim, limit: int) -> list[Ground]:
                 return
             links = list(walker.grounds(entry))
             verdicts = screen.verdicts(target for _, target in links)
-            yield from (link for link in links if verdicts[link[1]] is not Verdict.DENY)
+            yield from (link for link in links if verdicts[link[1]] is not Visibility.DENY)
 
         graph = walker.walk([walker.claim(claim)], step, limit)
     into = grouped(graph.edges, lambda edge: edge.end)

@@ -3,13 +3,14 @@
 from contextlib import suppress
 
 from statefuse.errors import AccessError, ValidationError
-from statefuse.ops._keys import ClaimKey, clean_name
-from statefuse.ops._records import Claim
-from statefuse.reads._lookup import expand_id
+from statefuse.ops import ClaimKey
+from statefuse.ops.kinds import Claim
+from statefuse.reads import expand_id
 from statefuse.server._caller import Caller
 from statefuse.server._problems import Refusal, not_found
 from statefuse.server.mcp._shapes import Key
-from statefuse.trust._grants import covers
+from statefuse.trust import covers
+from statefuse.values import clean_name
 
 DEFAULT_NAMESPACE = "default"
 

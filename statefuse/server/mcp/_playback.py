@@ -3,14 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 
+from statefuse._collections import grouped
 from statefuse.errors import ConflictError, UsageError, ValidationError
-from statefuse.materialize._spans import grouped
-from statefuse.runs import Stream
-from statefuse.runs._kinds import TOOL_CALL
-from statefuse.runs._lines import name_of
-from statefuse.runs._stream import Step
+from statefuse.runs import TOOL_CALL, Step, Stream, name_of
 from statefuse.server.mcp._record import TOOLS, Json, question_of, recorded
-from statefuse.wording._phrases import clipped, counted
+from statefuse.wording import clipped, counted
 
 
 class Playback:

@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 from statefuse._tool_arguments import read_arguments
 from statefuse._version import __version__
 from statefuse.errors import AccessError, StateFuseError, ValidationError
-from statefuse.live._background import BackgroundSync
+from statefuse.live import BackgroundSync
 from statefuse.memory import Memory
-from statefuse.reads._peers import peer_statuses
+from statefuse.reads import peer_statuses
 from statefuse.server._caller import Caller
 from statefuse.server._log import Log
 from statefuse.server._problems import refusal_of
@@ -25,11 +25,10 @@ from statefuse.server._tenants import Tenant
 from statefuse.server.mcp import _reading, _writing
 from statefuse.server.mcp._naming import DEFAULT_NAMESPACE
 from statefuse.server.mcp._shapes import Result
-from statefuse.sync._access import Access
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._invisible import escaped_json
-from statefuse.wording._phrases import clipped
-from statefuse.writes._links import clean_namespaces
+from statefuse.session import session_of
+from statefuse.sync import Access
+from statefuse.wording import clipped, escaped_json, first_few
+from statefuse.writes import clean_namespaces
 
 _OWN = "mcp"  # In place of a token's id.
 _JSON_TYPES = ["string", "number", "boolean", "object", "array", "null"]
@@ -142,7 +141,7 @@ def _call(caller: Caller, name: str, arguments: Json) -> Json:
 
 
 def _is_cut_off(memory: Memory) -> bool:
-    is_syncing = any(isinstance(each, BackgroundSync) for each in memory._workers)
+    is_syncing = any(isinstance(each, BackgroundSync) for each in session_of(memory).workers)
     return is_syncing and any(peer.last_error for peer in peer_statuses(memory.store, 0))
 
 

@@ -1,7 +1,7 @@
 """The tools that read. A docstring here is what the model is told."""
 
-from statefuse.ops._keys import SEPARATOR, topic_key
-from statefuse.reads._query import MAX_HITS
+from statefuse.ops import SEPARATOR, described, topic_key
+from statefuse.reads import MAX_HITS
 from statefuse.server import _reading as api
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import ConflictQuery, KeyQuery
@@ -9,8 +9,7 @@ from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._grounds import grounds_of
 from statefuse.server.mcp._naming import claim_named, key_of, namespace_of
 from statefuse.server.mcp._views import PAGE, TEXT, dispute_of, page, state_of
-from statefuse.wording._descriptions import described
-from statefuse.wording._phrases import clipped, counted, short
+from statefuse.wording import clipped, counted, short
 
 _LONG_PAGE = 20
 
@@ -98,7 +97,9 @@ def history(caller: Caller, given: shapes.History) -> shapes.Events:
             short(each.op_id),
             f"{each.recorded_at:%Y-%m-%dT%H:%M:%SZ}",
             clipped(each.replica_id, TEXT),
-            clipped("; ".join(described(each.record)) or f"{each.kind} whose content is gone", TEXT),
+            clipped(
+                "; ".join(described(each.kind, each.record)) or f"{each.kind} whose content is gone", TEXT
+            ),
         )
         for each in shown
     ]

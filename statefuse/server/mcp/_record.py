@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from statefuse.errors import FormatError
-from statefuse.ops._records import RunEvent
-from statefuse.ops._values import canonical
-from statefuse.runs._kinds import TOOL_CALL
+from statefuse.ops.kinds import RunEvent
+from statefuse.runs import TOOL_CALL
+from statefuse.values import canonical
 
 Json = dict[str, Any]
 

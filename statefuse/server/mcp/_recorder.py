@@ -7,8 +7,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from statefuse.errors import ConflictError, DataError, StateFuseError, ValidationError
-from statefuse.runs import Stream
-from statefuse.runs._kinds import TOOL_CALL
+from statefuse.runs import TOOL_CALL, Stream
 from statefuse.server.mcp._record import (
     FORMAT,
     SERVER,
@@ -19,7 +18,7 @@ from statefuse.server.mcp._record import (
     question_of,
     recorded,
 )
-from statefuse.wording._phrases import clipped
+from statefuse.wording import clipped
 
 logger = logging.getLogger("statefuse")
 

@@ -13,7 +13,7 @@ from statefuse.runs import Stream
 from statefuse.server._signals import on_stop_signals
 from statefuse.server.mcp import _child
 from statefuse.server.mcp._recorder import Recorder
-from statefuse.wording._phrases import counted
+from statefuse.wording import counted
 
 _LEAVING_SECONDS = 5  # For a server to finish once its input is closed.
 _EXIT_SECONDS = 1  # For it to exit once its output is closed.

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from statefuse.materialize._results import AnswerStatus, ConflictStatus
-from statefuse.ops._bodies import ClaimKind
-from statefuse.reads._query import MAX_HITS
+from statefuse.materialize import AnswerStatus, ConflictStatus
+from statefuse.ops.kinds import ClaimKind
+from statefuse.reads import MAX_HITS
 
 Time = Annotated[str, Meta(description="ISO 8601, such as 2026-04-10 or 2026-04-10T09:00Z.")]
 Offset = Annotated[int, Meta(ge=0, le=1_000_000, description="To go on, the next_offset of the last result.")]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from statefuse.materialize._results import Answer, AnswerStatus, Conflict, ConflictClass
-from statefuse.materialize._spans import grouped
-from statefuse.ops._records import Claim
-from statefuse.ops._values import canonical
-from statefuse.policy import REDACTED
+from statefuse._collections import grouped
+from statefuse.access import REDACTED
+from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
+from statefuse.ops.kinds import Claim, scope_of
 from statefuse.server.mcp._shapes import Dispute, KeyState, Side
-from statefuse.wording._phrases import clipped, scope_of, short, spelled
+from statefuse.values import canonical
+from statefuse.wording import clipped, short, spelled
 
 T = TypeVar("T")
 

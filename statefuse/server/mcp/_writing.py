@@ -7,14 +7,9 @@ from msgspec.structs import replace
 
 from statefuse._tool_arguments import unwrapped
 from statefuse.errors import AccessError, ConflictError, ValidationError
-from statefuse.materialize._fold import KeyFold, fold_keys
-from statefuse.materialize._results import ConflictStatus
-from statefuse.materialize._rules import Rules
-from statefuse.materialize._spans import BEGINNING, END, context_of
-from statefuse.ops._keys import ClaimKey, key_topic
-from statefuse.ops._records import Claim, Retraction, claim_of
-from statefuse.ops._times import ValidityInterval, to_datetime
-from statefuse.ops._values import canonical, clean_mapping, clean_value
+from statefuse.materialize import BEGINNING, END, ConflictStatus, KeyFold, Rules, context_of, fold_keys
+from statefuse.ops import ClaimKey, key_topic
+from statefuse.ops.kinds import Claim, Retraction, claim_of
 from statefuse.server import _writing as api
 from statefuse.server._caller import Caller
 from statefuse.server._reading import read_answer
@@ -22,8 +17,9 @@ from statefuse.server._shapes import Decision
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._naming import claim_named, key_of
 from statefuse.server.mcp._views import sides_of, state_of
-from statefuse.wording._descriptions import first_few
-from statefuse.wording._phrases import short, spelled
+from statefuse.session import session_of
+from statefuse.values import ValidityInterval, canonical, clean_mapping, clean_value, to_datetime
+from statefuse.wording import first_few, short, spelled
 
 _SIMILAR = 5
 
@@ -68,7 +64,7 @@ def update(caller: Caller, given: shapes.Update) -> shapes.Written:
         claim_id = author.update_claim(
             *key, given.value, **_fields(given), replaces=ids, evidence_ids=_evidence(caller, given)
         )
-        (written,) = author._writer.log().entries([bytes.fromhex(claim_id)])
+        (written,) = session_of(author).writer.log().entries([bytes.fromhex(claim_id)])
         caller.require_readable(ended := set(claim_of(written).replaces))
         replaced = [claim_of(span.claim) for span in before.spans if span.claim.id.hex() in ended]
         _require_own_side(caller, before, replaced)
@@ -138,7 +134,7 @@ def _dated(caller: Caller, fold: KeyFold, given: shapes.Update) -> shapes.Update
     """Where today's value has dates, an update that gives none starts now."""
     if given.replaces or given.valid_from or given.valid_until:
         return given
-    now, context = caller.memory._clock.now(), context_of(clean_mapping(given.context, "context"))
+    now, context = session_of(caller.memory).clock.now(), context_of(clean_mapping(given.context, "context"))
     today = (span for span in fold.spans if span.context == context and span.start <= now < span.end)
     if all((span.start, span.end) == (BEGINNING, END) for span in today):
         return given
@@ -189,11 +185,11 @@ def _evidence(caller: Caller, given: shapes.Statement) -> list[str] | None:
 
 
 def _rules(caller: Caller) -> Rules:
-    return Rules(caller.memory._writer.log(), caller.memory._config.reader().registered)
+    return session_of(caller.memory).reader.rulebook.at(session_of(caller.memory).writer.log())
 
 
 def _fold(caller: Caller, key: ClaimKey) -> KeyFold:
-    return fold_keys(caller.author._writer.log(), _rules(caller), [key_topic(*key)])[0]
+    return fold_keys(session_of(caller.author).writer.log(), _rules(caller), [key_topic(*key)])[0]
 
 
 def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[Claim]:

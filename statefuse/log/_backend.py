@@ -1,0 +1,157 @@
+"""What a store must implement. It knows no rule of the fold: it keeps rows and finds them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager
+
+from statefuse.log._rows import Commit, Head, Outline, Row
+from statefuse.ops import Op
+from statefuse.trust import Secret
+
+# The note that a commit sets when it brings the first op of a later format than 1.
+OP_FORMAT = "replica", b"op format"
+
+
+class Backend(ABC):
+    """The abstract half of `OpStore`.
+
+    Every method is safe to call from any thread, sees all that any process has committed, and
+    raises only `StoreError` or `DataError`. Ranges of positions leave out `after` and include `upto`.
+    """
+
+    # False if `topics` keeps those with one prefix together, in a fixed order that is not the text's.
+    sorts_topics = True
+    _secret: Secret | None = None
+
+    @property
+    @abstractmethod
+    def log_id(self) -> bytes:
+        """Random bytes that name this log. A copy of its file has the same."""
+
+    @property
+    @abstractmethod
+    def location(self) -> str:
+        """Where the store is, for messages and to tell copies apart. It holds no password."""
+
+    @abstractmethod
+    def head(self) -> Head:
+        """Return the end of the log."""
+
+    @abstractmethod
+    def row_at(self, position: int) -> Row | None:
+        """Return the row at a position."""
+
+    @abstractmethod
+    def rows(self, ids: Collection[bytes]) -> list[Row]:
+        """Return the rows with those of `ids` that are held."""
+
+    @abstractmethod
+    def positions(self, ids: Collection[bytes]) -> dict[bytes, int]:
+        """Return the position of each of `ids` that is held."""
+
+    @abstractmethod
+    def outline(self, after: int, upto: int) -> list[Outline]:
+        """Return a range of the log, in order."""
+
+    @abstractmethod
+    def tangled(self, after: int, upto: int) -> list[Outline]:
+        """Return the rows of a range that are not plain, or whose topic is shared, or that have a
+        topic and are linked to. No other row can be part of a conflict."""
+
+    @abstractmethod
+    def counts(self, after: int, upto: int) -> dict[str, tuple[int, int]]:
+        """Return for each kind in a range how many rows it has, and how many of them have a topic."""
+
+    @abstractmethod
+    def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
+        """Return the rows on `topics` whose `ended_at` is past `ended_after`, of one kind or all."""
+
+    @abstractmethod
+    def topics(self, after: str, limit: int, kind: str | None = None) -> list[str]:
+        """Return the first topics past `after` in code point order, each once. `kind` is never `claim`."""
+
+    @abstractmethod
+    def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
+        """Return the rows up to a position that link to any of `ids`, each once, of some kinds or all."""
+
+    @abstractmethod
+    def links(self) -> Iterator[tuple[bytes, str, int]]:
+        """Yield all the links that commits gave, in any order, holding few at a time."""
+
+    @abstractmethod
+    def with_idempotency(self, key_hash: bytes) -> list[Row]:
+        """Return the rows with an idempotency hash, in log order."""
+
+    @abstractmethod
+    def ids(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
+        """Return the first ids from `low` up to but not at `high`, in order."""
+
+    @abstractmethod
+    def last_id(self, before: bytes) -> bytes | None:
+        """Return the greatest id that is less than `before`."""
+
+    @abstractmethod
+    def notes(self, space: str, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        """Return the first (key, value) pairs of a space from `start` on, in order.
+
+        Notes are what a replica keeps for itself: its cursors and its quarantine.
+        """
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[object]:
+        """Keep all other writers out. The block may read, then `write` once. It may be nested."""
+
+    @abstractmethod
+    def write(self, commit: Commit) -> None:
+        """Apply a commit. It is durable when the transaction ends."""
+
+    @abstractmethod
+    def scrub(self) -> bool:
+        """If a scrub is owed, rid every file of dropped bytes. Return False if one is still owed."""
+
+    @abstractmethod
+    def checkpoint(self, slot: str, *, head_only: bool = False) -> dict[str, bytes]:
+        """Return the rows of a checkpoint. Its head is the row with the empty key."""
+
+    @abstractmethod
+    def save_checkpoint(
+        self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
+    ) -> bool:
+        """Set rows (None deletes one) if the saved head is `over`, or replace all rows if that is None.
+
+        Return False and do nothing if the head or the generation is another, or if it would
+        mean waiting or becoming a writer.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of files and locks. Later calls raise `StoreError`."""
+
+    def ops(self, ids: Collection[bytes]) -> list[Op]:
+        """Return those of `ids` that are held, unchecked. A store may have a quicker way than by rows."""
+        return [Op(row.id, row.header, row.body, row.batch_size, row.signature) for row in self.rows(ids)]
+
+    def _sort_key(self, topic: str) -> str:
+        """Return what `topics` orders a topic by."""
+        return topic
+
+    def _is_read_only(self) -> bool:
+        """Tell whether every write is sure to be refused."""
+        return False
+
+    def inspect(self) -> list[str]:
+        """Check the store's own files, and describe what is wrong with them."""
+        return []
+
+    def warnings(self) -> list[str]:
+        """Describe what is not damage for certain, but that an operator should know."""
+        return []
+
+    def op_format(self) -> int:
+        """Return the latest format among the log's ops. A log of format 1 has no aliases or disputes."""
+        return (self.note(*OP_FORMAT) or b"\1")[0]
+
+    def note(self, space: str, key: bytes) -> bytes | None:
+        """Return one note."""
+        found = self.notes(space, key, 1)
+        return found[0][1] if found and found[0][0] == key else None

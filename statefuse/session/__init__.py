@@ -1,0 +1,17 @@
+"""Who acts on a replica, and the only ways in for a feature: a read view and a transaction."""
+
+from statefuse.session._points import Point, Tag, drop_tag, position_of, set_tag, tags_of
+from statefuse.session._session import Session, SessionHolder, session_of, with_session
+
+__all__ = [
+    "Point",
+    "Session",
+    "SessionHolder",
+    "Tag",
+    "drop_tag",
+    "position_of",
+    "session_of",
+    "set_tag",
+    "tags_of",
+    "with_session",
+]

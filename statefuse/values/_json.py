@@ -1,0 +1,98 @@
+"""JSON values: what is allowed, and when two are equal."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+from unicodedata import normalize
+
+from statefuse.errors import ValidationError
+from statefuse.values._limits import MAX_DEPTH, MAX_OP_BYTES
+
+
+def clean_text(text: object, field: str) -> str:
+    """Return `text` as a plain `str` that UTF-8 can hold."""
+    if not isinstance(text, str):
+        raise ValidationError(field, f"must be text, not {type(text).__name__}")
+    plain = text if type(text) is str else str.__str__(text)
+    if not plain.isascii():
+        try:
+            plain.encode()
+        except UnicodeEncodeError as error:
+            raise ValidationError(field, f"has a lone surrogate at index {error.start}") from None
+    return plain
+
+
+def clean_optional_text(text: object, field: str) -> str | None:
+    """Like `clean_text`, but let None through."""
+    return None if text is None else clean_text(text, field)
+
+
+def clean_value(value: object, field: str) -> Any:
+    """Return a private copy of `value` made of plain JSON types."""
+    if type(value) is str and value.isascii():
+        return value
+    return _Copier(field).copy(value, MAX_DEPTH)
+
+
+def clean_mapping(mapping: object, field: str) -> dict[str, Any]:
+    """Like `clean_value`, for a JSON object. None is an empty one."""
+    if mapping is None:
+        return {}
+    if not isinstance(mapping, Mapping):
+        raise ValidationError(field, f"must be a dict, not {type(mapping).__name__}")
+    cleaned: dict[str, Any] = clean_value(mapping, field)
+    return cleaned
+
+
+class _Copier:
+    def __init__(self, field: str) -> None:
+        self.field = field
+        # An item takes at least a byte, so this stops lists that hold one list many times over.
+        self.items_left = MAX_OP_BYTES
+
+    def copy(self, value: object, depth_left: int) -> Any:
+        if value is None or value is True or value is False:
+            return value
+        if isinstance(value, str):
+            return clean_text(value, self.field)
+        if isinstance(value, int):
+            if not -(2**63) <= value < 2**64:
+                raise ValidationError(self.field, "has an integer beyond 64 bits; store it as text")
+            return int(value)
+        if isinstance(value, float):
+            if not math.isfinite(value):
+                raise ValidationError(self.field, f"has {value}, which JSON cannot hold")
+            return float(value)
+        if not isinstance(value, list | tuple | Mapping):
+            remedy = "; pass its isoformat()" if hasattr(value, "isoformat") else ""
+            raise ValidationError(self.field, f"has a {type(value).__name__}, which is not JSON{remedy}")
+        if not depth_left:
+            raise ValidationError(self.field, f"is nested deeper than {MAX_DEPTH} levels")
+        self.items_left -= len(value)
+        if self.items_left < 0:
+            raise ValidationError(self.field, "is larger than the 16 MiB that an op can hold")
+        if isinstance(value, Mapping):
+            return {self.key(key): self.copy(item, depth_left - 1) for key, item in value.items()}
+        return [self.copy(item, depth_left - 1) for item in value]
+
+    def key(self, key: object) -> str:
+        if not isinstance(key, str):
+            raise ValidationError(self.field, f"has a dict key that is {type(key).__name__}, not text")
+        return clean_text(key, self.field)
+
+
+def canonical(value: Any) -> Hashable:
+    """Return something hashable that is equal exactly when the values are.
+
+    `1 == 1.0`, `True != 1`, text compares in NFC, and dict order is ignored.
+    """
+    if isinstance(value, str):
+        return value if value.isascii() else normalize("NFC", value)
+    if isinstance(value, bool):
+        return (bool, value)
+    if isinstance(value, list | tuple):
+        return (list, *map(canonical, value))
+    if isinstance(value, dict):
+        return frozenset((canonical(key), canonical(item)) for key, item in value.items())
+    plain: Hashable = value
+    return plain
