@@ -24,7 +24,6 @@ from statefuse.formats._text import is_store
 from statefuse.formats._writers import WRITERS
 from statefuse.memory import Memory
 from statefuse.policy import Outlet, terms_of
-from statefuse.reads import State
 from statefuse.session import Point, session_of
 from statefuse.stores import os_errors, put_in_place
 from statefuse.values import Progress, clean_name
@@ -58,6 +57,7 @@ def export_claims(
         ValidationError: An argument is wrong, or the path is that of a store.
         StoreError: The file cannot be written.
     """
+    session = session_of(memory)
     output: AbstractContextManager[TextIO]
     if isinstance(destination, str | os.PathLike):
         path = clean_path(destination, "destination", memory)
@@ -70,26 +70,22 @@ def export_claims(
         raise ValidationError("format", f"the file's ending does not tell it; use {', '.join(FORMATS)}")
     namespace = None if namespace is None else clean_name(namespace, "namespace")
     check_progress(progress)
-    outlet = Outlet(memory.store, terms_of(memory, policy, caller, include_credentials))
-    state = State(
-        session_of(memory).reader.view(
-            position=session_of(memory).position(as_of, *filter(None, [namespace]))
-        )
-    )
-    total = sum(1 for _ in active_claims(state, namespace)) if progress else 0
+    view = session.acting(policy=policy, name=caller).view(as_of, *filter(None, [namespace]))
+    masks = Outlet(session.store, terms_of(memory, None, None, include_credentials))
+    total = sum(1 for _ in active_claims(view, namespace)) if progress else 0
     done = 0
 
     def counted() -> Iterator[dict[str, Any]]:
         nonlocal done
-        for record in records(memory, state, namespace, outlet):
+        for record in records(view, namespace, masks):
             if progress and not done % PROGRESS_EVERY:
                 progress(done, total)
             yield record
             done += 1
 
-    with output as stream, outlet:
+    with output as stream, view:
         WRITERS[chosen](stream, counted())
-    outlet.warn()
+    masks.warn()
     if progress:
         progress(done, done)
     return done

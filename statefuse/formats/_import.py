@@ -159,10 +159,10 @@ def _run(
     ):
         if not isinstance(flag, bool):
             raise ValidationError(field, "must be True or False")
-    if snapshot:
+    if snapshot:  # Its state is read from committed rows.
         session_of(memory).writer.refuse_in_batch("a snapshot")
     with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
-        log, stage = session_of(memory).writer.log(), Stage(scratch)
+        log, stage = session_of(memory).view(pending=True).log, Stage(scratch)
         job = SnapshotImport(log, stage, namespace, snapshot) if snapshot else Addition(log, stage, source)
         read(parser := Parser(job.take, namespace, source or snapshot, day_first))
         warnings = job.plan(force=force, dry_run=dry_run)

@@ -39,18 +39,20 @@ def run_steps(
     total: int,
     progress: Progress | None,
 ) -> None:
-    """Declare some predicates many-valued, then take the steps, in as few batches as will hold them."""
+    """Declare some predicates many-valued, then take the steps, in one batch if they fit."""
     overhead = _OP_OVERHEAD + len(memory.replica_id.encode())
+    # What cannot be one batch anyway goes in smaller ones, which take less memory.
+    limit = MAX_BATCH_OPS if total <= MAX_BATCH_OPS // 2 else MAX_BATCH_OPS // 4
     declarations = (Step(1, 2000, partial(_declare, *each)) for each in rules)
     numbered = enumerate(chain(declarations, steps), -len(rules))
     done, step = next(numbered, (0, None))
     while step:
-        with memory.batch():
-            draft = session_of(memory).writer.reading()
+        # In a batch the transaction takes no lock until it commits, so other writers go on meanwhile.
+        with memory.batch(), session_of(memory).transaction() as draft:
             ops = size = 0
             while step:
                 ops, size = ops + step.ops, size + step.size + step.ops * overhead
-                if ops > step.ops and (ops > MAX_BATCH_OPS or size > MAX_BATCH_BYTES):
+                if ops > step.ops and (ops > limit or size > MAX_BATCH_BYTES):
                     break
                 if progress and done >= 0 and not done % PROGRESS_EVERY:
                     progress(done, total)
@@ -61,7 +63,10 @@ def run_steps(
 
 
 def _declare(namespace: str, predicate: str, draft: Draft) -> None:
-    if not draft.log().live([rule_topic(namespace, predicate)]):  # Someone's own rule stays.
+    log = draft.log()
+    if not log.live(
+        draft.rules(log).spellings(rule_topic(namespace, predicate))
+    ):  # Someone's own rule stays.
         declare_predicate(draft, namespace, predicate, True, None, None)
 
 

@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any
 
 from statefuse._collections import chunks
-from statefuse.errors import ValidationError
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
-from statefuse.memory import Memory
-from statefuse.ops.kinds import Claim, Source
+from statefuse.ops import record_of
+from statefuse.ops.kinds import Claim, Source, claim_of
 from statefuse.policy import Outlet
-from statefuse.reads import State
+from statefuse.reads import Query
+from statefuse.session import ReadView
 from statefuse.wording import moment
 
 COLUMNS = (
@@ -20,23 +20,20 @@ COLUMNS = (
 )
 
 
-def active_claims(state: State, namespace: str | None) -> Iterator[Claim]:
-    """Yield the active claims by key, and on one key oldest first."""
-    for key, claims in state.active_claims_by_key.items():
-        if namespace is None or key.namespace == namespace:
-            yield from claims
-        elif key.namespace > namespace:
-            return
+def active_claims(view: ReadView, namespace: str | None) -> Iterator[Claim]:
+    """Yield the active claims by key, and on one key oldest first. They are not screened."""
+    for fold in view.folds(view.keys(*filter(None, [namespace]))):
+        yield from (claim_of(span.claim) for span in fold.spans)
 
 
-def records(memory: Memory, state: State, namespace: str | None, outlet: Outlet) -> Iterator[dict[str, Any]]:
+def records(view: ReadView, namespace: str | None, masks: Outlet) -> Iterator[dict[str, Any]]:
     """Yield each active claim with all of `COLUMNS`. None stands for what it does not have."""
     statuses: dict[str, str] = {}
-    for conflict in state.conflicts:
+    for conflict in view.conflicts(Query(namespace=namespace)):
         statuses.update(_statuses(conflict, statuses))
-    actor = lru_cache(10_000)(lambda source_id: _actor(memory, source_id))
-    for claim in chain.from_iterable(map(outlet.claims, chunks(active_claims(state, namespace)))):
-        evidence = outlet.evidence(memory.evidence(claim)) if claim.evidence_ids else []
+    actor = lru_cache(10_000)(lambda source_id: _actor(view, source_id))
+    for claim in chain.from_iterable(map(view.screen.claims, chunks(active_claims(view, namespace)))):
+        evidence = view.evidence(bytes.fromhex(claim.claim_id), "claim") if claim.evidence_ids else []
         record = {
             **claim.key._asdict(),
             "value": claim.value,
@@ -53,7 +50,7 @@ def records(memory: Memory, state: State, namespace: str | None, outlet: Outlet)
             "pointer": _one_or_all([each.pointer for each in evidence]),
             "claim_id": claim.claim_id,
         }
-        yield dict(zip(record, outlet.masked(list(record.values()), claim.key), strict=True))
+        yield dict(zip(record, masks.masked(list(record.values()), claim.key), strict=True))
 
 
 def _statuses(conflict: Conflict, known: dict[str, str]) -> dict[str, str]:
@@ -67,12 +64,11 @@ def _statuses(conflict: Conflict, known: dict[str, str]) -> dict[str, str]:
     return {each: "rejected" if each in rejected else "kept" if is_settled else "disputed" for each in ids}
 
 
-def _actor(memory: Memory, source_id: str | None) -> str | None:
-    try:
-        source = memory.op(source_id).record if source_id else None
-    except ValidationError:  # It has not arrived.
-        return None
-    return source.actor_id if isinstance(source, Source) else None
+def _actor(view: ReadView, source_id: str | None) -> str | None:
+    for entry in view.log.entries([bytes.fromhex(source_id)] if source_id else []):
+        if isinstance(source := record_of(entry), Source):
+            return source.actor_id
+    return None
 
 
 def _one_or_all(items: list[str | None]) -> str | list[str | None] | None:

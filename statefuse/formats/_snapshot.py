@@ -25,7 +25,7 @@ from statefuse.formats._staging import Stage, StagedClaim
 from statefuse.log import Snapshot
 from statefuse.materialize import identities
 from statefuse.ops import HASH_BYTES, ID_BYTES, Entry, Link, Role, key_topic, topic_key
-from statefuse.ops.kinds import DERIVATION, RESOLUTION, RETRACTION, SOURCE, RetractionBody
+from statefuse.ops.kinds import CLAIM, RETRACTION, SOURCE, RetractionBody
 from statefuse.writes import Draft, link, put_claim
 
 
@@ -175,7 +175,7 @@ class SnapshotImport:
     def _standing_for(self, earlier: list[Entry]) -> list[bytes]:
         """Return the claims whose decisions a restatement inherits. Older ones that none names drop off."""
         older = {each for claim in earlier for each in identities(claim)[1:]}
-        naming = self._log.linking(older, [RESOLUTION, DERIVATION])
+        naming = (each for each in self._log.linking(older) if each.header.kind != CLAIM)
         named = {target for each in naming for _, target in each.header.links}
         return sorted({claim.id for claim in earlier} | (older & named))
 

@@ -112,7 +112,7 @@ def test_a_run_that_is_cut_short_retracts_nothing_and_the_next_completes_it(memo
         if done == 4:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(_loading, "MAX_BATCH_OPS", 5)
+    monkeypatch.setattr(_loading, "MAX_BATCH_OPS", 8)
     monkeypatch.setattr(_loading, "PROGRESS_EVERY", 1)
     put(memory, {"old": 0})
     new = {f"s{number}": number for number in range(6)}
@@ -253,6 +253,16 @@ def test_after_any_history_an_import_leaves_just_its_records(seed, monkeypatch):
             (*each.key[:2], each.value, source) for each, source in zip(claims, sources, strict=True)
         } == set(rows)
         assert counts(import_records(one, records[::-1], snapshot="crm")) == (0, 0, 0, 0)
+
+
+def test_a_snapshot_goes_on_under_an_alias_and_a_dispute(memory):
+    memory.add_claim("n", "A Inc", "p", "mine")
+    put(memory, {"a": 1})
+    memory.alias("n", subject="a", to="A Inc")
+    assert counts(put(memory, {"a": 2})) == (0, 1, 0, 0)
+    assert values(memory, "a") == ["mine", 2]
+    put(memory, {})
+    assert values(memory, "a") == ["mine"]
 
 
 def test_an_id_says_which_of_a_list_was_edited_and_a_label_follows_it(memory):
