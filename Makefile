@@ -42,7 +42,7 @@ lock:
 	$(LOCK) $(EXTRAS) --group bench -o benchmarks/requirements.lock
 	$(LOCK) $(SYSTEM) --extra graphiti -o integrations/graphiti/requirements.lock
 	$(LOCK) $(SYSTEM) --extra embeddings --extra postgres -o integrations/hybrid/requirements.lock
-	$(LOCK) $(SYSTEM) --extra langmem --group integrations-langmem -o integrations/langmem/requirements.lock
+	$(LOCK) $(SYSTEM) --extra langmem --extra judge --group integrations-langmem -o integrations/langmem/requirements.lock
 	$(LOCK) $(SYSTEM) --extra letta -o integrations/letta/requirements.lock
 	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
 	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock

@@ -54,7 +54,9 @@ def _flagged(found: Iterable[review.Suspect]) -> set[Pair]:
     return {frozenset(claim.claim_id for claim in each.claims) for each in likely}
 
 
-def _scored(found: Collection[object], true: Collection[object], total: int | None = None) -> tuple[float, str]:
+def _scored(
+    found: Collection[object], true: Collection[object], total: int | None = None
+) -> tuple[float, str]:
     right, wanted = len(set(found).intersection(true)), total or len(true)
     f1 = 2 * right / (len(found) + wanted)
     return f1, f"precision {right / max(len(found), 1):.2f}, recall {right / wanted:.2f}, F1 {f1:.3f}"
@@ -72,11 +74,17 @@ def agents(data: Path) -> Iterator[str]:
     """The three agents' claims, as keys."""
     rows, memory = _rows(data / "three-agents/cases.csv"), Memory()
     memory.declare_namespace("crm", compare="auto")
-    ids = _add(memory, ((r["agent"], "crm", r["subject"], r["predicate"], json.loads(r["value_json"])) for r in rows))
-    shown = {frozenset(p) for c in memory.conflicts() for p in combinations([x.claim_id for x in c.candidates], 2)}
+    ids = _add(
+        memory, ((r["agent"], "crm", r["subject"], r["predicate"], json.loads(r["value_json"])) for r in rows)
+    )
+    shown = {
+        frozenset(p) for c in memory.conflicts() for p in combinations([x.claim_id for x in c.candidates], 2)
+    }
     yield "no model: " + _cases(rows, ids, shown, _flagged(review.suspects(memory)), 14)
     yield "local models: " + _cases(rows, ids, shown, _flagged(review.suspects(memory, judge=_judge())), 18)
-    agreements = [frozenset(ids[at : at + 2]) for at in range(0, len(ids), 2) if rows[at]["label"] == "agreement"]
+    agreements = [
+        frozenset(ids[at : at + 2]) for at in range(0, len(ids), 2) if rows[at]["label"] == "agreement"
+    ]
     disputed = len(shown.intersection(agreements))
     yield f"agreements disputed under auto: {disputed} of {len(agreements)}{verdict(disputed, 2)}"
 
@@ -107,7 +115,9 @@ def names(data: Path) -> Iterator[str]:
     entity = {(row["namespace"], row["name"]): row["entity"] for row in rows}
     found = [each for each in review.suspects(memory, kind="subject") if each.score >= LIKELY]
     right = {each.suspect_id for each in found if len({entity[each.namespace, n] for n in each.names}) == 1}
-    f1, text = _scored([each.suspect_id for each in found], right, sum(row["source"] == "agent" for row in rows))
+    f1, text = _scored(
+        [each.suspect_id for each in found], right, sum(row["source"] == "agent" for row in rows)
+    )
     sure = [each.suspect_id in right for each in found if each.score >= 0.9]
     yield text + verdict(0.68, f1)
     yield f"right from 0.9: {sum(sure) / len(sure):.1%} of {len(sure)}{verdict(0.9, sum(sure) / len(sure))}"
@@ -128,7 +138,11 @@ def weights(data: Path) -> Iterator[str]:
                 if entity and evidence and name in subjects.near(other):
                     table.append((at, entity == row["entity"], subjects.is_same(name, other), *evidence))
     group, truth, same, *columns = numpy.array(table, float).T
-    x, group, kinds = numpy.array(columns).T, group.astype(int), numpy.array([row["namespace"] for row in asked])
+    x, group, kinds = (
+        numpy.array(columns).T,
+        group.astype(int),
+        numpy.array([row["namespace"] for row in asked]),
+    )
 
     def chances(fitted: "numpy.ndarray") -> "numpy.ndarray":
         odds = numpy.exp(x @ fitted + 10 * same)
@@ -168,7 +182,9 @@ def facts(data: Path) -> Iterator[str]:
         by_key: dict[tuple[str, str], dict[str, str]] = {}
         for claim_id, row in zip(ids, rows, strict=True):
             by_key.setdefault((row["subject"], row["predicate"]), {})[claim_id] = row["value"]
-        true = {frozenset(p) for key in by_key.values() for p in combinations(key, 2) if key[p[0]] != key[p[1]]}
+        true = {
+            frozenset(p) for key in by_key.values() for p in combinations(key, 2) if key[p[0]] != key[p[1]]
+        }
         text = _scored(_flagged(review.suspects(memory, judge=judge)), true)[1]
         yield f"{len(rows):,} sentences, {'local models' if judge else 'no model'}: {text}"
 
@@ -188,12 +204,16 @@ def lookalikes(data: Path) -> Iterator[str]:
 
 def _customers(data: Path) -> Iterator[tuple[str, str, str, str, object]]:
     """Five keys for each name. Names are made of real names' words, and one in fifty is respelled."""
-    words = [word for row in _rows(data / "names/names.csv") for word in row["name"].split() if word.isalpha()]
+    words = [
+        word for row in _rows(data / "names/names.csv") for word in row["name"].split() if word.isalpha()
+    ]
     chance = random.Random(0)
     for at in count():
         name = " ".join(chance.choices(words, k=3))
         for source, subject in [("sales", name), ("billing", f"{name.upper()} Ltd")][: 1 + (at % 50 == 0)]:
-            yield from ((source, "crm", subject, each, f"{each}-{chance.randrange(9)}") for each in _PREDICATES)
+            yield from (
+                (source, "crm", subject, each, f"{each}-{chance.randrange(9)}") for each in _PREDICATES
+            )
 
 
 def _fill(memory: Memory, claims: Iterator[tuple[str, str, str, str, object]], size: int) -> None:
@@ -228,8 +248,12 @@ def cost(data: Path, size: int) -> Iterator[str]:
 
 
 def aliases(data: Path, size: int) -> Iterator[str]:
-    """Time `get` of keys not read before, in a store with a tenth as many aliases as keys and in one with none."""
-    with TemporaryDirectory() as folder, Memory.open(Path(folder, "a.db")) as a, Memory.open(Path(folder, "b.db")) as b:
+    """Time `get` of keys not read before, in a store with many aliases and in one with none."""
+    with (
+        TemporaryDirectory() as folder,
+        Memory.open(Path(folder, "a.db")) as a,
+        Memory.open(Path(folder, "b.db")) as b,
+    ):
         for memory in a, b:
             _fill(memory, (("sales", "crm", f"customer {at}", "plan", at) for at in count()), size)
         with b.batch():
@@ -250,7 +274,10 @@ def _ratio(ours: float, theirs: float, limit: float) -> str:
 def main() -> None:
     """Measure each part."""
     sized = [cost, aliases]
-    parts = {each.__name__: each for each in [agents, langmem, names, weights, statements, facts, lookalikes, *sized]}
+    parts = {
+        each.__name__: each
+        for each in [agents, langmem, names, weights, statements, facts, lookalikes, *sized]
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--parts", nargs="+", choices=parts, default=[*parts])

@@ -20,7 +20,9 @@ def test_contradictions_among_free_text_memories_are_found():
     for text in sorted(set(OTHERS).union(*CLASHING)):
         tool.invoke({"content": text})
     likely = [each for each in review.suspects(memory, judge=JUDGE) if each.score >= 0.5]
-    assert sorted(sorted(claim.value for claim in each.claims) for each in likely) == sorted(map(sorted, CLASHING))
+    assert sorted(sorted(claim.value for claim in each.claims) for each in likely) == sorted(
+        map(sorted, CLASHING)
+    )
     assert review.confirm(memory, likely).applied == len(memory.conflicts()) == 2
 
 

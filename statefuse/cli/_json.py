@@ -121,6 +121,12 @@ class LabelReport(msgspec.Struct, frozen=True):
     labels: dict[str, list[str]]
 
 
+class DismissReport(msgspec.Struct, frozen=True):
+    """The ops that `suspects --dismiss` wrote."""
+
+    op_ids: list[str]
+
+
 class QuarantineReport(msgspec.Struct, frozen=True):
     """How many ops `quarantine` admitted or dropped, and how many it still holds."""
 

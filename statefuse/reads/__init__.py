@@ -4,10 +4,11 @@ from statefuse.reads._answers import answer_of
 from statefuse.reads._change import Change, change_between
 from statefuse.reads._checkpoint import FOLD_VERSION
 from statefuse.reads._configuration import Configuration
-from statefuse.reads._feed import Changes
+from statefuse.reads._feed import Changes, FeedCursor
 from statefuse.reads._folding import folds, keys_under
 from statefuse.reads._index import SAVE_EVERY, ConflictIndex
 from statefuse.reads._lookup import clean_short_id, evidence_of, expand_id, held_entry, history_of, no_such_op
+from statefuse.reads._origins import Origins, SourceKey, key_of
 from statefuse.reads._past import Past, enders
 from statefuse.reads._peers import PeerStatus, peer_statuses, record_contact
 from statefuse.reads._query import (
@@ -35,13 +36,16 @@ __all__ = [
     "Configuration",
     "ConflictIndex",
     "Detector",
+    "FeedCursor",
     "IndexView",
+    "Origins",
     "Past",
     "PeerStatus",
     "QuarantinedOp",
     "Query",
     "Reader",
     "Rulebook",
+    "SourceKey",
     "State",
     "Status",
     "answer_of",
@@ -57,6 +61,7 @@ __all__ = [
     "folds",
     "held_entry",
     "history_of",
+    "key_of",
     "keys_under",
     "no_such_conflict",
     "no_such_op",

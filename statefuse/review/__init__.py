@@ -1,5 +1,6 @@
 """Clearing conflicts: resolvers that suggest, provenance, worksheets and reports."""
 
+from statefuse.reads import SourceKey
 from statefuse.review._applying import ApplyReport, Skipped, apply_suggestions, undo
 from statefuse.review._applying import version_of as version_of
 from statefuse.review._briefs import Brief as Brief
@@ -14,7 +15,6 @@ from statefuse.review._detectors import capacity, dependency_cycles, double_book
 from statefuse.review._estimate import Estimate as Estimate
 from statefuse.review._graph import Provenance, ProvenanceEdge, ProvenanceNode
 from statefuse.review._ledger import estimate_for as estimate_for
-from statefuse.review._origins import SourceKey
 from statefuse.review._provenance import Step as Step
 from statefuse.review._provenance import Walker as Walker
 from statefuse.review._provenance import impact, why
@@ -38,11 +38,26 @@ from statefuse.review._worksheet import export_worksheet
 from statefuse.review._worksheet_applying import APPLIED_BEFORE as APPLIED_BEFORE
 from statefuse.review._worksheet_applying import Mistake as Mistake
 from statefuse.review._worksheet_applying import apply_worksheet
+from statefuse.suspects import (
+    ConfirmReport,
+    Judge,
+    LlmJudge,
+    LocalJudge,
+    Suspect,
+    Unconfirmed,
+    confirm,
+    dismiss,
+    suspects,
+)
 
 __all__ = [
     "ApplyReport",
     "Case",
     "Choice",
+    "ConfirmReport",
+    "Judge",
+    "LlmJudge",
+    "LocalJudge",
     "Provenance",
     "ProvenanceEdge",
     "ProvenanceNode",
@@ -53,11 +68,15 @@ __all__ = [
     "SourceReliability",
     "SourceRetraction",
     "Suggestion",
+    "Suspect",
     "TrackRecord",
+    "Unconfirmed",
     "apply_suggestions",
     "apply_worksheet",
     "capacity",
+    "confirm",
     "dependency_cycles",
+    "dismiss",
     "double_booking",
     "export_worksheet",
     "impact",
@@ -65,6 +84,7 @@ __all__ = [
     "retract_source",
     "sources",
     "suggest",
+    "suspects",
     "undo",
     "why",
     "write_report",

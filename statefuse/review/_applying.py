@@ -15,6 +15,7 @@ from statefuse.ops import ClaimKey
 from statefuse.reads import build_query
 from statefuse.review._resolver import RESOLVER, Suggestion
 from statefuse.session import session_of
+from statefuse.suspects import undo_confirm
 from statefuse.values import Progress, clean_optional_text
 
 # All but huge jobs are one batch.
@@ -127,7 +128,10 @@ def undo(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ApplyReport:
-    """Reopen what one run of `apply_suggestions` decided, or one resolver. People's decisions stay."""
+    """Reopen what one run of `apply_suggestions` decided, or one resolver. People's decisions stay.
+
+    Given a run of `confirm`, it takes back that run's aliases, disputes and retractions.
+    """
     if run_id is None and resolver is None:
         raise ValidationError("undo", "needs the id of a run, or the name of a resolver")
     wanted = {
@@ -135,6 +139,12 @@ def undo(
         RESOLVER: clean_optional_text(resolver, "resolver"),
     }
     query = build_query(namespace, None, list(ConflictStatus), None, None)
+    if (
+        run_id
+        and resolver is None
+        and (taken := undo_confirm(memory, run_id, query.namespace, reason, dry_run))
+    ):
+        return ApplyReport(len(taken), 0, [], [], None)
     undone = []
     for conflict in session_of(memory).reader.view().conflicts(query):
         if theirs := [

@@ -7,10 +7,10 @@ from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops import Outcome
 from statefuse.ops.kinds import Claim, Resolution, scope_of
+from statefuse.reads import SourceKey
 from statefuse.review import _reliability
 from statefuse.review._cases import Case, Side, cases_of
 from statefuse.review._ledger import estimate_for
-from statefuse.review._origins import SourceKey
 from statefuse.review._resolver import RESOLVER, Resolver, Suggestion
 from statefuse.review._suggesting import resolver_for, suggestion_for
 from statefuse.review._tallies import Records

@@ -10,7 +10,7 @@ from statefuse.log import Snapshot, by_weight
 from statefuse.materialize import Conflict, ConflictClass, Rules
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Claim, Evidence
-from statefuse.review._origins import Origins, SourceKey
+from statefuse.reads import Origins, SourceKey
 from statefuse.session import session_of
 from statefuse.values import canonical
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from statefuse.review._origins import SourceKey
+from statefuse.reads import SourceKey
 from statefuse.review._polls import Poll
 
 Echoes = dict[SourceKey, dict[SourceKey, float]]

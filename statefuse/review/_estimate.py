@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import exp, log
 
+from statefuse.reads import SourceKey
 from statefuse.review._echoes import Echoes, find_echoes
-from statefuse.review._origins import SourceKey
 from statefuse.review._polls import Poll
 from statefuse.review._tallies import Records
 

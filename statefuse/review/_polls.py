@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from statefuse.materialize import ConflictStatus
 from statefuse.ops import Outcome
+from statefuse.reads import SourceKey
 from statefuse.review._cases import Case
-from statefuse.review._origins import SourceKey
 from statefuse.review._resolver import is_by_hand
 
 

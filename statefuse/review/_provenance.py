@@ -25,9 +25,8 @@ from statefuse.ops.kinds import (
     Source,
     scope_of,
 )
-from statefuse.reads import enders, expand_id, held_entry
+from statefuse.reads import SourceKey, enders, expand_id, held_entry, key_of
 from statefuse.review._graph import Provenance, ProvenanceEdge, ProvenanceNode, Standing, tidy
-from statefuse.review._origins import SourceKey, key_of
 from statefuse.review._sourcing import ops_of_source
 from statefuse.session import session_of
 from statefuse.wording import clipped, spelled

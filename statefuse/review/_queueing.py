@@ -4,8 +4,8 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator
 
+from statefuse.reads import SourceKey
 from statefuse.review._estimate import Estimate
-from statefuse.review._origins import SourceKey
 from statefuse.review._polls import Poll
 
 _PRIOR_REVIEWS = 2

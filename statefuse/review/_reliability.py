@@ -7,12 +7,11 @@ import msgspec
 
 from statefuse.materialize import Conflict, ConflictClass
 from statefuse.memory import Memory
-from statefuse.reads import check_page
+from statefuse.reads import SourceKey, check_page
 from statefuse.review._cases import Case, Side
 from statefuse.review._estimate import Estimate
 from statefuse.review._heuristics import sole_best
 from statefuse.review._ledger import Scope, estimate_for
-from statefuse.review._origins import SourceKey
 from statefuse.review._polls import open_poll
 from statefuse.review._queueing import most_informative
 from statefuse.review._resolver import Choice, Resolver

@@ -11,7 +11,7 @@ from statefuse.materialize import by_id
 from statefuse.memory import Memory
 from statefuse.ops import Entry, Role, record_of
 from statefuse.ops.kinds import CLAIM, EVIDENCE, SOURCE, Source, claim_of
-from statefuse.review._origins import Origins, SourceKey, key_of
+from statefuse.reads import Origins, SourceKey, key_of
 from statefuse.values import Progress, clean_text
 from statefuse.wording import ID_DIGITS
 

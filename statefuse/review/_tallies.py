@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from statefuse.review._origins import SourceKey
+from statefuse.reads import SourceKey
 from statefuse.review._polls import Poll
 
 # These count in reviewed conflicts. A source starts as if it had this many of an average one's,

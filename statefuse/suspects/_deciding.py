@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import msgspec
 
@@ -10,21 +11,13 @@ from statefuse.errors import ValidationError
 from statefuse.log import header_of, windows
 from statefuse.materialize import identities
 from statefuse.memory import Memory
-from statefuse.ops.kinds import ALIAS
-from statefuse.ops.kinds import CLAIM
-from statefuse.ops.kinds import DISMISSAL
-from statefuse.ops.kinds import DISPUTE
-from statefuse.ops.kinds import RETRACTION
-from statefuse.ops import Entry
-from statefuse.ops.kinds import KeyPart
-from statefuse.ops import Role
-from statefuse.values import clean_text
-from statefuse.ops import key_topic
+from statefuse.ops import Entry, Role, key_topic
+from statefuse.ops.kinds import ALIAS, CLAIM, DISMISSAL, DISPUTE, RETRACTION, KeyPart
 from statefuse.session import Session, session_of
 from statefuse.suspects._suspect import Suspect
+from statefuse.values import clean_text
 from statefuse.writes import Draft, alias, dispute, retract_claim, said_of, withdraw
 from statefuse.writes import dismiss as dismiss_claims
-
 
 
 class Unconfirmed(msgspec.Struct, frozen=True):
@@ -51,7 +44,12 @@ class ConfirmReport(msgspec.Struct, frozen=True):
 
 
 def confirm(
-    memory: Memory, suspects: Iterable[Suspect], *, min_score: float = 0.0, reason: str = "", dry_run: bool = False
+    memory: Memory,
+    suspects: Iterable[Suspect],
+    *,
+    min_score: float = 0.0,
+    reason: str = "",
+    dry_run: bool = False,
 ) -> ConfirmReport:
     """Act on suspects, all or none: alias two names, dispute two claims, or retract a withdrawn edit.
 
@@ -103,8 +101,14 @@ def undo_confirm(memory: Memory, run_id: str, namespace: str | None, reason: str
     log, of_run = session.view().log, list[Entry]()
     for start, end in windows(0, log.position):
         if not kinds.isdisjoint(log.store.counts(start, end)):
-            ids = [each.id for each in log.store.tangled(start, end) if header_of(log.store, each).kind in kinds]
-            ops = (op for op in log.entries(ids) if op.live and op.body and namespace in (None, op.header.namespace))
+            ids = [
+                each.id for each in log.store.tangled(start, end) if header_of(log.store, each).kind in kinds
+            ]
+            ops = (
+                op
+                for op in log.entries(ids)
+                if op.live and op.body and namespace in (None, op.header.namespace)
+            )
             of_run += (op for op in ops if op.content().reason.endswith(_mark(run_id)))
     if not of_run:
         return []
@@ -155,7 +159,9 @@ def _restore(draft: Draft, retraction: Entry) -> bool:
         later = log.linking([claim.id], [CLAIM])
         if claim.body and not any(claim.id in each.header.targets(Role.RESTORES) for each in later):
             kept = [link for link in claim.header.links if link[0] in (Role.CITES, Role.SAW, Role.REPLACES)]
-            origins = [(role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)]
+            origins = [
+                (role.value, each) for role in (Role.RESTORES, Role.QUOTES) for each in identities(claim)
+            ]
             draft.add(CLAIM, claim.header.namespace, claim.content(), (*kept, *origins))
             return True
     return False
@@ -170,7 +176,7 @@ def _writing(session: Session, suspects: list[Suspect], dry_run: bool) -> Iterat
 
 
 def _checked(suspects: object) -> list[Suspect]:
-    given = list(suspects) if isinstance(suspects, Iterable) else [suspects]
+    given: list[Any] = list(suspects) if isinstance(suspects, Iterable) else [suspects]
     if not all(isinstance(each, Suspect) for each in given):
         raise ValidationError("suspects", "must be a list of what suspects() returns")
     return given

@@ -7,13 +7,8 @@ from typing import Any, NamedTuple
 from statefuse._collections import chunks, grouped
 from statefuse.log import Snapshot
 from statefuse.materialize import EVERYWHERE, PARSERS, Context, KeyFold, Span, agree, identities
-from statefuse.ops.kinds import CLAIM
-from statefuse.ops.kinds import DISMISSAL
-from statefuse.ops.kinds import DISPUTE
-from statefuse.ops.kinds import RETRACTION
-from statefuse.ops import Entry
-from statefuse.ops import Role
-from statefuse.ops.kinds import claim_of
+from statefuse.ops import Entry, Role
+from statefuse.ops.kinds import CLAIM, DISMISSAL, DISPUTE, RETRACTION, claim_of
 from statefuse.reads import Origins
 from statefuse.session import ReadView
 
@@ -73,7 +68,11 @@ def read_facts(view: ReadView, topics: Iterable[str]) -> Iterator[tuple[str, lis
                 who = frozenset([source for each in ids for source in sources[each]])
                 said = tuple([op.id for each in ids for op in decided.get(each, ())]) if decided else ()
                 edits = tuple(
-                    [each for each in ids if each in withdrawn and not any(map(_is_alone, decided.get(each, ())))]
+                    [
+                        each
+                        for each in ids
+                        if each in withdrawn and not any(map(_is_alone, decided.get(each, ())))
+                    ]
                 )
                 where = first.context, first.start, first.end
                 value = first.claim.content().value
@@ -134,7 +133,9 @@ def _withdrawn(log: Snapshot, claims: list[Entry]) -> set[bytes]:
         for op in log.linking(olds, [RETRACTION]):
             for target in op.header.targets(Role.RETRACTS):
                 retractors.setdefault(target, set()).add(op.header.replica_id)
-        found.update(last for last, edit, old in steps if retractors.get(old, set()) - {edit.header.replica_id})
+        found.update(
+            last for last, edit, old in steps if retractors.get(old, set()) - {edit.header.replica_id}
+        )
         held = {each.id: each for each in log.entries(olds) if each.header.kind == CLAIM}
         edits = list({(last, old): (last, held[old]) for last, _, old in steps if old in held}.values())
     return found

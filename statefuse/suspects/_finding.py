@@ -6,10 +6,8 @@ from statefuse._collections import chunks, grouped
 from statefuse.errors import ValidationError
 from statefuse.language import Embedder, Model
 from statefuse.memory import Memory
-from statefuse.ops.kinds import Claim
-from statefuse.ops.kinds import claim_of
-from statefuse.ops import key_topic
-from statefuse.ops import topic_key
+from statefuse.ops import key_topic, topic_key
+from statefuse.ops.kinds import Claim, claim_of
 from statefuse.reads import check_page
 from statefuse.session import Session, session_of
 from statefuse.suspects._judges import Judge, LocalJudge, Verdicts
@@ -97,14 +95,18 @@ class _Finder:
         self._model = None if embedder is None else Model(embedder)
         self._verdicts = None if judge is None else Verdicts(judge, session.store)
 
-    def find(self, namespace: str, topics: list[str] | None, kinds: Collection[str], limit: int | None) -> list[Suspect]:
+    def find(
+        self, namespace: str, topics: list[str] | None, kinds: Collection[str], limit: int | None
+    ) -> list[Suspect]:
         """Return the suspects of a namespace, or those about some of its keys."""
         with surveyed(self.session, namespace) as survey:
             found = survey.everything(self._progress) if topics is None else _about(survey, topics, kinds)
             if not (self._model or self._verdicts):
                 return _shown(survey, _best(found, kinds), limit, is_all=topics is None)
             held = [each for each in topics or () if survey.has(each)]
-            meaning = Meaning(survey, survey.topics() if topics is None else held, self._model, self._progress)
+            meaning = Meaning(
+                survey, survey.topics() if topics is None else held, self._model, self._progress
+            )
         by_about = {each.about: each for each in reversed(_best(found + meaning.findings, KINDS))}
         if self._verdicts:  # With the survey let go, as this may take long.
             cases = [case for case in meaning.cases if any(each.kind in kinds for each in case.findings)]
@@ -123,7 +125,7 @@ def _namespaces(session: Session) -> list[str]:
     if session.caller.namespaces is not None:
         return sorted(session.caller.namespaces)
     if not store.sorts_topics:
-        return sorted({topic_key(topic).namespace for topic in session.view().keys()})
+        return sorted({key.namespace for key in map(topic_key, session.view().keys())})
     while page := store.topics(f"{found[-1]} " if found else "", 1):  # A space follows the separator.
         found.append(topic_key(page[0]).namespace)
     return found
@@ -155,7 +157,9 @@ def _shown(survey: Survey, findings: list[Finding], limit: int | None, *, is_all
             break
         ids = {claim for each in some if each not in known for claim in each.claims}
         hidden = view.screen.verdicts(ids)
-        claims = {each.id: claim_of(each) for each in view.log.entries(ids) if each.body and not hidden[each.id]}
+        claims = {
+            each.id: claim_of(each) for each in view.log.entries(ids) if each.body and not hidden[each.id]
+        }
         for each in some:
             if suspect := known.get(each) or _suspect(survey, each, claims):
                 shown[each] = suspect

@@ -87,7 +87,10 @@ class LocalJudge:
 
     def _odds(self, pairs: list[tuple[str, str]]) -> dict[tuple[str, str], float]:
         tokenize, network, label = self._parts
-        rows = {(a, b): tokenize(a, network.max_tokens // 2) + tokenize(b, network.max_tokens // 2)[1:] for a, b in pairs}
+        rows = {
+            (a, b): tokenize(a, network.max_tokens // 2) + tokenize(b, network.max_tokens // 2)[1:]
+            for a, b in pairs
+        }
         odds = {}
         for _, alike in groupby(sorted(rows, key=lambda pair: len(rows[pair])), lambda pair: len(rows[pair])):
             some = list(alike)

@@ -54,7 +54,9 @@ class Case(NamedTuple):
 class Meaning:
     """The further findings about some keys of a survey, and the cases for a judge."""
 
-    def __init__(self, survey: Survey, topics: Sequence[str], model: Model | None, progress: Progress | None) -> None:
+    def __init__(
+        self, survey: Survey, topics: Sequence[str], model: Model | None, progress: Progress | None
+    ) -> None:
         self.findings: list[Finding] = []
         self.cases: list[Case] = []
         self._survey, self._model, self._progress = survey, model, progress
@@ -105,7 +107,9 @@ class Meaning:
         """Tell whether two predicates are given for one subject, or for two that are likely one."""
         survey = self._survey
         few, many = sorted((survey.predicates.keys[a], survey.predicates.keys[b]), key=len)
-        alike = (s for each in few for s, m in survey.matches(survey.subjects, each).items() if m.score >= LIKELY)
+        alike = (
+            s for each in few for s, m in survey.matches(survey.subjects, each).items() if m.score >= LIKELY
+        )
         return any(subject in many for subject in chain(few, alike))
 
     def _add_clash(self, ours: Fact, theirs: Fact, finding: Finding, predicates: dict[str, Match]) -> None:
@@ -121,7 +125,9 @@ class Meaning:
         if (match := predicates.get(other_predicate)) and match.reason.startswith(_BY_MEANING):
             # Opposites are near in meaning too, but they contradict even when given the same value.
             texts = _stated(subject, first, first), _stated(subject, second, first)
-            pair = self._survey.pair(self._survey.predicates, topic_key(ours.topic).predicate, other_predicate, match)
+            pair = self._survey.pair(
+                self._survey.predicates, topic_key(ours.topic).predicate, other_predicate, match
+            )
             self.cases.append(Case(Question(texts, ids + b"predicates"), [finding, *pair], denies=True))
 
     def _add_notes(self, group: Group, wanted: list[Note]) -> None:
@@ -137,7 +143,10 @@ class Meaning:
                 found = self._nearest(texts, rows)
             else:
                 by_words = ((at, group.near(notes[at]) if notes[_NEAREST + 1 :] else notes) for at in rows)
-                found = ((at, [(places.get(each.fact.claims[0], at), 0.0) for each in some]) for at, some in by_words)
+                found = (
+                    (at, [(places.get(each.fact.claims[0], at), 0.0) for each in some])
+                    for at, some in by_words
+                )
             for at, nearest in found:
                 kept = [each for each in nearest if self._survey.notes.may_clash(notes[at], notes[each[0]])]
                 near[at] = dict(kept[:_NEAREST])
@@ -152,10 +161,16 @@ class Meaning:
             # A sentence and its copy are each other's nearest, which must not hide a rival worded like them.
             prior = worded if worded >= LIKELY else worded - 10 * gaps[0] - 8 * gaps[1] - (gaps[0] > 0)
             if prior > _NOT_WORTH_ASKING:
-                finding = contradiction(notes[a].fact, notes[b].fact, 0, "the judge finds that both cannot hold")
-                self.cases.append(Case(Question((texts[a], texts[b]), b"".join(finding.claims)), [finding], prior))
+                finding = contradiction(
+                    notes[a].fact, notes[b].fact, 0, "the judge finds that both cannot hold"
+                )
+                self.cases.append(
+                    Case(Question((texts[a], texts[b]), b"".join(finding.claims)), [finding], prior)
+                )
 
-    def _nearest(self, texts: list[str], rows: Collection[int]) -> Iterator[tuple[int, list[tuple[int, float]]]]:
+    def _nearest(
+        self, texts: list[str], rows: Collection[int]
+    ) -> Iterator[tuple[int, list[tuple[int, float]]]]:
         """Yield, for some of the texts, the places of the nearest others with their cosines."""
         if self._model is None or len(texts) < 2 or not rows:
             return
@@ -182,4 +197,6 @@ class Meaning:
 def _stated(subject: str, key: Fact, value: Fact) -> str:
     """Say as a sentence that the predicate of one fact has the value of another."""
     predicate, shown = " ".join(name_words(masked(topic_key(key.topic).predicate))), masked(value.value)
-    return f"The {predicate} of {masked(subject)} is {shown if isinstance(shown, str) else spelled(shown)}."[:MAX_TEXT]
+    return f"The {predicate} of {masked(subject)} is {shown if isinstance(shown, str) else spelled(shown)}."[
+        :MAX_TEXT
+    ]

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from statefuse.materialize import Answer, first_clash, span_of
 from statefuse.memory import Memory
+from statefuse.ops import key_topic, topic_key
 from statefuse.ops.kinds import KeyPart
-from statefuse.ops import key_topic
-from statefuse.ops import topic_key
 from statefuse.session import session_of
 from statefuse.suspects._facts import standing
 
@@ -24,7 +23,9 @@ def merge_clashes(
         ours = [key for key in keys if getattr(key, kind) == one != other]
         theirs = [key._replace(**{kind: other}) for key in ours]
         found: list[tuple[Answer, Answer]] = []
-        for pair in zip(*(view.folds(key_topic(*key) for key in side) for side in (ours, theirs)), strict=True):
+        for pair in zip(
+            *(view.folds(key_topic(*key) for key in side) for side in (ours, theirs)), strict=True
+        ):
             if len(found) == limit:
                 break
             if not all(fold.spans for fold in pair):
@@ -33,7 +34,9 @@ def merge_clashes(
             declared = [each for each in predicates if view.rules.declarations(namespace, each)]
             rule = view.rules.find(namespace, (declared or predicates)[0])
             hidden = view.screen.verdicts(span.claim.id for fold in pair for span in fold.spans)
-            sides = ([span_of(s.claim, rule) for s in standing(fold) if not hidden[s.claim.id]] for fold in pair)
+            sides = (
+                [span_of(s.claim, rule) for s in standing(fold) if not hidden[s.claim.id]] for fold in pair
+            )
             if not rule.multi_valued and first_clash(*sides):
                 found.append((view.answer(pair[0]), view.answer(pair[1])))
         return found

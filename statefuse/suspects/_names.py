@@ -33,10 +33,34 @@ _IDENTIFYING = ("email", "phone")
 # Words that make another predicate of one, as `max_price` is not `price`.
 _CONTRASTS = frozenset(
     parse_predicate(word).letters
-    for word in """
-        alt alternate avg backup by first former id initial last max min new next no non not old original
-        previous prior second secondary target to total
-    """.split()
+    for word in [
+        "alt",
+        "alternate",
+        "avg",
+        "backup",
+        "by",
+        "first",
+        "former",
+        "id",
+        "initial",
+        "last",
+        "max",
+        "min",
+        "new",
+        "next",
+        "no",
+        "non",
+        "not",
+        "old",
+        "original",
+        "previous",
+        "prior",
+        "second",
+        "secondary",
+        "target",
+        "to",
+        "total",
+    ]
 )
 
 
@@ -67,7 +91,6 @@ class Names(ABC):
     """
 
     part: ClassVar[KeyPart]
-    parse: ClassVar[Callable[[str], Name]]
 
     def __init__(self, read: Callable[[Iterable[str]], list[list[Fact]]]) -> None:
         self.keys: dict[str, dict[str, str]] = {}
@@ -105,7 +128,7 @@ class Names(ABC):
         """Return a name's parts."""
         if self._unindexed:
             for new in list(self._unindexed):
-                self._parsed[new] = type(self).parse(new)
+                self._parsed[new] = parse_subject(new) if self.part == "subject" else parse_predicate(new)
                 self._index.add(new, self._parsed[new].features())
                 del self._unindexed[new]
         return self._parsed[name]
@@ -134,7 +157,9 @@ class Names(ABC):
         found = {}
         for other, link in self.links(name).items():
             if chance(link.odds) >= LISTED:
-                rivals = 0 if link.odds >= _SAME / 2 and self.is_same(name, other) else self._rivals(name, other)
+                rivals = (
+                    0 if link.odds >= _SAME / 2 and self.is_same(name, other) else self._rivals(name, other)
+                )
                 score = link.trust * exp(link.odds) / (1 + exp(link.odds) + rivals)
                 if score >= LISTED:
                     found[other] = Match(min(score, link.most), link.reason, link.values)
@@ -181,7 +206,6 @@ class Subjects(Names):
     """Subjects are weighed by spelling, by who uses them, and by their values."""
 
     part = "subject"
-    parse = staticmethod(parse_subject)
 
     def evidence(self, a: str, b: str) -> Evidence | None:
         """Measure the spelling of two subjects."""
@@ -197,7 +221,7 @@ class Subjects(Names):
             return None
         is_same = self.is_same(a, b)
         if not ours.isdisjoint(theirs):  # The more names a source keeps apart, the surer that it means to.
-            odds -= (0.05 if is_same else 0.13) * log(len(self.keys)) ** 2
+            odds -= (0.4 if is_same else 1) * (0.7 + 0.12 * log(len(self.keys)) ** 2)
             reason += ", but one source uses both"
         if odds <= _HOPELESS:
             return None
@@ -240,7 +264,6 @@ class Predicates(Names):
     """Predicates are weighed by their words, by the sort of values they take, and by where they meet."""
 
     part = "predicate"
-    parse = staticmethod(parse_predicate)
 
     def __init__(self, read: Callable[[Iterable[str]], list[list[Fact]]], subjects: Subjects) -> None:
         super().__init__(read)
@@ -272,7 +295,9 @@ class Predicates(Names):
         if not (ours and theirs):
             return None
         meetings = self.meetings(a, b)
-        agreeing = sum(bool(fact and fact.shape() != "boolean") for fact in (_agreement(*m) for m in meetings))
+        agreeing = sum(
+            bool(fact and fact.shape() != "boolean") for fact in (_agreement(*m) for m in meetings)
+        )
         side_by_side = sum(not _sources([one]).isdisjoint(_sources([other])) for one, other in meetings)
         odds, reason, values = link.odds, link.reason, ""
         if side_by_side:

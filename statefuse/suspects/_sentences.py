@@ -1,7 +1,7 @@
 """Values that are sentences, and what can be told of two without a model. The word lists are English."""
 
 import re
-from os.path import commonprefix
+from operator import ne
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -17,7 +17,24 @@ _POSSESSIVE = re.compile(r"['’](?:s|re|m|ve|ll|d)\b")
 _ROLE = re.compile(r"\b(?:is|was) (?:the|\w+['’]s) ")
 # What memory tools call a piece of text.
 _BLANK = frozenset(
-    map(stem, "content data entry fact item key mem memory note observation statement text value".split())
+    map(
+        stem,
+        [
+            "content",
+            "data",
+            "entry",
+            "fact",
+            "item",
+            "key",
+            "mem",
+            "memory",
+            "note",
+            "observation",
+            "statement",
+            "text",
+            "value",
+        ],
+    )
 )
 _COPULAS = frozenset(("is", "are", "was", "were"))
 _AUXILIARIES = _COPULAS | {"am", "do", "does", "did", "has", "have", "had", "can", "will"}
@@ -92,7 +109,7 @@ def are_apart(a: Sentence, b: Sentence) -> bool:
 
 
 def are_likings(a: Sentence, b: Sentence) -> bool:
-    """Tell whether one tells of a liking that the other does not deny. To like one thing rules out no other."""
+    """Tell whether one tells of a liking that the other does not deny. One liking rules out no other."""
     if _LIKINGS.isdisjoint(a.terms + b.terms):
         return False
     shared = set(a.terms).intersection(b.terms) - COMMON_WORDS - _LIKINGS - {*a.about, *b.about, "user"}
@@ -103,13 +120,15 @@ def by_wording(a: Sentence, b: Sentence) -> tuple[float, str]:
     """Return the chance that two sentences contradict, as far as their words show, and why."""
     if a.terms == b.terms:
         return 0.0, ""
-    plain = [[t for t in each.terms if t not in _NEGATIONS and t not in ("do", "doe", "did")] for each in (a, b)]
+    plain = [
+        [t for t in each.terms if t not in _NEGATIONS and t not in ("do", "doe", "did")] for each in (a, b)
+    ]
     if plain[0] == plain[1] and _NEGATIONS.isdisjoint(a.terms) != _NEGATIONS.isdisjoint(b.terms):
         return 0.9, "one denies what the other says"
     if _name_others(a, b) and _share_a_role(a, b):
         return 0.7, "they give one role to different names"
-    start = len(commonprefix([a.terms, b.terms]))
-    end = len(commonprefix([a.terms[start:][::-1], b.terms[start:][::-1]]))
+    start = _shared_start(a.terms, b.terms)
+    end = _shared_start(a.terms[start:][::-1], b.terms[start:][::-1])
     swapped = [(each, each.terms[start : len(each.terms) - end]) for each in (a, b)]
     says_something = set(a.terms[:start] + a.terms[len(a.terms) - end :]) - COMMON_WORDS - set(a.about)
     if not (start and says_something and all(terms for _, terms in swapped)) or are_likings(a, b):
@@ -121,6 +140,10 @@ def by_wording(a: Sentence, b: Sentence) -> tuple[float, str]:
     if max(len(terms) for _, terms in swapped) <= 3 and not end and start > 2:
         return (0.6 if start > 3 else 0.35), "they are the same but for how they end"
     return 0.0, ""
+
+
+def _shared_start(a: tuple[str, ...], b: tuple[str, ...]) -> int:
+    return next((at for at, pair in enumerate(zip(a, b, strict=False)) if ne(*pair)), min(len(a), len(b)))
 
 
 def _subject_of(words: list[str], marked: list[bool]) -> list[int]:

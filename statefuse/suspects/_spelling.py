@@ -158,4 +158,6 @@ def _words(text: str) -> list[str]:
 
 def _name(text: str, words: list[str], main: str, form: str) -> Name:
     letters = "".join(words) or text
-    return Name(tuple(words[:_MAX_WORDS]), tuple(filter(_NUMBER.fullmatch, words)), letters, main or letters, form)
+    return Name(
+        tuple(words[:_MAX_WORDS]), tuple(filter(_NUMBER.fullmatch, words)), letters, main or letters, form
+    )

@@ -8,8 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from statefuse._collections import chunks
-from statefuse.ops import topic_key
-from statefuse.ops import topic_prefix
+from statefuse.ops import topic_key, topic_prefix
 from statefuse.reads import FeedCursor
 from statefuse.session import ReadView, Session
 from statefuse.suspects._facts import Fact, read_facts
@@ -169,7 +168,9 @@ class Survey:
     def of_name(self, names: Names, name: str) -> dict[str, list[Finding]]:
         """Return the findings about a name, by the other name."""
         contested = Match(LIKELY, "one replica says that they are one, and another that they are not")
-        matches = self.matches(names, name) | dict.fromkeys(self._contested.get((names.part, name), ()), contested)
+        matches = self.matches(names, name) | dict.fromkeys(
+            self._contested.get((names.part, name), ()), contested
+        )
         return {other: found for other, m in matches.items() if (found := self.pair(names, name, other, m))}
 
     def pair(self, names: Names, a: str, b: str, match: Match) -> list[Finding]:
@@ -179,7 +180,11 @@ class Survey:
         pair = sorted((a, b), key=lambda name: (len(names.keys[name]), len(name), name))
         shared = names.shared(*pair)
         sides = [
-            list(dict.fromkeys(facts[0].claims[0] for facts in names.facts(name, shared) + names.facts(name) if facts))
+            list(
+                dict.fromkeys(
+                    facts[0].claims[0] for facts in names.facts(name, shared) + names.facts(name) if facts
+                )
+            )
             for name in pair
         ]
         claims = (*sides[0][:_SHOWN], *sides[1][:_SHOWN])
@@ -202,7 +207,9 @@ class Survey:
         for note, other in self.notes.pairs(topic):
             score, reason = by_wording(note.sentence, other.sentence)
             if score >= LISTED:
-                found.setdefault(other.fact.topic, []).append(contradiction(note.fact, other.fact, score, reason))
+                found.setdefault(other.fact.topic, []).append(
+                    contradiction(note.fact, other.fact, score, reason)
+                )
         return found
 
     def clashes(
@@ -210,7 +217,9 @@ class Survey:
     ) -> Iterator[tuple[Fact, Fact, Finding]]:
         """Yield the facts that would clash with a key's, if its names were one with some others."""
         _, subject, predicate = topic_key(topic)
-        alike = product({subject: _SAME_NAME, **subjects}.items(), {predicate: _SAME_NAME, **predicates}.items())
+        alike = product(
+            {subject: _SAME_NAME, **subjects}.items(), {predicate: _SAME_NAME, **predicates}.items()
+        )
         for (other_subject, of_subjects), (other_predicate, of_predicates) in alike:
             other = self.subjects.keys.get(other_subject, {}).get(other_predicate)
             score = of_subjects.score * of_predicates.score * _SURE
@@ -220,12 +229,19 @@ class Survey:
             if any(rule.multi_valued for rule in rules):
                 continue
             sides = [
-                [(fact, {fact.reading(), *enumerate(rule.comparable(fact.value) for rule in rules)}) for fact in facts]
+                [
+                    (fact, {fact.reading(), *enumerate(rule.comparable(fact.value) for rule in rules)})
+                    for fact in facts
+                ]
                 for facts in self.read([topic, other])
             ]
             both = set.intersection(*(set[Hashable]().union(*(keys for _, keys in side)) for side in sides))
             unshared = ([fact for fact, keys in side if both.isdisjoint(keys)][:_SHOWN] for side in sides)
-            parts = [f"{part} may be one ({m.reason})" for part, m in (("subjects", of_subjects), ("predicates", of_predicates)) if m.reason]
+            parts = [
+                f"{part} may be one ({m.reason})"
+                for part, m in (("subjects", of_subjects), ("predicates", of_predicates))
+                if m.reason
+            ]
             reason = f"the values differ, and the {' and the '.join(parts)}"
             for ours, theirs in product(*unshared):
                 if ours.may_clash(theirs):
@@ -295,14 +311,22 @@ class Survey:
                     for one, other in ((a, b), (b, a)) if (part, *pair) in said.contested else ():
                         contested.setdefault((part, one), []).append(other)
             differing = {name for pair in apart ^ names.apart for name in pair}
-            self._touch(names, differing | {name for part, name in {*contested, *self._contested} if part == names.part})
+            self._touch(
+                names,
+                differing | {name for part, name in {*contested, *self._contested} if part == names.part},
+            )
             names.apart = apart
         self._contested = contested
 
     def _members(self, group: str) -> list[str]:
         if group:
             return list(self.subjects.keys.get(group, {}).values())
-        return [topic for subject, keys in self.subjects.keys.items() if is_blank(subject) for topic in keys.values()]
+        return [
+            topic
+            for subject, keys in self.subjects.keys.items()
+            if is_blank(subject)
+            for topic in keys.values()
+        ]
 
     def _is_multi_valued(self, topic: str) -> bool:
         return self.view.rules.find(self.namespace, topic_key(topic).predicate).multi_valued

@@ -62,7 +62,9 @@ class Finding(NamedTuple):
     def suspect(self, namespace: str, claims: list[Claim]) -> Suspect:
         """Return it with some of its claims. What their values say is told only with all of them."""
         names = list(self.names) or [f"{claim.key.subject}/{claim.key.predicate}" for claim in claims]
-        reason = f"{self.reason}; {self.values}" if self.values and claims[len(self.claims) - 1 :] else self.reason
+        reason = (
+            f"{self.reason}; {self.values}" if self.values and claims[len(self.claims) - 1 :] else self.reason
+        )
         digest = sha256(msgspec.msgpack.encode([namespace, self.about])).hexdigest()[:12]
         return Suspect(digest, self.kind, namespace, names, claims, reason, round(self.score, 2))
 

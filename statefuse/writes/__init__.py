@@ -3,7 +3,7 @@
 from statefuse.writes._claims import add_claim, put_claim, retract_claim, retract_value, update_claim
 from statefuse.writes._draft import Batch, Draft, key_collision, link, same_content
 from statefuse.writes._fields import claim_body, clean_labels
-from statefuse.writes._joining import alias, dispute, named_part, unalias, withdraw
+from statefuse.writes._joining import alias, dismiss, dispute, named_part, said_of, unalias, withdraw
 from statefuse.writes._links import (
     PeerLink,
     ServerLink,
@@ -41,6 +41,7 @@ __all__ = [
     "clean_namespaces",
     "declare_namespace",
     "declare_predicate",
+    "dismiss",
     "dispute",
     "key_collision",
     "link",
@@ -53,6 +54,7 @@ __all__ = [
     "resolve",
     "retract_claim",
     "retract_value",
+    "said_of",
     "same_content",
     "target_of",
     "unalias",

@@ -4,9 +4,9 @@ import pytest
 
 from statefuse import AccessError, Memory, ValidationError, review
 from statefuse.policy import Policy
-from statefuse.sync import Access
 from statefuse.session import session_of, with_session
 from statefuse.suspects import doubts, merge_clashes
+from statefuse.sync import Access
 from tests.suspects.stores import likely, respelled, said, two
 
 
@@ -35,7 +35,10 @@ def test_a_wrong_merge_is_decided_on_and_then_undone_on_another_replica_with_not
     memory, other = respelled(), Memory()
     found = review.suspects(memory)
     report = review.confirm(memory, found, min_score=0.9)
-    assert (report.applied, [each.reason for each in report.skipped]) == (1, ["the claims are in conflict already"])
+    assert (report.applied, [each.reason for each in report.skipped]) == (
+        1,
+        ["the claims are in conflict already"],
+    )
     [conflict] = memory.conflicts()
     memory.resolve(conflict, select=conflict.candidates[0])
     assert tiers(memory) == [["gold"], ["gold"]] and review.suspects(memory) == []

@@ -60,7 +60,11 @@ def test_one_source_using_both_names_counts_against_and_a_shared_address_for():
         said(memory, source, "Ida Berg", "contact", value)
         return review.suspects(memory, kind="subject")[0].score
 
-    assert score("sales", "b@example.org") < score("billing", "b@example.org") < score("billing", "IDA@example.org")
+    assert (
+        score("sales", "b@example.org")
+        < score("billing", "b@example.org")
+        < score("billing", "IDA@example.org")
+    )
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,15 @@ def test_suspects_come_best_first_are_filtered_and_write_nothing():
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"kind": "alias"}, {"limit": -1}, {"namespace": ""}, {"judge": "local"}, {"embedder": 3}, {"progress": 1}]
+    "wrong",
+    [
+        {"kind": "alias"},
+        {"limit": -1},
+        {"namespace": ""},
+        {"judge": "local"},
+        {"embedder": 3},
+        {"progress": 1},
+    ],
 )
 def test_a_wrong_argument_is_named(wrong):
     with pytest.raises(ValidationError) as raised:

@@ -27,7 +27,9 @@ def test_a_judge_finds_what_wording_cannot_and_overrules_what_it_suggests(endpoi
     [suspect] = likely(notes(), judge=judge(endpoint))
     assert (suspect.score, values(suspect)) == (0.9, {"Ida is a vegan", "Ida eats steak daily"})
     for memory in notes("Ida flew to Oslo", "Ida flew to Riga"), respelled():
-        assert likely(memory, "contradiction") and not likely(memory, "contradiction", judge=judge(endpoint, 0.1))
+        assert likely(memory, "contradiction") and not likely(
+            memory, "contradiction", judge=judge(endpoint, 0.1)
+        )
 
 
 def test_statements_go_as_quoted_data_without_credentials(endpoint):

@@ -11,6 +11,7 @@ from statefuse.cli._json import (
     BundleReport,
     CompactionDetail,
     ConflictDetail,
+    DismissReport,
     DocumentContent,
     ExportReport,
     InitReport,
@@ -30,15 +31,10 @@ from statefuse.formats import ImportReport, OpEntry
 from statefuse.ops import ClaimKey, Op
 from statefuse.ops.kinds import Record
 from statefuse.policy import LabelSuggestion
-from statefuse.review import (
-    ApplyReport,
-    Provenance,
-    SourceKey,
-    SourceReliability,
-    SourceRetraction,
-    Suggestion,
-)
+from statefuse.reads import SourceKey
+from statefuse.review import ApplyReport, Provenance, SourceReliability, SourceRetraction, Suggestion
 from statefuse.server import IssuedToken, TokenInfo
+from statefuse.suspects import ConfirmReport, Suspect
 
 
 def schema(
@@ -73,6 +69,7 @@ def _records() -> list[type]:
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     own += [ProjectionReport, SearchContext, LogRow, DocumentContent, Provenance, SourceRetraction]
     own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
+    own += [ConfirmReport, DismissReport, Suspect]
     own += [ContextPack, IngestReport, LabelReport, LabelSuggestion, Replay, StreamInfo, Usage]
     return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from statefuse import ValidationError
 from statefuse import review as library
 from statefuse.cli._json import DismissReport, show_json
 from statefuse.cli._models import embedder_named
@@ -27,7 +26,8 @@ from statefuse.cli._options import (
 from statefuse.cli._paging import show_page
 from statefuse.cli._review_views import command_line
 from statefuse.cli._terminal import progress_bar, say, show_table
-from statefuse.review import ConfirmReport, Suspect
+from statefuse.errors import ValidationError
+from statefuse.suspects import ConfirmReport, Suspect
 from statefuse.wording import brief, clipped, counted, spelled
 
 if TYPE_CHECKING:
