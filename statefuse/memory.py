@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
 from statefuse.history import HistoryCalls
@@ -24,7 +24,6 @@ from statefuse.reads import (
     check_page,
     expand_id,
     quarantined,
-    status_of,
 )
 from statefuse.session import Point, Session
 from statefuse.stores import (
@@ -46,7 +45,7 @@ from statefuse.upkeep import (
     backup,
     compact,
     drop_quarantined,
-    erase,
+    erase_as,
     selection_of,
     signed_by,
     undo_signed_by,
@@ -85,9 +84,6 @@ from statefuse.writes import (
     unalias,
     update_claim,
 )
-
-if TYPE_CHECKING:
-    pass
 
 Json = Mapping[str, Any]
 
@@ -545,7 +541,8 @@ class Memory(HistoryCalls):
 
     def status(self, *, as_of: Point | None = None) -> Status:
         """Count the ops, claims and conflicts."""
-        return status_of(self._session.reader.view(position=self._session.position(as_of)))
+        with self._session.view(as_of) as view:
+            return view.status()
 
     def quarantine(self) -> list[QuarantinedOp]:
         """List the ops that arrived and were not admitted, each with the reason."""
@@ -700,9 +697,7 @@ class Memory(HistoryCalls):
         """
         self._session.writer.refuse_in_batch("erase")
         selection = selection_of(namespace, subject, claim_ids, source)
-        return erase(
-            self._session.writer, selection, reason, dry_run, idempotency_key, self._session.clock.now()
-        )
+        return erase_as(self._session, selection, reason, dry_run, idempotency_key)
 
     def compact(
         self,

@@ -47,6 +47,7 @@ class Screen:
         self.hides = policy is not None and policy._restricts(caller)
         self._log = Snapshot(store)
         self._by_label = policy._verdicts(caller) if policy else {}
+        self.applies = bool(self._by_label)  # Also in `log_only` mode, which hides nothing.
         self._verdicts: dict[bytes, Visibility] = {}
         self._matched: dict[bytes, Visibility] = {}
 

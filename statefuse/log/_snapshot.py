@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
+from copy import copy
 from typing import TypeVar
 
 from statefuse._collections import chunks
@@ -21,10 +22,17 @@ class Snapshot:
     """The ops of a store up to `position`. It copies nothing, as the log only grows."""
 
     drafted: Collection[str] = ()  # The kinds of the uncommitted ops that it shows.
+    _namespaces: Collection[str | None] | None = None
 
     def __init__(self, store: Backend, position: int = NEVER - 1) -> None:
         self.store = store
         self.position = position
+
+    def within(self, namespaces: Collection[str]) -> "Snapshot":
+        """Return the log as it would be with only some namespaces, and the ops that have none."""
+        scoped = copy(self)
+        scoped._namespaces = {*namespaces, None}
+        return scoped
 
     def live(self, topics: Collection[str], kind: str | None = None) -> list[Entry]:
         """Return the ops on `topics` that have a body and that nothing replaces or retracts."""
@@ -83,6 +91,8 @@ class Snapshot:
                 entries.append(
                     Entry(op_id, header, header_bytes, body, batch_size, signature, topic, position, live)
                 )
+        if self._namespaces is not None:
+            return [entry for entry in entries if entry.header.namespace in self._namespaces]
         return entries
 
 

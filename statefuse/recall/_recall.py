@@ -192,8 +192,7 @@ class Recall:
         with_index(store, rebuild)
 
     def _log(self, position: int | None = None) -> Snapshot:
-        store = self._memory.store
-        return Snapshot(store, store.head().position if position is None else position)
+        return session_of(self._memory).view(position, whole=False).log
 
     def _screen(self) -> Screen:
         return Screen(self._memory.store, self._policy, self._caller)

@@ -25,7 +25,6 @@ from statefuse.server._routes import ROUTES, Route
 from statefuse.server._shapes import NoQuery, TailQuery
 from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
 from statefuse.server.mcp._http import McpEndpoint
-from statefuse.session import session_of
 from statefuse.sync import serve_frame
 
 _READY_SECONDS = 3
@@ -115,7 +114,7 @@ async def _sync(hub: Hub, request: Request) -> Response:
 def _answer(caller: Caller, frame: bytes) -> bytes:
     memory = caller.memory
     try:
-        return serve_frame(memory.store, caller.access, frame, session_of(memory).clock.now)
+        return serve_frame(memory.store, caller.access, frame, caller.session.clock.now)
     except FormatError as error:
         if memory.store.location in str(error):  # It is the store's format, and not the frame's.
             raise

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from functools import lru_cache
 from threading import Lock
 from typing import ParamSpec, TypeVar
@@ -14,11 +13,12 @@ from statefuse.memory import Memory
 from statefuse.recall import Recall
 from statefuse.runs import PriceList
 from statefuse.server._changes import Changes
-from statefuse.server._recalling import Recalling, ScopedRecall
+from statefuse.server._recalling import Recalling
 from statefuse.server._tenants import Tenant
 from statefuse.server._watcher import Watcher
 from statefuse.session import session_of, with_session
-from statefuse.trust import Scope, SigningKey
+from statefuse.sync import Access
+from statefuse.trust import SigningKey
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Log:
         self.changes = Changes()
         self.recalling = recalling
         self.prices = prices or PriceList()
-        self.recall = lru_cache(maxsize=1_000)(self._new_recall)
+        self.recall = lru_cache(maxsize=1_000)(self._new_recall)  # Each probes the embedder once.
         self._source = tenant.memory
         self._signing_key = signing_key
         self._memory = tenant.memory if isinstance(tenant.memory, Memory) else None
@@ -65,7 +65,7 @@ class Log:
 
     @property
     def memory(self) -> Memory:
-        """The memory that all reads share. It is opened on first use."""
+        """The owner's memory, which all callers' sessions share. It is opened on first use."""
         with self._opening:
             if self._memory is None:
                 assert not isinstance(self._source, Memory)
@@ -75,17 +75,16 @@ class Log:
                     raise StoreError(f"tenant {self.name}: {error}") from error
             return self._memory
 
-    def author(self, identity: str) -> Memory:
-        """Return a memory that reads through the shared index, and writes under an identity."""
-        session = copy(session_of(self.memory))
-        session.writer = session.writer.named(identity, self._signing_key)
+    def memory_for(self, access: Access, name: str) -> Memory:
+        """Return the memory as it is held to some rights and namespaces, and to the policy for a name."""
+        session = session_of(self.memory).acting(
+            access, policy=self.recalling.policy, name=name, signing_key=self._signing_key
+        )
         return with_session(self.memory, session)
 
-    reviewer = author
-
-    def _new_recall(self, caller: str, namespaces: Scope, own_name: str) -> Recall:
-        # It is the server that vouches for a receipt, so a token needs no right to write.
-        return ScopedRecall(self.reviewer(own_name), self.recalling, caller, namespaces)
+    def _new_recall(self, access: Access, name: str) -> Recall:
+        policy, embedder, _ = self.recalling
+        return Recall(self.memory_for(access, name), embedder=embedder, policy=policy, caller=name)
 
     def close(self) -> None:
         """Finish the work under way, and close the memory if it was opened here."""

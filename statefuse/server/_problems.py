@@ -76,6 +76,8 @@ def refusal_of(error: Exception) -> Refusal:
             return Refusal(403, "forbidden", "the store is read-only", "only reads work here")
         case errors.AccessError():
             return Refusal(403, "forbidden", message, "ask for a token with that right")
+        case errors.NotFoundError():
+            return Refusal(404, "not_found", message, "check the id")
         case errors.ValidationError() if error.field != "trust":  # The trust file is the server's own.
             return Refusal(400, "invalid", message, "correct the request; /openapi.json describes it")
         case errors.OpCollisionError():

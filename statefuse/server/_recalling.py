@@ -4,11 +4,7 @@ from typing import NamedTuple
 
 from statefuse.access import Policy, policy_of
 from statefuse.language import Embedder, Model
-from statefuse.log import Snapshot
-from statefuse.memory import Memory
-from statefuse.recall import Extractor, Recall, extractor_of
-from statefuse.server._within import visible_log
-from statefuse.trust import Scope
+from statefuse.recall import Extractor, extractor_of
 
 
 class Recalling(NamedTuple):
@@ -24,14 +20,3 @@ def recalling_of(policy: object, embedder: Embedder | None, extractor: object) -
     if embedder is not None:
         Model(embedder)
     return Recalling(policy_of(policy), embedder, extractor_of(extractor))
-
-
-class ScopedRecall(Recall):
-    """A search that knows nothing of other namespaces: neither their receipts, nor their claims' fate."""
-
-    def __init__(self, memory: Memory, recalling: Recalling, caller: str, namespaces: Scope) -> None:
-        super().__init__(memory, embedder=recalling.embedder, policy=recalling.policy, caller=caller)
-        self._namespaces = namespaces
-
-    def _log(self, position: int | None = None) -> Snapshot:
-        return visible_log(self._memory.store, self._namespaces, position)

@@ -3,6 +3,7 @@
 from msgspec.structs import asdict, replace
 
 from statefuse.materialize import Answer
+from statefuse.ops import parse_id
 from statefuse.ops.kinds import Receipt
 from statefuse.recall import ContextPack, IngestReport, ingest
 from statefuse.server import _shapes as shapes
@@ -30,7 +31,7 @@ def list_receipts(caller: Caller, query: shapes.ReceiptsQuery) -> list[Receipt]:
 
 def replay(caller: Caller, query: shapes.ReplayQuery) -> shapes.Replayed:
     """Make the text of a receipt's pack again."""
-    caller.check_known([query.receipt_id], "receipt_id")
+    caller.session.view().entry(parse_id(query.receipt_id, "receipt_id"), "receipt_id")
     return shapes.Replayed(caller.recall.replay(query.receipt_id))
 
 
@@ -38,7 +39,9 @@ def ingest_text(caller: Caller, request: shapes.IngestRequest) -> IngestReport:
     """Store the claims that a message makes, with its evidence. The same message again adds nothing."""
     caller.namespace("write", request.namespace)
     policy, _, extractor = caller.log.recalling
-    report = ingest(
-        caller.reviewer, **asdict(request), extractor=extractor, policy=policy, caller=caller.name
+    # The extractor is shown the keys in use, even if the token may not read them.
+    memory = caller.log.memory_for(
+        replace(caller.access, rights=caller.access.rights | {"read"}), caller.name
     )
+    report = ingest(memory, **asdict(request), extractor=extractor, policy=policy, caller=caller.name)
     return report if "read" in caller.access.rights else replace(report, conflicts=[])

@@ -2,7 +2,7 @@
 
 from statefuse.session._points import Point, Tag, drop_tag, position_of, set_tag, tags_of
 from statefuse.session._read_view import ReadView
-from statefuse.session._session import Session, SessionHolder, session_of, with_session
+from statefuse.session._session import Session, SessionHolder, restricted, session_of, with_session
 
 __all__ = [
     "Point",
@@ -12,6 +12,7 @@ __all__ = [
     "Tag",
     "drop_tag",
     "position_of",
+    "restricted",
     "session_of",
     "set_tag",
     "tags_of",

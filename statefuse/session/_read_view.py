@@ -1,5 +1,6 @@
 """The log at one position, as one caller may see it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -8,8 +9,8 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
-from statefuse.log import Row, Snapshot
-from statefuse.materialize import Answer, Conflict, Context, KeyFold
+from statefuse.log import Snapshot
+from statefuse.materialize import Answer, Conflict, ConflictStatus, Context, KeyFold
 from statefuse.ops import Entry, Op, op_of, topic_key
 from statefuse.ops.kinds import Alias, Evidence, Record, alias_of
 from statefuse.reads import (
@@ -17,6 +18,8 @@ from statefuse.reads import (
     IndexView,
     Query,
     Reader,
+    State,
+    Status,
     answer_of,
     evidence_of,
     folds,
@@ -25,8 +28,9 @@ from statefuse.reads import (
     keys_under,
     no_such_conflict,
     no_such_op,
+    status_of,
 )
-from statefuse.session._caller import Caller
+from statefuse.session._principal import Principal
 
 
 class ReadView:
@@ -40,9 +44,9 @@ class ReadView:
         time, context: Where answers are read.
     """
 
-    def __init__(self, reader: Reader, caller: Caller, log: Snapshot, time: int, context: Context) -> None:
+    def __init__(self, reader: Reader, caller: Principal, log: Snapshot, time: int, context: Context) -> None:
         self.caller = caller
-        self.log = log if caller.namespaces is None else _ScopedLog(log, caller.namespaces)
+        self.log = log if caller.namespaces is None else log.within(caller.namespaces)
         self.position = log.position
         self.rules = reader.rulebook.at(self.log)
         self.screen = caller.screen()
@@ -139,18 +143,26 @@ class ReadView:
             map(alias_of, self.rules.names(namespace).aliases), key=lambda a: (a.kind, a.to, a.name)
         )
 
+    def status(self) -> Status:
+        """Count what is held. For a caller with only some namespaces, the whole log's figures are blank."""
+        self.caller.require("read")
+        if (names := self.caller.namespaces) is None:
+            return status_of(self.index)
+        statuses = Counter(conflict.status for conflict in self.conflicts(Query()))
+        return Status(
+            ops=0,
+            claims=sum(len(fold.spans) for fold in self.folds(self.keys())),
+            conflicts=statuses.total() - statuses[ConflictStatus.RESOLVED],
+            digest="",
+            ops_by_kind={},
+            conflicts_by_status={status.value: statuses[status] for status in ConflictStatus},
+            unknown_ops=0,
+            quarantined=0,
+            disputed_rules=[rule for rule in State(self.index).disputed_rules if rule.namespace in names],
+            peers=[],
+        )
+
     def _shown(self, conflicts: Iterable[Conflict]) -> Iterator[Conflict]:
         if self.caller.is_owner:
             return iter(conflicts)
         return filter(None, map(self.screen.conflict, filter(self.caller.sees, conflicts)))
-
-
-class _ScopedLog(Snapshot):
-    """A log as it would be with only some namespaces, and the sources and evidence, which have none."""
-
-    def __init__(self, log: Snapshot, namespaces: Collection[str]) -> None:
-        super().__init__(log.store, log.position)
-        self._namespaces = {*namespaces, None}
-
-    def decode(self, rows: Iterable[Row]) -> list[Entry]:
-        return [entry for entry in super().decode(rows) if entry.header.namespace in self._namespaces]

@@ -11,8 +11,8 @@ from statefuse.log import Snapshot
 from statefuse.materialize import EVERYWHERE, Answer, context_of
 from statefuse.ops import Clock, topic_key
 from statefuse.reads import Reader
-from statefuse.session._caller import Caller
 from statefuse.session._points import Point, position_of
+from statefuse.session._principal import Principal
 from statefuse.session._read_view import ReadView
 from statefuse.session._write_rules import WriteRules
 from statefuse.stores import OpStore
@@ -34,11 +34,11 @@ class Session:
         workers: The threads to end when the replica is closed.
     """
 
-    def __init__(self, store: OpStore, clock: Clock, writer: Writer, caller: Caller | None = None) -> None:
+    def __init__(self, store: OpStore, clock: Clock, writer: Writer, caller: Principal | None = None) -> None:
         self.store = store
         self.clock = clock
         self.writer = writer
-        self.caller = caller or Caller(store)
+        self.caller = caller or Principal(store)
         self.workers: list[Any] = []
 
     @property
@@ -69,7 +69,7 @@ class Session:
         writer = self.writer.named(access.identity, signing_key) if access else self.writer
         known_as = clean_name(name, "caller") if name is not None else None if access else self.caller.name
         twin = copy(self)
-        twin.caller = Caller(
+        twin.caller = Principal(
             self.store,
             access or self.caller.access,
             policy_of(policy) or self.caller.policy,
@@ -126,11 +126,18 @@ class Session:
     def get(
         self, topic: str, valid_at: Time | None, context: Mapping[str, Any] | None, as_of: Point | None
     ) -> Answer:
-        """Read one key. The owner's plain read, which must be quick, goes through a cache."""
-        if as_of is None and self.caller.is_owner and not self.writer.draft():
+        """Read one key. A plain read, which must be quick, goes through a cache."""
+        if as_of is None and not self.writer.draft():
             time = self.clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
             where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
-            return self.writer.configuration.reader().answers.get(topic, time, where)
+            answer = self.writer.configuration.reader().answers.get(topic, time, where)
+            if (caller := self.caller).is_owner:
+                return answer
+            caller.require("read", answer.key.namespace)
+            # A derivation can rest on another namespace, and must not tell what became of the claims there.
+            if caller.namespaces is None or not answer.unsupported:
+                with caller.screen() as screen:
+                    return screen.answer(answer)
         with self.view(as_of, *topic_key(topic), valid_at=valid_at, context=context, pending=True) as view:
             answer = view.get(topic)
         if answer.unsupported:  # In the past, an input may only seem to have fallen.

@@ -1,12 +1,10 @@
 """The rules that every write of a limited caller passes, op by op, whatever surface it came by."""
 
-import msgspec
-
 from statefuse.errors import AccessError
 from statefuse.materialize import ConflictStatus
 from statefuse.ops import Entry, Role, topic_key
 from statefuse.ops.kinds import CLAIM, RETRACTION, SUPERSESSION, kind_of
-from statefuse.session._caller import Caller
+from statefuse.session._principal import Principal
 from statefuse.writes import Draft
 
 _ENDING = Role.REPLACES, Role.RETRACTS
@@ -15,16 +13,10 @@ _ENDING = Role.REPLACES, Role.RETRACTS
 class WriteRules:
     """The `Permissions` of a caller who writes under `identity`."""
 
-    def __init__(self, caller: Caller, identity: str) -> None:
+    def __init__(self, caller: Principal, identity: str) -> None:
         self._caller, self._identity = caller, identity
-        self.require, self.known = caller.require, caller.known
-
-    def scoped(self, key: str, namespace: str | None) -> str:
-        """Make an idempotency key a token's own, in a namespace or else in those of the token."""
-        if self._caller.access is None:
-            return key
-        scope = sorted(self._caller.namespaces or ()) if namespace is None else namespace
-        return msgspec.json.encode([key, self._identity, scope]).decode()
+        self.require, self.known, self.scoped = caller.require, caller.known, caller.scoped
+        self.require_readable = caller.require_readable
 
     def check(self, draft: Draft, op: Entry) -> None:
         """Refuse an op that is past the caller's rights, or that touches what the policy hides from it."""

@@ -7,6 +7,7 @@ from statefuse.upkeep._erasure import ErasureReport, erase
 from statefuse.upkeep._quarantine import drop_quarantined
 from statefuse.upkeep._repair import RepairReport, repair
 from statefuse.upkeep._revocation import UndoReport, signed_by, undo_signed_by
+from statefuse.upkeep._scoped_erasure import erase_as
 from statefuse.upkeep._selection import Ops, Selection, selection_of
 from statefuse.upkeep._verification import VerificationReport, verify
 
@@ -24,6 +25,7 @@ __all__ = [
     "doctor",
     "drop_quarantined",
     "erase",
+    "erase_as",
     "repair",
     "selection_of",
     "signed_by",

@@ -48,6 +48,8 @@ def update_claim(
 
     One with a `valid_from` leaves what they said of other times."""
     name = clean_name(namespace, "namespace")
+    if draft.permissions:
+        draft.permissions.require("write", name)
     topic = body.topic(name)
     chosen = {Role.CITES: _evidence(draft, evidence_ids)}
     if replaces is not None:
@@ -67,7 +69,7 @@ def update_claim(
         return first
     log = draft.log()
     if replaces is None:
-        replaced = _outdated(draft.fold(topic), body)
+        replaced = _outdated(draft, draft.fold(topic), body)
         shortened = [] if body.valid_from is None else replaced
     else:
         replaced = chosen[Role.REPLACES]
@@ -120,7 +122,7 @@ def _as_first_written(draft: Draft, namespace: str, body: ClaimBody, key: object
     return body
 
 
-def _outdated(fold: KeyFold, body: ClaimBody) -> list[Entry]:
+def _outdated(draft: Draft, fold: KeyFold, body: ClaimBody) -> list[Entry]:
     """Return the claims of an update's context that hold at its start, or else have its validity."""
     context, end = context_of(body.context), END if body.valid_until is None else body.valid_until
     spans = (span for span in fold.spans if span.context == context)
@@ -129,6 +131,8 @@ def _outdated(fold: KeyFold, body: ClaimBody) -> list[Entry]:
         for span in spans
         if (_holds_at_start(span, body) or (body.valid_from, span.start, span.end) == (None, BEGINNING, end))
     }
+    if draft.permissions:  # Before a refusal can tell of a hidden dispute.
+        draft.permissions.require_readable(replaced)
     for group in fold.groups:
         if group.status is not ConflictStatus.RESOLVED and any(s.claim.id in replaced for s in group.spans):
             raise ConflictError(

@@ -47,6 +47,9 @@ class Permissions(Protocol):
     def known(self, ids: Collection[bytes]) -> Collection[bytes]:
         """Return those of some held ops that the caller may know of."""
 
+    def require_readable(self, ids: Iterable[bytes]) -> None:
+        """Refuse to act on claims that the caller may not read."""
+
     def check(self, draft: "Draft", op: Entry) -> None:
         """Refuse an op that the caller may not write."""
 

@@ -62,7 +62,8 @@ MESSAGES = {
 
 class World:
     def __init__(self):
-        self.memory, other, far = Memory(replica_id="hub"), Memory(), Memory()
+        # The claims are the tokens' own, as ending another's side of a dispute needs the resolve right.
+        self.memory, other, far = Memory(replica_id="agent"), Memory(), Memory()
         tenants = {"acme": Tenant(self.memory, "eu"), "other": Tenant(other), "far": Tenant(far, "us")}
         self.hub = Running(tenants, region="eu", limits=Limits(failure_rate=10_000))
 

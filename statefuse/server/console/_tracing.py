@@ -12,7 +12,6 @@ from statefuse.reads import answer_of, build_query
 from statefuse.review import Provenance, Walker
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import Json, KeyQuery, NoQuery
-from statefuse.server._within import visible_log
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._shapes import PAGE, brief, op_row, row_of
 from statefuse.session import position_of, session_of
@@ -36,7 +35,7 @@ def history(caller: Caller, query: KeyQuery) -> Json:
 def graph(caller: Caller, query: shapes.GraphQuery) -> Provenance:
     """Walk from a claim, within the token's namespaces."""
     caller.check_known([query.claim_id], "claim_id")
-    walker = Walker(caller.memory, visible_log(caller.memory.store, caller.access.namespaces))
+    walker = Walker(caller.memory, caller.session.view().log)
     step = walker.grounds if query.direction == "why" else walker.dependents
     return walker.walk([walker.claim(query.claim_id)], step, _NODES)
 

@@ -6,7 +6,6 @@ from statefuse.ops import Entry
 from statefuse.ops.kinds import CLAIM, EVIDENCE, Claim
 from statefuse.review import Step, Walker
 from statefuse.server._caller import Caller
-from statefuse.server._within import visible_log
 from statefuse.server.mcp._shapes import Ground
 from statefuse.server.mcp._views import TEXT
 from statefuse.wording import clipped, short
@@ -16,10 +15,9 @@ _LINKS = 3
 
 def grounds_of(caller: Caller, claim: Claim, limit: int) -> list[Ground]:
     """Return the claim and what bears on it, nearest first."""
-    walker = Walker(caller.memory, visible_log(caller.memory.store, caller.access.namespaces))
     hidden: set[str] = set()
-
-    with caller.screen() as screen:
+    with caller.session.view() as view:
+        walker, screen = Walker(caller.memory, view.log), view.screen
 
         def step(entry: Entry) -> Step:
             # The text of a derivation or a resolution is likely to repeat the values that it is about.

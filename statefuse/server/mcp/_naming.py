@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 
-from statefuse.errors import AccessError, ValidationError
-from statefuse.ops import ClaimKey
+from statefuse.errors import NotFoundError, ValidationError
+from statefuse.ops import ClaimKey, record_of
 from statefuse.ops.kinds import Claim
 from statefuse.reads import expand_id
 from statefuse.server._caller import Caller
-from statefuse.server._problems import Refusal, not_found
 from statefuse.server.mcp._shapes import Key
 from statefuse.trust import covers
 from statefuse.values import clean_name
@@ -23,7 +22,7 @@ def namespace_of(caller: Caller, given: str | None) -> str:
     if given is None and allowed is not None and len(allowed) == 1:
         return min(allowed)
     if given is None or not covers(allowed, name := clean_name(given, "namespace")):
-        raise AccessError(f"namespace must be one of: {', '.join(sorted(allowed or ()))}")
+        raise ValidationError("namespace", f"must be one of: {', '.join(sorted(allowed or ()))}")
     return name
 
 
@@ -34,9 +33,9 @@ def key_of(caller: Caller, given: Key) -> ClaimKey:
 
 
 def claim_named(caller: Caller, text: str, field: str = "claim_id") -> Claim:
-    """Return the claim with an id, or with the end of one."""
-    with suppress(ValidationError, Refusal):
-        caller.check_known([claim_id := expand_id(caller.memory.store, text).hex()], field)
-        if isinstance(claim := caller.memory.op(claim_id).record, Claim):
+    """Return the claim with an id, or with the end of one. Its content is not screened."""
+    with suppress(ValidationError):
+        entry = caller.session.view().entry(expand_id(caller.memory.store, text), field)
+        if isinstance(claim := record_of(entry), Claim):
             return claim
-    raise not_found(field, f"claim {text:.60}", "use an id that get or recall gave")
+    raise NotFoundError(field, f"there is no claim {text:.60}; use an id that get or recall gave")

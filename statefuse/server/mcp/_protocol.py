@@ -125,7 +125,7 @@ def _call(caller: Caller, name: str, arguments: Json) -> Json:
     if (tool := TOOLS.get(name)) is None:
         raise ValidationError("tool", f"must be one of {', '.join(TOOLS)}")
     if not tool.allows(caller.access):
-        raise AccessError(f"this server is not set up to let you {name}; tell the user")
+        raise AccessError(f"this server is not set up to let you {name}")
     given, unknown = read_arguments(arguments, _types(name)[0])
     result: Json = msgspec.to_builtins(tool.handler(caller, given))
     notes = [result.get("note", "")]
@@ -146,6 +146,8 @@ def _is_cut_off(memory: Memory) -> bool:
 
 
 def _explained(error: Exception) -> str:
+    if isinstance(error, AccessError):
+        return f"{error}; tell the user"
     problem = refusal_of(error).problem
     has_own_remedy = (
         isinstance(error, StateFuseError) and problem.message == str(error)[: len(problem.message)]

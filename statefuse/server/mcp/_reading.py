@@ -4,7 +4,7 @@ from statefuse.ops import SEPARATOR, described, topic_key
 from statefuse.reads import MAX_HITS
 from statefuse.server import _reading as api
 from statefuse.server._caller import Caller
-from statefuse.server._shapes import ConflictQuery, KeyQuery
+from statefuse.server._shapes import KeyQuery
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._grounds import grounds_of
 from statefuse.server.mcp._naming import claim_named, key_of, namespace_of
@@ -20,7 +20,7 @@ def get(caller: Caller, given: shapes.Get) -> shapes.KeyState:
     Check status first. agreed and resolved have one value that stands. multiple has several that all hold.
     conflicted means that sources disagree: do not pick one, say that it is disputed.
     """
-    answer = api.read_answer(caller, key_of(caller, given), given.valid_at, given.context)
+    answer = caller.memory.get(*key_of(caller, given), valid_at=given.valid_at, context=given.context)
     return state_of(answer, given.offset)
 
 
@@ -57,8 +57,8 @@ def _namespaces(caller: Caller) -> list[str]:
     if caller.access.namespaces is not None:
         return sorted(caller.access.namespaces)[:PAGE]
     names: list[str] = []
-    after = ""
-    while len(names) < PAGE and not caller.screen().hides and (first := caller.memory.store.topics(after, 1)):
+    after, hides = "", caller.session.caller.screen().hides
+    while len(names) < PAGE and not hides and (first := caller.memory.store.topics(after, 1)):
         names.append(topic_key(first[0]).namespace)
         after = names[-1] + chr(ord(SEPARATOR) + 1)
     return names
@@ -70,8 +70,8 @@ def conflicts(caller: Caller, given: shapes.Conflicts) -> shapes.Disputes:
     Where value_count is more than the values listed, get has the rest.
     """
     namespace = None if given.namespace is None else namespace_of(caller, given.namespace)
-    found = api.list_conflicts(
-        caller, ConflictQuery(namespace, given.subject, limit=PAGE + 1, offset=given.offset)
+    found = caller.memory.conflicts(
+        namespace=namespace, subject=given.subject, limit=PAGE + 1, offset=given.offset
     )
     rest = given.offset + PAGE if len(found) > PAGE else None
     return shapes.Disputes(conflicts=list(map(dispute_of, found[:PAGE])), next_offset=rest)

@@ -6,18 +6,17 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from statefuse._tool_arguments import unwrapped
-from statefuse.errors import AccessError, ConflictError, ValidationError
-from statefuse.materialize import BEGINNING, END, ConflictStatus, KeyFold, Rules, context_of, fold_keys
+from statefuse.errors import ConflictError, ValidationError
+from statefuse.materialize import BEGINNING, END, ConflictStatus, KeyFold, context_of
 from statefuse.ops import ClaimKey, key_topic
 from statefuse.ops.kinds import Claim, Retraction, claim_of
 from statefuse.server import _writing as api
 from statefuse.server._caller import Caller
-from statefuse.server._reading import read_answer
 from statefuse.server._shapes import Decision
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._naming import claim_named, key_of
 from statefuse.server.mcp._views import sides_of, state_of
-from statefuse.session import session_of
+from statefuse.session import ReadView
 from statefuse.values import ValidityInterval, canonical, clean_mapping, clean_value, to_datetime
 from statefuse.wording import first_few, short, spelled
 
@@ -33,15 +32,15 @@ def remember(caller: Caller, given: shapes.Statement) -> shapes.Written:
     """
     key = key_of(caller, given)
     given, fields = replace(given, value=_as_held(caller, key, given.value)), _fields(given)
-    for claim in caller.screen().claims(_same_scope(caller, key, fields)):
+    for claim in _same_scope(caller, key, fields):
         is_repeat = claim.replica_id == caller.access.identity and canonical(claim.value) == canonical(
             given.value
         )
         if is_repeat and set(given.labels) <= set(claim.labels):
             return _written(caller, key, claim.claim_id, given, "You had stored this already. ")
     note = _retraction_note(caller, key, given.value)
-    with (author := caller.author).batch():
-        claim_id = author.add_claim(*key, given.value, **fields, evidence_ids=_evidence(caller, given))
+    with (memory := caller.memory).batch():
+        claim_id = memory.add_claim(*key, given.value, **fields, evidence_ids=_evidence(caller, given))
         if _is_blank(given.value) and claim_id in _disputed(_fold(caller, key)):
             raise ValidationError("value", "is empty, and would dispute what memory holds; give the value")
     return _written(caller, key, claim_id, given, note)
@@ -56,18 +55,14 @@ def update(caller: Caller, given: shapes.Update) -> shapes.Written:
     before = _fold(caller, key := key_of(caller, given))
     given = _dated(caller, before, replace(given, value=_as_held(caller, key, given.value)))
     ids = given.replaces and [claim_named(caller, each, "replaces").claim_id for each in given.replaces]
-    if "resolve" not in caller.access.rights and _was_rejected(caller, key, given.value):
-        raise AccessError("a review rejected that value, and you may not overrule it; tell the user")
     note = _retraction_note(caller, key, given.value)
     # The library chooses what is replaced. If that is refused here, the batch is dropped.
-    with (author := caller.author).batch():
-        claim_id = author.update_claim(
+    with (memory := caller.memory).batch():
+        claim_id = memory.update_claim(
             *key, given.value, **_fields(given), replaces=ids, evidence_ids=_evidence(caller, given)
         )
-        (written,) = session_of(author).writer.log().entries([bytes.fromhex(claim_id)])
-        caller.require_readable(ended := set(claim_of(written).replaces))
+        ended = set(claim_of(_view(caller).entry(bytes.fromhex(claim_id), "claim_id")).replaces)
         replaced = [claim_of(span.claim) for span in before.spans if span.claim.id.hex() in ended]
-        _require_own_side(caller, before, replaced)
         if ids is None:
             _refuse_guess(before, ended, given.value)
             if claim_id in _disputed(_fold(caller, key)):
@@ -81,9 +76,7 @@ def update(caller: Caller, given: shapes.Update) -> shapes.Written:
 def retract(caller: Caller, given: shapes.Retract) -> shapes.Changed:
     """Take back a claim that was wrong and has no successor. If it has a new value, use update."""
     claim = claim_named(caller, given.claim_id)
-    caller.require_readable([claim.claim_id])
-    _require_own_side(caller, _fold(caller, claim.key), [claim])
-    return _changed(caller, caller.author.retract_claim(claim.claim_id, reason=given.reason), claim.key)
+    return _changed(caller, caller.memory.retract_claim(claim.claim_id, reason=given.reason), claim.key)
 
 
 def resolve(caller: Caller, given: shapes.Decision) -> shapes.Changed:
@@ -92,7 +85,7 @@ def resolve(caller: Caller, given: shapes.Decision) -> shapes.Changed:
     Give one of: select, the claim that is right; value, if none is; or an outcome: preserve lets all stand,
     abstain puts it off, and reopen undoes a decision. It is recorded under your name.
     """
-    conflict = api.find_conflict(caller, given.conflict_id)
+    conflict = caller.memory.conflict(given.conflict_id)
     ids = {short(claim.claim_id): claim.claim_id for claim in conflict.candidates}
     select = given.select and [ids.get(each.strip().lower(), each) for each in given.select]
     value = given.value if given.value is UNSET else _as_held(caller, conflict.key, given.value)
@@ -111,8 +104,7 @@ def _is_blank(value: object) -> bool:
 
 def _as_held(caller: Caller, key: ClaimKey, value: object) -> object:
     """Read a value in the JSON type of the key's others, so that "5" for 5 is no disagreement."""
-    claims = caller.screen().claims([claim_of(span.claim) for span in _fold(caller, key).spans])
-    held = {canonical(claim.value): claim.value for claim in claims}
+    held = {canonical(claim.value): claim.value for claim in _claims(caller, key)}
     if (plain := canonical(clean_value(value, "value"))) in held:
         return value
     if not isinstance(value, str):
@@ -134,7 +126,7 @@ def _dated(caller: Caller, fold: KeyFold, given: shapes.Update) -> shapes.Update
     """Where today's value has dates, an update that gives none starts now."""
     if given.replaces or given.valid_from or given.valid_until:
         return given
-    now, context = session_of(caller.memory).clock.now(), context_of(clean_mapping(given.context, "context"))
+    now, context = caller.session.clock.now(), context_of(clean_mapping(given.context, "context"))
     today = (span for span in fold.spans if span.context == context and span.start <= now < span.end)
     if all((span.start, span.end) == (BEGINNING, END) for span in today):
         return given
@@ -157,11 +149,12 @@ def _refuse_guess(fold: KeyFold, ended: set[str], value: object) -> None:
 
 def _retraction_note(caller: Caller, key: ClaimKey, value: object) -> str:
     """Tell a writer who is about to bring back a value that was taken back."""
-    comparable = _rules(caller).find(key.namespace, key.predicate).comparable
+    view = _view(caller)
+    comparable = view.rules.find(key.namespace, key.predicate).comparable
     wanted = comparable(clean_value(value, "value"))
     if any(comparable(span.claim.content().value) == wanted for span in _fold(caller, key).spans):
         return ""
-    records = [record for _, record in caller.screen().history(caller.memory.history(*key))]
+    records = [record for _, record in view.history(key_topic(*key))]
     same = {each.claim_id for each in records if isinstance(each, Claim) and comparable(each.value) == wanted}
     retractions = [each for each in records if isinstance(each, Retraction)]
     withdrawn = {op_id for each in retractions for op_id in each.retracts}
@@ -178,24 +171,27 @@ def _retraction_note(caller: Caller, key: ClaimKey, value: object) -> str:
 def _evidence(caller: Caller, given: shapes.Statement) -> list[str] | None:
     if not given.evidence:
         return None
-    source = caller.author.add_source("agent", actor_id=caller.access.identity, system="mcp")
+    source = caller.memory.add_source("agent", actor_id=caller.access.identity, system="mcp")
     return [
-        caller.author.add_evidence(f"mcp:{source}", given.evidence, source_id=source, labels=given.labels)
+        caller.memory.add_evidence(f"mcp:{source}", given.evidence, source_id=source, labels=given.labels)
     ]
 
 
-def _rules(caller: Caller) -> Rules:
-    return session_of(caller.memory).reader.rulebook.at(session_of(caller.memory).writer.log())
+def _view(caller: Caller) -> ReadView:
+    return caller.session.view(pending=True)
 
 
 def _fold(caller: Caller, key: ClaimKey) -> KeyFold:
-    return fold_keys(session_of(caller.author).writer.log(), _rules(caller), [key_topic(*key)])[0]
+    return next(_view(caller).folds([key_topic(*key)]))
+
+
+def _claims(caller: Caller, key: ClaimKey) -> list[Claim]:
+    return _view(caller).screen.claims([claim_of(span.claim) for span in _fold(caller, key).spans])
 
 
 def _same_scope(caller: Caller, key: ClaimKey, fields: dict[str, Any]) -> list[Claim]:
     scope = canonical(clean_mapping(fields["context"], "context")), fields["validity"]
-    claims = (claim_of(span.claim) for span in _fold(caller, key).spans)
-    return [claim for claim in claims if (canonical(claim.context), claim.validity) == scope]
+    return [claim for claim in _claims(caller, key) if (canonical(claim.context), claim.validity) == scope]
 
 
 def _disputed(fold: KeyFold) -> set[str]:
@@ -203,29 +199,14 @@ def _disputed(fold: KeyFold) -> set[str]:
     return {span.claim.id.hex() for group in unsettled for span in group.spans}
 
 
-def _was_rejected(caller: Caller, key: ClaimKey, value: object) -> bool:
-    fold, rule = _fold(caller, key), _rules(caller).find(key.namespace, key.predicate)
-    wanted, rejected = rule.comparable(clean_value(value, "value")), fold.rejected
-    return any(span.value == wanted and span.claim.id in rejected for span in fold.spans)
-
-
-def _require_own_side(caller: Caller, fold: KeyFold, claims: list[Claim]) -> None:
-    """Taking away another's side of a dispute would be resolving it."""
-    others = [claim for claim in claims if claim.replica_id != caller.access.identity]
-    if others and "resolve" not in caller.access.rights:
-        disputed = _disputed(fold)
-        if any(claim.claim_id in disputed for claim in others):
-            raise AccessError("that is another's side of a dispute, and you may not resolve; tell the user")
-
-
 def _changed(caller: Caller, op_id: str, key: ClaimKey) -> shapes.Changed:
-    return shapes.Changed(op_id=short(op_id), now=state_of(read_answer(caller, key, None, None)))
+    return shapes.Changed(op_id=short(op_id), now=state_of(caller.memory.get(*key)))
 
 
 def _written(
     caller: Caller, key: ClaimKey, claim_id: str, given: shapes.Statement, note: str = ""
 ) -> shapes.Written:
-    answer = read_answer(caller, key, given.valid_from, given.context)
+    answer = caller.memory.get(*key, valid_at=given.valid_from, context=given.context)
     if contradicts := claim_id in _disputed(_fold(caller, key)):
         note += "This contradicts what memory holds. Both are kept, and the key is now disputed."
     hits = caller.recall.search(f"{key.subject} {key.predicate}", namespace=key.namespace, limit=_SIMILAR + 1)

@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Collection, Iterable
+from functools import lru_cache
+
+import msgspec
 
 from statefuse.access import Policy, Screen, Visibility
 from statefuse.errors import AccessError
@@ -13,7 +16,7 @@ from statefuse.trust import covers
 logger = logging.getLogger("statefuse")
 
 
-class Caller:
+class Principal:
     """A token's rights and a policy, together. With neither, it is the replica's owner.
 
     Attributes:
@@ -33,9 +36,9 @@ class Caller:
         self.namespaces = access.namespaces if access else None
         self.is_owner = access is None and policy is None
 
-    def on(self, store: Backend) -> "Caller":
+    def on(self, store: Backend) -> "Principal":
         """Return the same caller on a branch."""
-        return Caller(store, self.access, self.policy, self.name)
+        return Principal(store, self.access, self.policy, self.name)
 
     def may(self, right: str) -> bool:
         """Tell whether the caller has a right, in the namespaces that it has."""
@@ -52,8 +55,10 @@ class Caller:
 
     def require_unrestricted(self, doing: str) -> None:
         """Refuse what cannot be screened, if the policy hides anything from the caller."""
-        if self.screen().hides:
+        if (screen := self.screen()).hides:
             raise AccessError(f"this token may not {doing}, as the policy restricts what {self.name} reads")
+        if screen.applies:
+            _warn_once(self.policy, f"the policy would not let {self.name} {doing}")
 
     def require_readable(self, ids: Iterable[bytes]) -> None:
         """Refuse to replace, retract or judge claims that the caller may not read."""
@@ -68,6 +73,18 @@ class Caller:
             op_id for op_id, verdict in self.screen().verdicts(held).items() if verdict is not Visibility.DENY
         }
 
+    def scoped(self, key: str, namespace: str | None) -> str:
+        """Make an idempotency key a token's own, in a namespace or else in those of the token."""
+        if self.access is None:
+            return key
+        scope = sorted(self.namespaces or ()) if namespace is None else namespace
+        return msgspec.json.encode([key, self.access.identity, scope]).decode()
+
     def sees(self, conflict: Conflict) -> bool:
         """Tell whether a conflict lies wholly in the caller's namespaces. A detector's may not."""
         return all(covers(self.namespaces, claim.key.namespace) for claim in conflict.candidates)
+
+
+@lru_cache(maxsize=1_000)
+def _warn_once(_: Policy | None, message: str) -> None:
+    logger.warning("%s", message)
