@@ -69,7 +69,7 @@ REFUSED = {
     "a time past 9999": (forge(time=2**63 - 1), "9999"),
     "a batch from after the op": (forge(batch=(TIME + 1).to_bytes(8, "big") + bytes(8)), "batch"),
     "a mistyped header": (forge(links="none"), "malformed"),
-    "a newer format": (forge(format=2), "upgrade"),
+    "a newer format": (forge(format=3), "upgrade"),
 }
 
 

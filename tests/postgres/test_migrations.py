@@ -24,7 +24,7 @@ def place(request, tmp_path):
 
 def later_release(monkeypatch, statements, raising=0):
     step = Migration(
-        dict.fromkeys(["sqlite", "postgresql+psycopg"], statements), MIGRATIONS[-1].format + raising
+        dict.fromkeys(["sqlite", "postgresql+psycopg"], statements), MIGRATIONS[-1].format + 2 * raising
     )
     monkeypatch.setattr(_migrations, "MIGRATIONS", [*MIGRATIONS, step])
 

@@ -145,8 +145,8 @@ def test_a_file_as_an_editor_saves_it_can_be_read_and_written(path, lines, style
 
 @pytest.mark.parametrize("ending", [b"\n", b""])
 def test_a_line_in_a_newer_format_asks_for_an_upgrade(path, lines, ending):
-    path.write_bytes(b"".join(lines) + b'{"statefuse":2,"anything":"else"}' + ending)
-    with pytest.raises(FormatError, match="line 5 is in JSONL format 2; upgrade"):
+    path.write_bytes(b"".join(lines) + b'{"statefuse":3,"anything":"else"}' + ending)
+    with pytest.raises(FormatError, match="line 5 is in JSONL format 3; upgrade"):
         Memory.open(path)
 
 
