@@ -223,8 +223,9 @@ class TextMemories:
             topics = list(dict.fromkeys(topic for each in laid_out for topic in _topics_in(each)))
             return laid_out[-1] | ({"topics": topics} if topics else {})
         # A merge, or an edit by hand, keeps the details of what it took the place of.
-        past = session_of(self._claims.memory).writer.log().ever([key_topic(*held.key)])
-        claims = [claim_of(entry) for entry in past if entry.header.kind == CLAIM]
+        with session_of(self._claims.memory).view(pending=True) as view:
+            past = view.log.ever([key_topic(*held.key)])
+            claims = view.screen.claims([claim_of(entry) for entry in past if entry.header.kind == CLAIM])
         laid_out = _laid_out(sorted(claims, key=lambda each: (each.recorded_at, each.claim_id)))
         return laid_out[-1] | {"updated_at": None} if laid_out else {}
 

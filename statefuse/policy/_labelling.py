@@ -7,10 +7,10 @@ import msgspec
 from statefuse._collections import chunks, grouped
 from statefuse.access import detect, folded
 from statefuse.errors import ValidationError
-from statefuse.log import Snapshot, homes_of, topics_under
+from statefuse.log import Snapshot, homes_of
 from statefuse.materialize import labellings_of, labels_of
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey, Entry, Role, topic_key, topic_prefix
+from statefuse.ops import ClaimKey, Entry, Role, topic_key
 from statefuse.ops.kinds import CLAIM, EVIDENCE, LABEL, LabelBody
 from statefuse.session import session_of
 from statefuse.values import Progress, clean_name, clean_text
@@ -40,14 +40,18 @@ def suggest_labels(
 
     Replaced and retracted claims count, as a key's history shows them.
     """
-    log = Snapshot(memory.store, memory.store.head().position)
-    prefix = "" if namespace is None else topic_prefix(clean_name(namespace, "namespace"))
-    topics = sorted(each for each in topics_under(log.store, prefix) if topic_key(each).subject)
+    view = session_of(memory).view()
+    view.caller.require_unrestricted("look for unlabelled values")
+    log, topics = (
+        view.log,
+        list(view.keys(*[] if namespace is None else [clean_name(namespace, "namespace")])),
+    )
     suggestions: list[LabelSuggestion] = []
     seen: set[bytes] = set()
     done = 0
     for some in chunks(topics):
-        claims = sorted((e for e in log.ever(some) if e.header.kind == CLAIM), key=lambda e: (e.topic, e.id))
+        spelt = [each for topic in some for each in view.rules.spellings(topic)]
+        claims = sorted((e for e in log.ever(spelt) if e.header.kind == CLAIM), key=lambda e: (e.topic, e.id))
         keys = {
             each: claim.topic for claim in claims for each in (claim.id, *claim.header.targets(Role.CITES))
         }

@@ -70,7 +70,7 @@ def commit(
     memory: Memory, decisions: Sequence[Decision], dry_run: bool = False, progress: Progress | None = None
 ) -> ApplyReport:
     """Commit decisions, less those whose conflict has changed or that `resolve` refuses."""
-    current = session_of(memory).reader.conflicts_by_id({each.conflict_id for each in decisions})
+    current = session_of(memory).view().conflicts_by_id({each.conflict_id for each in decisions})
     skipped: list[Skipped] = []
     due: dict[str, tuple[Decision, Conflict]] = {}
     for decision in decisions:
@@ -146,7 +146,7 @@ def undo(
     ):
         return ApplyReport(len(taken), 0, [], [], None)
     undone = []
-    for conflict in session_of(memory).reader.view().conflicts(query):
+    for conflict in session_of(memory).view().conflicts(query):
         if theirs := [
             each
             for each in conflict.resolutions

@@ -48,8 +48,12 @@ class Case(msgspec.Struct, frozen=True):
 
 def cases_of(memory: Memory, conflicts: Iterable[Conflict]) -> Iterator[Case]:
     """Lay out conflicts, in order, reading for many at a time."""
-    log = Snapshot(memory.store, memory.store.head().position)
-    return (case for case, _ in read_cases(log, session_of(memory).reader.rulebook.at(log), conflicts))
+    with session_of(memory).view() as view:
+        for case, _ in read_cases(view.log, view.rules, conflicts):
+            if view.screen.applies:
+                shown = {claim_id: view.screen.evidence(each) for claim_id, each in case.evidence.items()}
+                case = msgspec.structs.replace(case, evidence=shown)
+            yield case
 
 
 def read_cases(log: Snapshot, rules: Rules, conflicts: Iterable[Conflict]) -> Iterator[tuple[Case, bool]]:

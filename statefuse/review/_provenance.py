@@ -38,6 +38,7 @@ _WIDTH = 120
 
 def why(memory: Memory, claim: Claim | str, *, limit: int | None = 10_000) -> Provenance:
     """Return a claim's evidence, sources, derivations and resolutions, and those of its inputs."""
+    session_of(memory).caller.require_unrestricted("walk provenance")
     walker = Walker(memory)
     return walker.walk([walker.claim(claim)], walker.grounds, limit)
 
@@ -55,6 +56,7 @@ def impact(
     """
     if (claim is None) == (source is None):
         raise ValidationError("impact", "takes either a claim or a source")
+    session_of(memory).caller.require_unrestricted("walk provenance")
     walker = Walker(memory)
     roots = [walker.claim(claim)] if source is None else ops_of_source(walker.log, source)
     return walker.walk(roots, walker.dependents, limit)
@@ -64,7 +66,7 @@ class Walker:
     """Walks one state of a memory. Ops that `log` leaves out are taken as not there."""
 
     def __init__(self, memory: Memory, log: Snapshot | None = None) -> None:
-        self.log = log or Snapshot(memory.store, memory.store.head().position)
+        self.log = log or session_of(memory).view().log
         rules = session_of(memory).reader.rulebook.at(self.log)
         self._fold = cache(lambda topic: fold_keys(self.log, rules, [topic])[0])
         self._standings = cache(self._standings_on)

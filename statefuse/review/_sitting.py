@@ -100,7 +100,7 @@ class Sitting:
             yield from (each.conflict_id for each in detected)
 
     def _read(self, conflict_id: str) -> Conflict | None:
-        return session_of(self._memory).reader.conflicts_by_id({conflict_id}).get(conflict_id)
+        return session_of(self._memory).view().conflicts_by_id({conflict_id}).get(conflict_id)
 
 
 def take_back(

@@ -12,6 +12,7 @@ from statefuse.memory import Memory
 from statefuse.ops import Entry, Role, record_of
 from statefuse.ops.kinds import CLAIM, EVIDENCE, SOURCE, Source, claim_of
 from statefuse.reads import Origins, SourceKey, key_of
+from statefuse.session import session_of
 from statefuse.values import Progress, clean_text
 from statefuse.wording import ID_DIGITS
 
@@ -38,7 +39,7 @@ def retract_source(
 
     What was derived from them then shows as unsupported. The source is named as for `impact`.
     """
-    why, log = clean_text(reason, "reason"), Snapshot(memory.store, memory.store.head().position)
+    why, log = clean_text(reason, "reason"), session_of(memory).view().log
     roots = ops_of_source(log, source)
     cited = _citing(
         log, _citing(log, [each for each in roots if each.header.kind == SOURCE], EVIDENCE), CLAIM

@@ -49,6 +49,12 @@ def suggest(
     listed = memory.conflicts(namespace=namespace, limit=limit) if conflicts is None else _checked(conflicts)
     wanted = build_query(namespace, None, None, None, None)
     due = [c for c in listed if c.status in wanted.statuses and wanted.allows_key(*c.key[:2])][:limit]
+    if (screen := session_of(memory).caller.screen()).hides:  # Nobody judges what they cannot read.
+        due = [
+            c
+            for c in due
+            if not any(screen.verdicts(bytes.fromhex(e.claim_id) for e in c.candidates).values())
+        ]
     suggestions = []
     for done, case in enumerate(cases_of(memory, due), 1):
         if suggestion := suggestion_for(memory, asked, case):

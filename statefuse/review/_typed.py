@@ -6,7 +6,6 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.formats import unique_keys
-from statefuse.log import Snapshot
 from statefuse.materialize import Conflict
 from statefuse.memory import Memory
 from statefuse.session import session_of
@@ -15,8 +14,7 @@ from statefuse.wording import spelled
 
 def typed_value(memory: Memory, conflict: Conflict, text: str) -> Any:
     """Return a conflict's new value, unless the predicate's rule can read a candidate and not this."""
-    value, log = _like(text, conflict.values), Snapshot(memory.store, memory.store.head().position)
-    rules = session_of(memory).reader.rulebook.at(log)
+    value, rules = _like(text, conflict.values), session_of(memory).view().rules
     if (parse := rules.find(conflict.key.namespace, conflict.key.predicate).parse) and parse(value) is None:
         for rival in conflict.values:
             if parse(rival) is not None:

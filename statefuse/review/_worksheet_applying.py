@@ -61,7 +61,7 @@ def apply_worksheet(
             problem = "its id is missing or damaged; fill in a row that was exported"
             skipped.append(Mistake("", mark.key, problem, mark.row))
 
-    conflicts = session_of(memory).reader.conflicts_by_id({conflict_id for conflict_id, _ in marked})
+    conflicts = session_of(memory).view().conflicts_by_id({conflict_id for conflict_id, _ in marked})
     decisions = []
     for (conflict_id, version), marks in marked.items():
         conflict = conflicts.get(conflict_id)

@@ -8,9 +8,8 @@ import msgspec
 
 from statefuse.errors import ValidationError
 from statefuse.formats import check_progress
-from statefuse.log import topics_under
 from statefuse.memory import Memory
-from statefuse.ops import stream_of, topic_prefix
+from statefuse.ops import stream_of
 from statefuse.ops.kinds import RUN_EVENT, RunEvent, run_event_of
 from statefuse.runs._kinds import MODEL_CALL, TOOL_CALL
 from statefuse.runs._lines import Tree
@@ -77,7 +76,7 @@ class Runs:
 
     def streams(self, *, namespace: str | None = None, agent: str | None = None) -> list[StreamInfo]:
         """List the streams that are committed, by namespace, agent and thread."""
-        log, found = self._setting.log(), []
+        log, found = self._setting.view().log, []
         for topic in self._topics(namespace, agent):
             if heads := list(map(run_event_of, Tree(log, topic).heads())):
                 seq, latest = max(head.seq for head in heads), max(head.recorded_at for head in heads)
@@ -90,7 +89,7 @@ class Runs:
     ) -> Usage:
         """Sum the calls of many streams. Events that forks share count once."""
         check_progress(progress)
-        log, topics = self._setting.log(), self._topics(namespace, agent)
+        log, topics = self._setting.view().log, self._topics(namespace, agent)
 
         def events() -> Iterator[RunEvent]:
             for done, topic in enumerate(topics, 1):
@@ -101,7 +100,7 @@ class Runs:
         return usage_of(events(), self._setting.prices)
 
     def _topics(self, namespace: str | None, agent: str | None) -> list[str]:
-        prefix = "" if namespace is None else topic_prefix(clean_name(namespace, "namespace"))
+        name = None if namespace is None else clean_name(namespace, "namespace")
         whose = None if agent is None else clean_name(agent, "agent")
-        topics = topics_under(self._setting.memory.store, prefix, RUN_EVENT)
-        return sorted(topic for topic in topics if whose in (None, stream_of(topic)[1]))
+        topics = self._setting.view().topics(RUN_EVENT, name)
+        return [topic for topic in topics if whose in (None, stream_of(topic)[1])]

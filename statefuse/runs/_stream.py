@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.log import Snapshot
 from statefuse.memory import Memory
 from statefuse.ops import Entry, stream_topic
 from statefuse.ops.kinds import RunEvent, RunEventBody, run_event_of
@@ -18,8 +17,8 @@ from statefuse.runs._lines import Tree, name_of, seq_of
 from statefuse.runs._prices import PriceList
 from statefuse.runs._reducers import Reducer, State, fold
 from statefuse.runs._usage import Usage, usage_of
-from statefuse.session import session_of
-from statefuse.upkeep import ErasureReport, Selection, erase
+from statefuse.session import ReadView, session_of
+from statefuse.upkeep import ErasureReport, Selection, erase_as
 from statefuse.values import clean_name, clean_text
 from statefuse.wording import clipped, spelled
 
@@ -36,13 +35,9 @@ class Setting(msgspec.Struct, frozen=True):
     reducers: dict[str, Reducer]
     prices: PriceList
 
-    def log(self) -> Snapshot:
-        """Return the log to read."""
-        return (
-            session_of(self.memory).writer.log()
-            if self.position is None
-            else Snapshot(self.memory.store, self.position)
-        )
+    def view(self) -> ReadView:
+        """Return what to read through."""
+        return session_of(self.memory).view(self.position, pending=True, whole=False)
 
 
 class Stream:
@@ -140,19 +135,16 @@ class Stream:
         Raises:
             ConflictError: Another stream forked from this one, and `with_forks` does not say to erase it too.
         """
-        memory = self._writable()
-        session_of(memory).writer.refuse_in_batch("erase")
-        return erase(
-            session_of(memory).writer,
-            Selection(lambda log: events_to_erase(log, self._topic, with_forks=with_forks)),
-            reason,
-            dry_run,
-            None,
-            session_of(memory).clock.now(),
-        )
+        session = session_of(self._writable())
+        session.writer.refuse_in_batch("erase")
+        session.caller.require("erase", self.namespace)
+        selection = Selection(lambda log: events_to_erase(log, self._topic, with_forks=with_forks))
+        return erase_as(session, selection, reason, dry_run, None)
 
     def _tree(self) -> Tree:
-        return Tree(self._setting.log(), self._topic)
+        view = self._setting.view()
+        view.caller.require("read", self.namespace)
+        return Tree(view.log, self._topic)
 
     def _writable(self) -> Memory:
         if self._setting.position is not None:

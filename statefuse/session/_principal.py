@@ -56,9 +56,22 @@ class Principal:
     def require_unrestricted(self, doing: str) -> None:
         """Refuse what cannot be screened, if the policy hides anything from the caller."""
         if (screen := self.screen()).hides:
-            raise AccessError(f"this token may not {doing}, as the policy restricts what {self.name} reads")
+            who = "this token" if self.access else "this caller"
+            raise AccessError(f"{who} may not {doing}, as the policy restricts what {self.name} reads")
         if screen.applies:
             _warn_once(self.policy, f"the policy would not let {self.name} {doing}")
+
+    def require_whole_log(self, doing: str) -> None:
+        """Refuse what shows the log as it is stored, unless the caller may read all of it."""
+        self.require("read")
+        if self.namespaces is not None:
+            raise AccessError(f"a token that is limited to some namespaces may not {doing}")
+        self.require_unrestricted(doing)
+
+    def require_owner(self, doing: str) -> None:
+        """Refuse what changes the store without passing the rules of a write."""
+        if not self.is_owner:
+            raise AccessError(f"only the replica's owner may {doing}")
 
     def require_readable(self, ids: Iterable[bytes]) -> None:
         """Refuse to replace, retract or judge claims that the caller may not read."""

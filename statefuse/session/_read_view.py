@@ -9,9 +9,9 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
-from statefuse.log import Snapshot
+from statefuse.log import Snapshot, topics_under
 from statefuse.materialize import Answer, Conflict, ConflictStatus, Context, KeyFold
-from statefuse.ops import Entry, Op, op_of, topic_key
+from statefuse.ops import Entry, Op, op_of, topic_key, topic_prefix
 from statefuse.ops.kinds import Alias, Evidence, Record, alias_of
 from statefuse.reads import (
     Changes,
@@ -74,6 +74,13 @@ class ReadView:
         limited = None if start else self.caller.namespaces
         starts = [start] if limited is None else [(name,) for name in sorted(limited)]
         return chain.from_iterable(keys_under(self.log, self.rules, *each) for each in starts)
+
+    def topics(self, kind: str, namespace: str | None = None) -> list[str]:
+        """List in order the caller's topics that have ops of a kind other than `claim`, such as streams."""
+        self.caller.require("read", namespace)
+        names = self.caller.namespaces if namespace is None else [namespace]
+        prefixes = [""] if names is None else map(topic_prefix, names)
+        return sorted(topic for each in prefixes for topic in topics_under(self.log.store, each, kind))
 
     def folds(self, topics: Iterable[str]) -> Iterator[KeyFold]:
         """Fold any number of keys, in order."""

@@ -1,12 +1,14 @@
 """JSON values: what is allowed, and when two are equal."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
 from statefuse.errors import ValidationError
 from statefuse.values._limits import MAX_DEPTH, MAX_OP_BYTES
+
+_LARGE = MAX_OP_BYTES - 50_000
 
 
 def clean_text(text: object, field: str) -> str:
@@ -47,13 +49,15 @@ def clean_mapping(mapping: object, field: str) -> dict[str, Any]:
 class _Copier:
     def __init__(self, field: str) -> None:
         self.field = field
-        # An item takes at least a byte, so this stops lists that hold one list many times over.
-        self.items_left = MAX_OP_BYTES
+        self.bytes_left = MAX_OP_BYTES  # An item or a character takes at least one.
+        # A list that holds one list many times over is copied once, so its size shows at once.
+        self.copied: dict[tuple[int, int], tuple[object, Any, int]] = {}
 
     def copy(self, value: object, depth_left: int) -> Any:
         if value is None or value is True or value is False:
             return value
         if isinstance(value, str):
+            self.spend(len(value))
             return clean_text(value, self.field)
         if isinstance(value, int):
             if not -(2**63) <= value < 2**64:
@@ -68,9 +72,22 @@ class _Copier:
             raise ValidationError(self.field, f"has a {type(value).__name__}, which is not JSON{remedy}")
         if not depth_left:
             raise ValidationError(self.field, f"is nested deeper than {MAX_DEPTH} levels")
-        self.items_left -= len(value)
-        if self.items_left < 0:
+        if (before := self.bytes_left) > _LARGE:
+            return self.items(value, depth_left)
+        if seen := self.copied.get((id(value), depth_left)):
+            self.spend(seen[2])
+            return seen[1]
+        copy = self.items(value, depth_left)
+        self.copied[id(value), depth_left] = value, copy, before - self.bytes_left
+        return copy
+
+    def spend(self, size: int) -> None:
+        self.bytes_left -= size
+        if self.bytes_left < 0:
             raise ValidationError(self.field, "is larger than the 16 MiB that an op can hold")
+
+    def items(self, value: Mapping[Any, Any] | Sequence[Any], depth_left: int) -> Any:
+        self.spend(len(value))
         if isinstance(value, Mapping):
             return {self.key(key): self.copy(item, depth_left - 1) for key, item in value.items()}
         return [self.copy(item, depth_left - 1) for item in value]
@@ -78,6 +95,7 @@ class _Copier:
     def key(self, key: object) -> str:
         if not isinstance(key, str):
             raise ValidationError(self.field, f"has a dict key that is {type(key).__name__}, not text")
+        self.spend(len(key))
         return clean_text(key, self.field)
 
 

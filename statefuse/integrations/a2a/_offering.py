@@ -5,10 +5,11 @@ from io import BytesIO
 from uuid import uuid4
 
 from statefuse._extras import needing
+from statefuse.access import PolicySource
 from statefuse.errors import ValidationError
 from statefuse.integrations.a2a._parts import MEDIA_TYPE, Sent, bundles_in
 from statefuse.memory import Memory
-from statefuse.session import session_of
+from statefuse.session import restricted, session_of
 from statefuse.sync import bookmark_of, write_bundle
 from statefuse.trust import secret_of
 from statefuse.writes import clean_namespaces
@@ -24,6 +25,8 @@ def bundle_artifact(
     since: Sent | None = None,
     passphrase: str | None = None,
     chunk_bytes: int | None = None,
+    policy: PolicySource = None,
+    caller: str | None = None,
 ) -> Artifact:
     """Return a memory's ops as an artifact of raw bytes. To send it in a message, use its `parts`.
 
@@ -33,8 +36,12 @@ def bundle_artifact(
             all before them, are left out.
         passphrase: Encrypt the bundle. Without one it is plain, even that of an encrypted store.
         chunk_bytes: Cut it into parts of this size, to stream one by one. By default there is one part.
+        policy, caller: A `Policy` or its path, and the name of the agent that is to get the artifact.
+
+    Raises:
+        AccessError: The policy restricts that agent. A bundle holds ops whole, so it cannot be redacted.
     """
-    session_of(memory)
+    session_of(restricted(memory, policy, caller)).caller.require_whole_log("take a bundle")
     if chunk_bytes is not None and (type(chunk_bytes) is not int or chunk_bytes < 64):
         raise ValidationError("chunk_bytes", "must be a whole number of at least 64")
     chosen, secret, bookmark = clean_namespaces(namespaces), secret_of(None, passphrase), None

@@ -1,6 +1,7 @@
 """`StateFuseDb`: the parts of Agno's `BaseDb`, put together."""
 
 from statefuse._extras import needing
+from statefuse.access import PolicySource
 from statefuse.integrations._keyed import MARK, RAISE
 from statefuse.integrations._text_memories import NAMESPACE, TextMemories
 from statefuse.integrations.agno._conversations import Conversations
@@ -10,6 +11,7 @@ from statefuse.integrations.agno._runs import SessionRuns
 from statefuse.integrations.agno._sessions import Sessions
 from statefuse.memory import Memory
 from statefuse.review import Resolver
+from statefuse.session import restricted
 
 with needing("agno"):
     from agno.db.base import BaseDb
@@ -22,13 +24,21 @@ class StateFuseDb(UserMemories, Sessions, SessionRuns, NotCarried, BaseDb):
 
     Args:
         on_conflict: What a read of a disputed memory does: `mark` it, `raise`, or ask a resolver.
+        policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica. A denied
+            memory is absent, a redacted one reads as `[redacted]`, and changing either raises `AccessError`.
     """
 
     def __init__(
-        self, memory: Memory, *, namespace: str = NAMESPACE, on_conflict: str | Resolver = MARK
+        self,
+        memory: Memory,
+        *,
+        namespace: str = NAMESPACE,
+        on_conflict: str | Resolver = MARK,
+        policy: PolicySource = None,
+        caller: str | None = None,
     ) -> None:
         super().__init__()
-        self._memories = TextMemories(memory, namespace, on_conflict)
+        self._memories = TextMemories(restricted(memory, policy, caller), namespace, on_conflict)
         self._conversations = Conversations(memory, namespace)
         self._lists_forks = on_conflict != RAISE
 

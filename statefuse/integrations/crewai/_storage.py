@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from statefuse._extras import needing
+from statefuse.access import PolicySource
 from statefuse.integrations._keyed import MARK
 from statefuse.integrations._text_memories import NAMESPACE, TextMemories, TextMemory, clean_scope
 from statefuse.integrations.crewai._records import edit_of, metadata_of, record_of
@@ -14,6 +15,7 @@ from statefuse.integrations.crewai._vectors import Vectors
 from statefuse.language import Embedder
 from statefuse.memory import Memory
 from statefuse.review import Resolver
+from statefuse.session import restricted
 from statefuse.values import to_datetime, to_micros
 
 with needing("crewai"):
@@ -26,6 +28,8 @@ class StateFuseStorage:
     Args:
         embedder: The function, or CrewAI's provider settings, that `crewai.Memory` is given too.
         on_conflict: What a read of a disputed record does: `mark` it, `raise`, or ask a resolver.
+        policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica. A denied
+            record is absent, a redacted one reads as `[redacted]`, and changing either raises `AccessError`.
     """
 
     def __init__(
@@ -35,8 +39,10 @@ class StateFuseStorage:
         embedder: Embedder | dict[str, Any],
         namespace: str = NAMESPACE,
         on_conflict: str | Resolver = MARK,
+        policy: PolicySource = None,
+        caller: str | None = None,
     ) -> None:
-        self._memories = TextMemories(memory, namespace, on_conflict)
+        self._memories = TextMemories(restricted(memory, policy, caller), namespace, on_conflict)
         self._vectors = Vectors(embedder)
         self._accessed: dict[str, datetime] = {}
 

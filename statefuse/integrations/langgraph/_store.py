@@ -20,6 +20,7 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
+from statefuse.access import PolicySource
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats import claimed_value, labels_of, name_for, subject_of
 from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, text_of
@@ -29,6 +30,7 @@ from statefuse.memory import Memory
 from statefuse.ops import ClaimKey
 from statefuse.reads import check_page
 from statefuse.review import Resolver
+from statefuse.session import restricted
 from statefuse.values import parse_iso
 
 # In a claim's metadata: the `index` that its `put` gave, and when the item that it overwrote was made.
@@ -43,6 +45,8 @@ class StateFuseStore(BaseStore):
         on_conflict: What an item in dispute reads as. `mark` gives it a value that has `statefuse_disputed`
             and all the `candidates`, `raise` raises `ConflictError`, and a resolver or its name picks.
         index: As for LangGraph's stores, `embed` and `fields` with which to rank a search by its query.
+        policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica. A denied
+            item is absent, a redacted one reads as `[redacted]`, and changing either raises `AccessError`.
     """
 
     def __init__(
@@ -52,8 +56,10 @@ class StateFuseStore(BaseStore):
         namespace: str = "memories",
         on_conflict: str | Resolver = MARK,
         index: Mapping[str, Any] | None = None,
+        policy: PolicySource = None,
+        caller: str | None = None,
     ) -> None:
-        self._claims = KeyedClaims(memory, namespace, on_conflict)
+        self._claims = KeyedClaims(restricted(memory, policy, caller), namespace, on_conflict)
         if index is not None and not (isinstance(index, Mapping) and index.get("embed")):
             raise ValidationError("index", "must be a dict with `embed`, and perhaps `fields`")
         self.index_config = index

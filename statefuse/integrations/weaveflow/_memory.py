@@ -4,12 +4,14 @@ from heapq import nlargest
 from typing import Any
 
 from statefuse._extras import needing
+from statefuse.access import PolicySource
 from statefuse.errors import FormatError, ValidationError
 from statefuse.formats import name_for
 from statefuse.integrations._keyed import RAISE, Held, KeyedClaims, Put, text_of
 from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, current_hop
 from statefuse.memory import Memory
 from statefuse.review import Resolver
+from statefuse.session import restricted
 from statefuse.values import clean_name
 
 with needing("weaveflow"):
@@ -24,6 +26,8 @@ class StateFuseMemory(WeaveflowMemory):
         on_conflict: What reading a key in dispute does. `raise` raises `ConflictError`; it is the default
             as an agent would take anything returned for the value. `mark` returns a dict with every
             candidate. A resolver, or its name, picks for that read.
+        policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica. A denied
+            key is absent, a redacted one reads as `[redacted]`, and changing either raises `AccessError`.
     """
 
     def __init__(
@@ -33,8 +37,10 @@ class StateFuseMemory(WeaveflowMemory):
         namespace: str = "weaveflow",
         subject: str = "memory",
         on_conflict: str | Resolver = RAISE,
+        policy: PolicySource = None,
+        caller: str | None = None,
     ) -> None:
-        self._claims = KeyedClaims(memory, namespace, on_conflict)
+        self._claims = KeyedClaims(restricted(memory, policy, caller), namespace, on_conflict)
         self._subject = clean_name(subject, "subject")
 
     def remember(self, key: str, value: Any) -> None:
