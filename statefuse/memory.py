@@ -10,7 +10,7 @@ from statefuse.history import HistoryCalls
 from statefuse.live import BackgroundSync, Subscription
 from statefuse.log import Snapshot, set_trust
 from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
-from statefuse.ops import Clock, Op, clean_topic, op_of, parse_id
+from statefuse.ops import Clock, Op, Role, clean_topic, op_of, parse_id
 from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
 from statefuse.reads import (
     SAVE_EVERY,
@@ -25,7 +25,7 @@ from statefuse.reads import (
     expand_id,
     quarantined,
 )
-from statefuse.session import Point, Session
+from statefuse.session import Point, Session, whole_log
 from statefuse.stores import (
     InMemoryStore,
     OpStore,
@@ -439,6 +439,7 @@ class Memory(HistoryCalls):
         """
         return self._session.writer.batch(commit)
 
+    @whole_log
     def commit_batch(self, ops: Iterable[Op]) -> int:
         """Add ready-made ops, all or none, and return how many were new.
 
@@ -468,6 +469,7 @@ class Memory(HistoryCalls):
         """
         return self._session.get(clean_topic(namespace, subject, predicate), valid_at, context, as_of)
 
+    @whole_log
     def materialize(
         self, *, valid_at: Time | None = None, context: Json | None = None, as_of: Point | None = None
     ) -> State:
@@ -527,7 +529,11 @@ class Memory(HistoryCalls):
 
     def op(self, op_id: str) -> Op:
         """Return the op with an id, or with a unique start or end of one."""
-        return op_of(self._session.view(pending=True).entry(expand_id(self._session.store, op_id), "op_id"))
+        view = self._session.view(pending=True)
+        entry = view.entry(expand_id(self._session.store, op_id), "op_id")
+        if view.screen.hides:  # An op is its bytes, which cannot be redacted.
+            view.caller.require_readable([entry.id, *entry.header.targets(Role.QUOTES)])
+        return op_of(entry)
 
     def written(self, idempotency_key: str) -> str | None:
         """Return the id of the op that was written with an idempotency key, if this replica holds one."""
@@ -535,6 +541,7 @@ class Memory(HistoryCalls):
         earlier = draft.written_with(draft.key_hash(idempotency_key))
         return earlier[0].id.hex() if earlier else None
 
+    @whole_log
     def ops(self) -> Iterator[Op]:
         """Iterate over the log, in the order in which ops arrived here."""
         return map(op_of, Snapshot(self._session.store, self._session.store.head().position).scan())
@@ -544,10 +551,12 @@ class Memory(HistoryCalls):
         with self._session.view(as_of) as view:
             return view.status()
 
+    @whole_log
     def quarantine(self) -> list[QuarantinedOp]:
         """List the ops that arrived and were not admitted, each with the reason."""
         return quarantined(self._session.store)
 
+    @whole_log
     def retry_quarantine(self) -> int:
         """Try the quarantine again, as after an upgrade, and return how many ops were admitted."""
         self._session.writer.refuse_in_batch("retry_quarantine")
@@ -555,11 +564,13 @@ class Memory(HistoryCalls):
             settle(self._session.store, self._session.clock.now(), thorough=True)
         )
 
+    @whole_log
     def drop_quarantine(self, op_ids: Iterable[str] | None = None) -> int:
         """Discard the quarantined batches that hold `op_ids`, by default all. Return how many ops went."""
         self._session.writer.refuse_in_batch("drop_quarantine")
         return drop_quarantined(self._session.store, op_ids)
 
+    @whole_log
     def sync_from(
         self,
         peer: "Peer",
@@ -583,6 +594,7 @@ class Memory(HistoryCalls):
             peer, token, Options(False, clean_namespaces(namespaces), max_ops, max_bytes, progress)
         )
 
+    @whole_log
     def sync(
         self,
         peer: "Peer",
@@ -600,6 +612,7 @@ class Memory(HistoryCalls):
             peer, token, Options(True, clean_namespaces(namespaces), progress=progress)
         )
 
+    @whole_log
     def background_sync(
         self,
         peers: "Mapping[str, Peer]",
@@ -619,6 +632,7 @@ class Memory(HistoryCalls):
             self._session.syncer, self._session.writer, self._session.workers, peers, token, options, interval
         )
 
+    @whole_log
     def subscribe(self, callback: Callable[[Change], object]) -> Subscription:
         """Call `callback` with each `Change` from now on, one at a time, until the result is closed.
 
@@ -633,6 +647,7 @@ class Memory(HistoryCalls):
             callback,
         )
 
+    @whole_log
     def create_bundle(
         self,
         path: StorePath,
@@ -655,12 +670,14 @@ class Memory(HistoryCalls):
             progress,
         )
 
+    @whole_log
     def apply_bundle(
         self, path: StorePath, *, passphrase: str | None = None, progress: Progress | None = None
     ) -> SyncReport:
         """Take the ops of a bundle. One that was cut short or altered raises and changes nothing."""
         return self._session.syncer.apply_bundle(path, secret_of(None, passphrase), progress)
 
+    @whole_log
     def set_trust(self, path: StorePath | None) -> None:
         """Admit from elsewhere only the ops that a trust file allows, or with None all of them.
 
@@ -669,10 +686,12 @@ class Memory(HistoryCalls):
         self._session.writer.refuse_in_batch("set_trust")
         set_trust(self._session.store, path)
 
+    @whole_log
     def signed_by(self, public_key: str) -> list[Op]:
         """List the ops that a key signed, in log order."""
         return list(map(op_of, signed_by(self._session.writer.log(), public_key)))
 
+    @whole_log
     def undo_signed_by(self, public_key: str, *, reason: str = "", dry_run: bool = False) -> UndoReport:
         """Take back what a key signed: its claims, value retractions, resolutions, labels and rules."""
         self._session.writer.refuse_in_batch("undo_signed_by")
@@ -699,6 +718,7 @@ class Memory(HistoryCalls):
         selection = selection_of(namespace, subject, claim_ids, source)
         return erase_as(self._session, selection, reason, dry_run, idempotency_key)
 
+    @whole_log
     def compact(
         self,
         *,
@@ -721,10 +741,12 @@ class Memory(HistoryCalls):
             self._session.writer, to_optional_micros(before, "before"), evidence, dry_run, progress
         )
 
+    @whole_log
     def verify(self, *, progress: Progress | None = None) -> VerificationReport:
         """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""
         return verify(self._session.store, self._session.reader, progress)
 
+    @whole_log
     def backup(
         self,
         path: StorePath,

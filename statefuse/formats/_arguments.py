@@ -6,6 +6,7 @@ from pathlib import Path
 
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
+from statefuse.values import glimpse
 
 FilePath = str | os.PathLike[str]
 
@@ -18,7 +19,7 @@ def clean_path(path: object, field: str, memory: Memory) -> Path:
     """Return the path of a data file, with `~` expanded."""
     text = os.fspath(path) if isinstance(path, os.PathLike) else path
     if not isinstance(text, str) or not text or "\0" in text:
-        raise ValidationError(field, f"{path!r:.60} is not a path")
+        raise ValidationError(field, f"{glimpse(path, 60)} is not a path")
     location = Path(os.path.expanduser(text))
     # Found without opening it: closing any handle on a file drops SQLite's locks on that file.
     with suppress(OSError):
@@ -34,7 +35,7 @@ def choose_format(format: object, path: Path | None) -> str | None:
     if known in FORMATS:
         return known
     if format is not None:
-        raise ValidationError("format", f"must be one of {', '.join(FORMATS)}, not {format!r:.40}")
+        raise ValidationError("format", f"must be one of {', '.join(FORMATS)}, not {glimpse(format)}")
     return None
 
 

@@ -16,7 +16,7 @@ from statefuse.formats._arguments import FilePath, printable
 from statefuse.formats._json import parse_json
 from statefuse.formats._langgraph_keys import claimed_value, name_for, subject_of
 from statefuse.formats._memories import Record, read_mem0
-from statefuse.values import to_datetime, to_micros
+from statefuse.values import glimpse, to_datetime, to_micros
 
 _ROWS_AT_ONCE = 2000
 
@@ -153,7 +153,7 @@ class GitLog:
 
     def __init__(self, path: FilePath, revision: str = "HEAD") -> None:
         if not isinstance(revision, str) or not re.fullmatch(r"[^-\0][^\0]*", revision):
-            raise ValidationError("revision", f"must be like main or v1.0..HEAD, not {revision!r:.40}")
+            raise ValidationError("revision", f"must be like main or v1.0..HEAD, not {glimpse(revision)}")
         self._path, self._revision = os.path.expanduser(path), revision
 
     def __iter__(self) -> Iterator[Record]:

@@ -3,7 +3,7 @@
 import re
 
 from statefuse.errors import ValidationError
-from statefuse.values import parse_iso
+from statefuse.values import glimpse, parse_iso
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -47,12 +47,12 @@ def time_of(cell: object, field: str, day_first: bool | None) -> str:
             problem = "could have the day or the month first; say which, with --day-first or --month-first"
         else:
             problem = f"cannot have the {'day' if day_first else 'month'} first, as the other dates do"
-        raise ValidationError(field, f"{cell!r:.60} {problem}")
+        raise ValidationError(field, f"{glimpse(cell, 60)} {problem}")
     for pattern in _PATTERNS[day_first is not False]:
         if (match := pattern.fullmatch(text)) and parse_iso(iso := _to_iso(match)):
             return iso
     raise ValidationError(
-        field, f"{cell!r:.60} is not a time; write it like 2026-04-30 or 2026-04-30T09:30:00Z"
+        field, f"{glimpse(cell, 60)} is not a time; write it like 2026-04-30 or 2026-04-30T09:30:00Z"
     )
 
 

@@ -26,7 +26,7 @@ from statefuse.memory import Memory
 from statefuse.policy import Outlet, terms_of
 from statefuse.session import Point, session_of
 from statefuse.stores import os_errors, put_in_place
-from statefuse.values import Progress, clean_name
+from statefuse.values import Progress, clean_name, glimpse
 
 
 def export_claims(
@@ -65,7 +65,9 @@ def export_claims(
     elif hasattr(destination, "write") and not isinstance(destination, io.RawIOBase | io.BufferedIOBase):
         chosen, output = choose_format(format, None) or "csv", nullcontext(destination)
     else:
-        raise ValidationError("destination", f"must be a path or a text stream, not {destination!r:.60}")
+        raise ValidationError(
+            "destination", f"must be a path or a text stream, not {glimpse(destination, 60)}"
+        )
     if chosen is None:
         raise ValidationError("format", f"the file's ending does not tell it; use {', '.join(FORMATS)}")
     namespace = None if namespace is None else clean_name(namespace, "namespace")

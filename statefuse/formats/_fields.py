@@ -8,7 +8,7 @@ from typing import Any
 from statefuse.errors import ValidationError
 from statefuse.formats._json import Typed, parse_json
 from statefuse.ops.kinds import CLAIM_KINDS, ClaimKind
-from statefuse.values import clean_mapping, clean_name, clean_text
+from statefuse.values import clean_mapping, clean_name, clean_text, glimpse
 
 _MAX_EVIDENCE = 10_000
 _NUMBER = re.compile(r"(\d{1,30}(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?\s*(%?)", re.ASCII | re.IGNORECASE)
@@ -37,7 +37,7 @@ def confidence_of(cell: object) -> float:
     if isinstance(cell, str) and (match := _NUMBER.fullmatch(cell.strip())):
         number = float(Decimal(match[1].replace(",", ".") + (match[2] or "")).scaleb(-2 if match[3] else 0))
     if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= 1:
-        raise ValidationError("confidence", f"must be from 0 to 1, such as 0.8 or 80%, not {cell!r:.40}")
+        raise ValidationError("confidence", f"must be from 0 to 1, such as 0.8 or 80%, not {glimpse(cell)}")
     return float(number)
 
 
@@ -46,20 +46,22 @@ def kind_of(cell: object) -> ClaimKind:
     for kind in CLAIM_KINDS:
         if isinstance(cell, str) and cell.strip().lower() == kind:
             return kind
-    raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}, not {cell!r:.40}")
+    raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}, not {glimpse(cell)}")
 
 
 def flag_of(cell: object, field: str) -> bool:
     """Read yes or no."""
     if (flag := _FLAGS.get(str(cell).strip().lower())) is None:
-        raise ValidationError(field, f"must be true or false, not {cell!r:.40}")
+        raise ValidationError(field, f"must be true or false, not {glimpse(cell)}")
     return flag
 
 
 def mapping_of(cell: object, field: str) -> dict[str, Any]:
     """Read a JSON object, or text that holds one."""
     if isinstance(cell, str) and not cell.lstrip().startswith("{"):
-        raise ValidationError(field, f'must be JSON like {{"a": "b"}}, not {cell!r:.40}; or skip the column')
+        raise ValidationError(
+            field, f'must be JSON like {{"a": "b"}}, not {glimpse(cell)}; or skip the column'
+        )
     return clean_mapping(_parsed(cell, field), field)
 
 
@@ -69,7 +71,7 @@ def labels_of(cell: object) -> list[str]:
         cell = [label.strip() for label in re.split("[,;]", cell) if label.strip()]
     labels = _parsed(cell, "labels")
     if not isinstance(labels, list):
-        raise ValidationError("labels", f"must be a list of text, not {cell!r:.40}")
+        raise ValidationError("labels", f"must be a list of text, not {glimpse(cell)}")
     return sorted({name_of(label, "labels") for label in labels})
 
 

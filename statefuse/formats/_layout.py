@@ -7,6 +7,7 @@ from typing import NamedTuple
 from statefuse.errors import ValidationError
 from statefuse.formats._escaping import EXACT
 from statefuse.formats._rows import field_name, field_names, listed
+from statefuse.values import glimpse
 
 REQUIRED = "subject", "predicate", "value"
 VALIDITY = "valid_from", "valid_until"
@@ -40,7 +41,7 @@ class Layout:
         of_records: bool = False,
     ) -> None:
         if isinstance(skip_columns, str | bytes | Mapping) or not isinstance(skip_columns, Iterable):
-            raise ValidationError("skip_columns", f"must be a list of names, not {skip_columns!r:.40}")
+            raise ValidationError("skip_columns", f"must be a list of names, not {glimpse(skip_columns)}")
         self.is_wide = subject_column is not None
         mapped = _mapping(columns)
         if self.is_wide:
@@ -102,12 +103,12 @@ class Layout:
 
 def _mapping(columns: object) -> dict[str, str]:
     if not isinstance(columns, Mapping | None):
-        raise ValidationError("columns", f'must be like {{"subject": "Customer"}}, not {columns!r:.40}')
+        raise ValidationError("columns", f'must be like {{"subject": "Customer"}}, not {glimpse(columns)}')
     known = {field_name(field): field for field in (*FIELDS, *RECORD_FIELDS) if field != EXACT}
     mapped = {}
     for field, column in (columns or {}).items():
         if (name := field_name(str(field))) not in known and name != "object":
-            problem = f"{field!r:.40} is not a field; give FIELD, then its column"
+            problem = f"{glimpse(field)} is not a field; give FIELD, then its column"
             raise ValidationError("columns", f"{problem}, where FIELD is one of {', '.join(known.values())}")
         mapped[known.get(name, "value")] = _column(column, "columns")
     return mapped
@@ -115,7 +116,7 @@ def _mapping(columns: object) -> dict[str, str]:
 
 def _column(name: object, field: str) -> str:
     if not isinstance(name, str) or not name.strip():
-        raise ValidationError(field, f"must be the name of a column, not {name!r:.40}")
+        raise ValidationError(field, f"must be the name of a column, not {glimpse(name)}")
     return name
 
 

@@ -22,6 +22,7 @@ from statefuse.formats._rows import Row, listed, row_of
 from statefuse.formats._tables import read_cells, read_table
 from statefuse.formats._text import SQLITE, ZIP, is_store, open_text, start_of
 from statefuse.formats._workbooks import open_workbook
+from statefuse.values import glimpse
 
 IMPORT_FORMATS = (*FORMATS, "xlsx", "markdown", *READERS, "langgraph")
 _ENDINGS = {name: name for name in (*FORMATS, "xlsx", "markdown")}
@@ -34,7 +35,7 @@ def clean_format(format: object) -> str | None:
     """Return the format that a caller means."""
     name = _ENDINGS.get(format.lower(), format.lower()) if isinstance(format, str) else None
     if format is not None and name not in IMPORT_FORMATS:
-        raise ValidationError("format", f"must be one of {', '.join(IMPORT_FORMATS)}, not {format!r:.40}")
+        raise ValidationError("format", f"must be one of {', '.join(IMPORT_FORMATS)}, not {glimpse(format)}")
     return name
 
 
@@ -61,7 +62,7 @@ def record_rows(records: Iterable[object], file: str) -> Iterator[Row]:
     """Yield records as rows, numbered from 1, with what databases give for times and amounts as text."""
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping) or not all(isinstance(key, str) for key in record):
-            raise RowError(file, number, f"a record must be a dict with text keys, not {record!r:.60}")
+            raise RowError(file, number, f"a record must be a dict with text keys, not {glimpse(record, 60)}")
         yield Row(number, tuple(record), list(map(_as_json, record.values())))
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, TextIO
 from statefuse.errors import ValidationError
 from statefuse.formats._errors import MissingHeaderError, RowError
 from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row, field_name, field_names, listed
+from statefuse.values import glimpse
 
 _DELIMITERS = ",;\t|"
 _HEAD_LINES = 50
@@ -33,7 +34,9 @@ def clean_delimiter(delimiter: object) -> str | None:
         return "\t"
     if delimiter is None or (isinstance(delimiter, str) and re.fullmatch(r'[^"\r\n\0]', delimiter)):
         return delimiter
-    raise ValidationError("delimiter", f"must be one character, such as ';', or 'tab', not {delimiter!r:.40}")
+    raise ValidationError(
+        "delimiter", f"must be one character, such as ';', or 'tab', not {glimpse(delimiter)}"
+    )
 
 
 def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[str, ...]) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from typing import TextIO
 from statefuse.errors import FormatError, ValidationError
 from statefuse.stores import OPENING as _JSONL_STORE
 from statefuse.stores import is_in_use, refuse_if_in_use
+from statefuse.values import glimpse
 
 logger = logging.getLogger("statefuse")
 
@@ -36,7 +37,7 @@ def check_encoding(encoding: object) -> None:
         if encoding is not None:
             io.TextIOWrapper(io.BytesIO(), encoding)  # type: ignore[arg-type]
     except (LookupError, TypeError, ValueError):
-        raise ValidationError("encoding", f"{encoding!r:.40} is not a text encoding; try cp1252") from None
+        raise ValidationError("encoding", f"{glimpse(encoding)} is not a text encoding; try cp1252") from None
 
 
 def is_store(path: Path) -> bool:

@@ -16,7 +16,6 @@ from statefuse.history._log import LogEntry, newest_first
 from statefuse.history._rollback import roll_back
 from statefuse.history._step import Step
 from statefuse.history._undoing import Undoing
-from statefuse.log import Snapshot
 from statefuse.reads import check_page
 from statefuse.session import (
     Point,
@@ -27,6 +26,7 @@ from statefuse.session import (
     session_of,
     set_tag,
     tags_of,
+    whole_log,
     with_session,
 )
 from statefuse.stores import OpStore, scratch_branch
@@ -66,6 +66,7 @@ class HistoryCalls(SessionHolder, ABC):
         self._session.writer.refuse_in_batch("drop_tag")
         drop_tag(self._session.store, name)
 
+    @whole_log
     def log(
         self,
         *,
@@ -84,6 +85,7 @@ class HistoryCalls(SessionHolder, ABC):
             )
         )
 
+    @whole_log
     def diff(
         self,
         before: Any = None,
@@ -134,6 +136,7 @@ class HistoryCalls(SessionHolder, ABC):
         self._session.writer.refuse_in_batch("drop_branch")
         drop_branch(self._session.store, name)
 
+    @whole_log
     def rollback(
         self,
         to: Point,
@@ -154,9 +157,9 @@ class HistoryCalls(SessionHolder, ABC):
             raise ValidationError("to", "must be a position, a time or a tag")
         position, why = position_of(self._session.store, to, "to"), clean_text(reason, "reason")
         name, whose = _optional(namespace, "namespace"), _optional(author, "author")
-        memory = self._on(scratch_branch(self._session.store)) if dry_run else self
-        with memory._session.transaction() as draft:
-            log, reader = draft.log(), memory._session.reader
+        session = self._session.on(scratch_branch(self._session.store)) if dry_run else self._session
+        with session.transaction() as draft:
+            log, reader = draft.log(), session.reader
             reader.past.check(position, *filter(None, [name]), held_by=log.position if whose else None)
             roll_back(
                 draft,
@@ -166,7 +169,7 @@ class HistoryCalls(SessionHolder, ABC):
                 progress,
             )
         return diff_between(
-            memory._session.store, reader, log.position, log.position + len(draft.entries), name, None
+            session.store, reader, log.position, log.position + len(draft.entries), name, None
         )
 
     def step(self, name: str | None = None, *, rollback: bool = False, namespace: str | None = None) -> Step:
@@ -204,11 +207,8 @@ class HistoryCalls(SessionHolder, ABC):
 
     def documents(self, *, namespace: str | None = None, as_of: Point | None = None) -> list[DocumentInfo]:
         """List the documents, each with its version."""
-        return list(
-            documents_in(
-                Snapshot(self._session.store, position_of(self._session.store, as_of, "as_of")), namespace
-            )
-        )
+        self._session.caller.require("read", _optional(namespace, "namespace"))
+        return list(documents_in(self._session.view(as_of, whole=False).log, namespace))
 
     def cite_document(
         self,
@@ -231,6 +231,7 @@ def open_document(
 ) -> Editing:
     """Load a document, as it is or as it was."""
     session = session_of(memory)
+    session.caller.require("read", clean_name(namespace, "namespace"))
     position = None if as_of is None else position_of(session.store, as_of, "as_of")
     return Editing(session.writer, namespace, name, position, version)
 

@@ -26,7 +26,7 @@ from statefuse.ops.kinds import (
     Body,
     kind_of,
 )
-from statefuse.values import LATEST, MAX_BATCH_OPS, MAX_OP_BYTES, check_name, clean_text
+from statefuse.values import LATEST, MAX_BATCH_OPS, MAX_OP_BYTES, check_name, clean_text, glimpse
 
 MAX_SIGNATURE_BYTES = 256
 
@@ -99,7 +99,7 @@ def id_time(op_id: bytes) -> int:
 def parse_id(text: object, field: str) -> bytes:
     """Read an id as the API shows it."""
     if not isinstance(text, str) or not _ID_TEXT.fullmatch(text):
-        raise ValidationError(field, f"{text!r:.70} is not an op id")
+        raise ValidationError(field, f"{glimpse(text, 70)} is not an op id")
     return bytes.fromhex(text)
 
 

@@ -9,6 +9,7 @@ from statefuse.log import Backend, Snapshot
 from statefuse.materialize import Rules
 from statefuse.ops import ID_BYTES, Entry, Role, parse_id, record_of, topic_key
 from statefuse.ops.kinds import CLAIM, RETRACTION, Evidence, kind_of
+from statefuse.values import glimpse
 
 _SHORT_ID = re.compile("[0-9a-f]{4,}")
 _LAST_ID = b"\xff" * (ID_BYTES + 1)
@@ -17,7 +18,7 @@ _LAST_ID = b"\xff" * (ID_BYTES + 1)
 def clean_short_id(text: object, field: str) -> str:
     """Check an id, or the start or end of one."""
     if not isinstance(text, str) or not _SHORT_ID.fullmatch(short := text.strip().lower()):
-        raise ValidationError(field, f"{text!r:.70} is not an id, or at least 4 characters of one")
+        raise ValidationError(field, f"{glimpse(text, 70)} is not an id, or at least 4 characters of one")
     return short
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.values import clean_mapping, clean_name, parse_iso
+from statefuse.values import clean_mapping, clean_name, glimpse, parse_iso
 
 MESSAGE = "message"
 STATE = "state"
@@ -56,7 +56,7 @@ def clean_event(kind: object, data: object) -> tuple[str, dict[str, Any]]:
             raise ValidationError("data", f"a {name} needs {called!r}, the name of what was called")
         for field, (is_valid, wanted) in _OPTIONAL.items():
             if fields.get(field) is not None and not is_valid(fields[field]):
-                raise ValidationError("data", f"{field} must be {wanted}, not {fields[field]!r:.40}")
+                raise ValidationError("data", f"{field} must be {wanted}, not {glimpse(fields[field])}")
         spent, _, read, written = (fields.get(field) or 0 for field in TOKENS)
         if read + written > spent:
             raise ValidationError(

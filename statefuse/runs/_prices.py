@@ -11,6 +11,7 @@ from statefuse.errors import ValidationError
 from statefuse.runs._kinds import MODEL_CALL, TOOL_CALL
 from statefuse.stores import StorePath
 from statefuse.trust import read_settings
+from statefuse.values import glimpse
 
 FORMAT = 1
 
@@ -45,7 +46,7 @@ class Price(msgspec.Struct, frozen=True, kw_only=True):
                 or not isinstance(amount, int | float)
                 or not 0 <= amount < _MAX_PRICE
             ):
-                raise ValidationError(name, f"must be a number, 0 or more, not {amount!r:.40}")
+                raise ValidationError(name, f"must be a number, 0 or more, not {glimpse(amount)}")
         if set(given) != {"per_call"} and not given.keys() >= {"input", "output"}:
             raise ValidationError("price", "needs both input and output, or only per_call")
 

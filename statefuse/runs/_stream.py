@@ -19,7 +19,7 @@ from statefuse.runs._reducers import Reducer, State, fold
 from statefuse.runs._usage import Usage, usage_of
 from statefuse.session import ReadView, session_of
 from statefuse.upkeep import ErasureReport, Selection, erase_as
-from statefuse.values import clean_name, clean_text
+from statefuse.values import clean_name, clean_text, glimpse
 from statefuse.wording import clipped, spelled
 
 Step = int | str | RunEvent
@@ -168,7 +168,7 @@ class Stream:
         heads = tree.heads()
         last = max(map(seq_of, heads), default=0)
         if type(step) is not int or not 0 <= step <= last:
-            raise ValidationError(field, f"must be an event, or a step from 0 to {last}, not {step!r:.40}")
+            raise ValidationError(field, f"must be an event, or a step from 0 to {last}, not {glimpse(step)}")
         line = tree.shared(heads) if heads else []
         if len(heads) > 1 and step > (seq_of(line[-1]) if line else 0):
             raise tree.forked(heads)

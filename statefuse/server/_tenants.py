@@ -12,6 +12,7 @@ from statefuse.errors import ValidationError
 from statefuse.memory import Memory
 from statefuse.stores import store_class
 from statefuse.trust import parse_toml, read_settings
+from statefuse.values import glimpse
 
 # They travel in tokens and headers.
 _LABEL = re.compile("[a-z0-9][a-z0-9_-]{0,62}")
@@ -20,7 +21,9 @@ _LABEL = re.compile("[a-z0-9][a-z0-9_-]{0,62}")
 def clean_label(label: object, field: str) -> str:
     """Check the name of a tenant or a region."""
     if not isinstance(label, str) or not _LABEL.fullmatch(label):
-        raise ValidationError(field, f"{label!r:.70} must be 1 to 63 lower-case letters, digits, - or _")
+        raise ValidationError(
+            field, f"{glimpse(label, 70)} must be 1 to 63 lower-case letters, digits, - or _"
+        )
     return label
 
 

@@ -2,7 +2,7 @@
 
 from statefuse.session._points import Point, Tag, drop_tag, position_of, set_tag, tags_of
 from statefuse.session._read_view import ReadView
-from statefuse.session._session import Session, SessionHolder, restricted, session_of, with_session
+from statefuse.session._session import Session, SessionHolder, restricted, session_of, whole_log, with_session
 
 __all__ = [
     "Point",
@@ -16,5 +16,6 @@ __all__ = [
     "session_of",
     "set_tag",
     "tags_of",
+    "whole_log",
     "with_session",
 ]

@@ -11,7 +11,7 @@ from statefuse.errors import CorruptionError, FormatError, ValidationError
 from statefuse.log import TAGS, Backend, Commit, digest_at, notes_in, position_before
 from statefuse.ops import DECODE_ERRORS, decode_header, digest, encode
 from statefuse.stores import BranchStore
-from statefuse.values import MAX_BATCH_OPS, clean_name, parse_iso, to_datetime, to_micros
+from statefuse.values import MAX_BATCH_OPS, clean_name, glimpse, parse_iso, to_datetime, to_micros
 
 FORMAT = 1
 
@@ -51,7 +51,7 @@ def position_of(store: Backend, point: object, field: str) -> int:
         point = point.position
     if type(point) is int:
         if not 0 <= point <= head:
-            raise ValidationError(field, f"there is no position {point}; this log has 0 to {head}")
+            raise ValidationError(field, f"there is no position {glimpse(point)}; this log has 0 to {head}")
         return _batch_start(store, point)
     if isinstance(point, date) or (isinstance(point, str) and parse_iso(point)):
         return _arrived_by(store, to_micros(point, field))

@@ -68,11 +68,6 @@ class Principal:
             raise AccessError(f"a token that is limited to some namespaces may not {doing}")
         self.require_unrestricted(doing)
 
-    def require_owner(self, doing: str) -> None:
-        """Refuse what changes the store without passing the rules of a write."""
-        if not self.is_owner:
-            raise AccessError(f"only the replica's owner may {doing}")
-
     def require_readable(self, ids: Iterable[bytes]) -> None:
         """Refuse to replace, retract or judge claims that the caller may not read."""
         with self.screen() as screen:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from statefuse.access import PolicySource, policy_of
 from statefuse.errors import ValidationError
@@ -23,6 +24,7 @@ from statefuse.writes import Draft, Syncer, Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 H = TypeVar("H", bound="SessionHolder")
 
 
@@ -159,6 +161,17 @@ class SessionHolder:
     _session: Session
 
 
+def whole_log(method: F) -> F:
+    """Mark a call of `Memory` that cannot be scoped or screened, so is refused to a caller with limits."""
+
+    @wraps(method)
+    def guarded(memory: SessionHolder, /, *args: Any, **kwargs: Any) -> Any:
+        memory._session.caller.require_whole_log(f"call {method.__name__}")
+        return method(memory, *args, **kwargs)
+
+    return cast(F, guarded)
+
+
 def session_of(memory: SessionHolder) -> Session:
     """Return the session of a memory that a caller passed.
 
@@ -174,11 +187,7 @@ def session_of(memory: SessionHolder) -> Session:
 
 
 def with_session(memory: H, session: Session) -> H:
-    """Return a memory like another, whose calls go through `session`.
-
-    Its reads and writes of claims are held to the session's limits. Calls that take the log whole, such as
-    `sync`, `ops`, `diff` and `backup`, are not, so a surface offers them only after `require_unrestricted`.
-    """
+    """Return a memory like another, whose calls are held to the limits of `session`."""
     twin = copy(memory)
     twin._session = session
     return twin

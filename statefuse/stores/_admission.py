@@ -28,7 +28,7 @@ from statefuse.log import (
 )
 from statefuse.ops import Op, entry_of
 from statefuse.trust import check_signature
-from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, glimpse
 
 _SETTLE_BYTES = 1024 * 1024
 
@@ -160,7 +160,7 @@ def _checked(store: Backend, ops: Iterable[Op]) -> list[Unit]:
     for count, given in enumerate(ops, 1):
         if not isinstance(given, Op):
             raise ValidationError(
-                "ops", f"must be ops, as `draft.ops` and `memory.ops()` give, not {given!r:.40}"
+                "ops", f"must be ops, as `draft.ops` and `memory.ops()` give, not {glimpse(given)}"
             )
         try:
             op = msgspec.convert(msgspec.structs.asdict(given), Op, builtin_types=[bytes])

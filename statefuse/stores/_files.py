@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from statefuse.errors import FormatError, StoreError, StoreNotFoundError, StoreReadOnlyError, ValidationError
+from statefuse.values import glimpse
 
 StorePath = str | os.PathLike[str]
 
@@ -18,7 +19,7 @@ def store_path(path: StorePath, *, create: bool | None) -> Path:
     If it is True, the folder is made.
     """
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
-        raise ValidationError("path", f"{path!r:.60} is not a path")
+        raise ValidationError("path", f"{glimpse(path, 60)} is not a path")
     with os_errors(path):
         real = Path(os.path.realpath(os.path.expanduser(path)))
         if real.is_dir():

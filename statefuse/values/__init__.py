@@ -4,6 +4,7 @@ from statefuse.values._json import canonical, clean_mapping, clean_optional_text
 from statefuse.values._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS, MAX_DEPTH, MAX_NAME_BYTES, MAX_OP_BYTES
 from statefuse.values._names import check_name, clean_name
 from statefuse.values._progress import Progress
+from statefuse.values._quoting import glimpse
 from statefuse.values._times import (
     EARLIEST,
     LATEST,
@@ -36,6 +37,7 @@ __all__ = [
     "clean_optional_text",
     "clean_text",
     "clean_value",
+    "glimpse",
     "parse_iso",
     "to_datetime",
     "to_micros",

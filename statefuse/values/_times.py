@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 
 from statefuse.errors import ValidationError
+from statefuse.values._quoting import glimpse
 
 Time = str | date | datetime
 
@@ -43,7 +44,7 @@ def to_micros(time: object, field: str) -> int:
     """Read ISO 8601 text, a `date` or a `datetime`. One without a zone is UTC."""
     moment = parse_iso(time) if isinstance(time, str) else time
     if not isinstance(moment, date):
-        raise ValidationError(field, f"{time!r:.60} is not a time; write it like 2026-04-10T09:30:00Z")
+        raise ValidationError(field, f"{glimpse(time, 60)} is not a time; write it like 2026-04-10T09:30:00Z")
     if not isinstance(moment, datetime):
         moment = datetime(moment.year, moment.month, moment.day)
     if moment.utcoffset() is None:

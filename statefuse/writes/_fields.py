@@ -5,7 +5,14 @@ from numbers import Real
 
 from statefuse.errors import ValidationError
 from statefuse.ops.kinds import CLAIM_KINDS, ClaimBody, ClaimKind
-from statefuse.values import ValidityInterval, clean_mapping, clean_name, clean_value, to_optional_micros
+from statefuse.values import (
+    ValidityInterval,
+    clean_mapping,
+    clean_name,
+    clean_value,
+    glimpse,
+    to_optional_micros,
+)
 
 
 def clean_labels(labels: object) -> tuple[str, ...]:
@@ -31,7 +38,7 @@ def claim_body(
     """Return the body of a claim from a caller's arguments."""
     if confidence is not None and (type(confidence) is not float or not 0 <= confidence <= 1):
         if isinstance(confidence, bool) or not isinstance(confidence, Real) or not 0 <= confidence <= 1:  # type: ignore[operator]
-            raise ValidationError("confidence", f"must be a number from 0 to 1, not {confidence!r:.40}")
+            raise ValidationError("confidence", f"must be a number from 0 to 1, not {glimpse(confidence)}")
         confidence = float(confidence)
     if not isinstance(kind, str) or kind not in CLAIM_KINDS:
         raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}")

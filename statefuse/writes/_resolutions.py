@@ -41,7 +41,7 @@ from statefuse.ops.kinds import (
     ResolutionBody,
     claim_of,
 )
-from statefuse.values import canonical, clean_mapping, clean_optional_text, clean_text, to_datetime
+from statefuse.values import canonical, clean_mapping, clean_optional_text, clean_text, glimpse, to_datetime
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft, link, same_content
 from statefuse.writes._fields import claim_body
@@ -200,7 +200,7 @@ def _selection(candidates: list[Entry], select: object) -> list[Entry]:
         claim_id = each.claim_id if isinstance(each, Claim) else each
         if not isinstance(claim_id, str) or claim_id not in by_id:
             raise ValidationError(
-                "select", f"{claim_id!r:.70} is not the id of one of the conflict's candidates"
+                "select", f"{glimpse(claim_id, 70)} is not the id of one of the conflict's candidates"
             )
         selected[claim_id] = by_id[claim_id]
     if not selected:

@@ -77,3 +77,32 @@ def test_a_batch_holds_100_000_ops():
             memory.add_source("tool")
 
     assert memory.commit_batch(batch.ops) == 100_000
+
+
+def huge_values():
+    shared = [0]
+    for _ in range(40):  # Walking all of it would never end.
+        shared = [shared, shared]
+    return {"integer": 10**5000, "sublists": shared, "texts": ["x" * 1_000_000] * 1_000_000}
+
+
+@pytest.mark.parametrize("kind", ["integer", "sublists", "texts"])
+def test_a_huge_argument_is_refused_by_name(kind):
+    memory, huge = Memory(), huge_values()[kind]
+    key = {"namespace": "n", "subject": "s", "predicate": "p"}
+    for name in *key, "value", "confidence", "kind", "context", "validity", "metadata", "evidence_ids":
+        with pytest.raises(ValidationError, match=name):
+            memory.add_claim(**key | {"value": 1, name: huge})
+    for name in "valid_at", "context", "as_of":
+        with pytest.raises(ValidationError, match=name):
+            memory.get(**key | {name: huge})
+    for call in memory.op, memory.conflict, memory.retract_claim, memory.evidence, Memory.open:
+        with pytest.raises(ValidationError):
+            call(huge)
+    assert memory.status().ops == 0
+
+
+def test_a_large_value_of_shared_sublists_is_stored_whole():
+    memory, value = Memory(), [[[1, 2]] * 300] * 300
+    memory.add_claim("n", "s", "p", value)
+    assert memory.get("n", "s", "p").value == value

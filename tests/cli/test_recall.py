@@ -84,3 +84,10 @@ def test_an_update_from_a_date_leaves_the_old_value_before_it(cli):
     cli.run("update a.db n ana city Ghent --valid-from 2020-06-01")
     assert cli.json("get a.db n ana city --valid-at 2020-01-01")["values"] == ["Porto"]
     assert cli.json("get a.db n ana city")["values"] == ["Ghent"]
+
+
+def test_ingest_creates_its_store_unless_it_fails(cli, tmp_path):
+    assert "Porto" in cli("ingest new.db --namespace n --actor u", "I live in Porto.")
+    assert cli.json("status new.db")["claims"] == 1
+    cli.fails(2, "ingest other.db hello --namespace", "")
+    assert not (tmp_path / "other.db").exists()

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from statefuse.cli._json import show_json
 from statefuse.cli._models import ExtractorModel, ExtractorUrl, Templates, extractor_for
-from statefuse.cli._opening import opened
+from statefuse.cli._opening import opened_or_created
 from statefuse.cli._options import App, AsJson, Labels, Replica, SigningKeyFile, Store
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.errors import ValidationError
@@ -48,7 +48,7 @@ def ingest(
     from statefuse import recall
 
     message, extractor = _message(text, file, encoding), extractor_for(templates, model, base_url)
-    with opened(store, app, replica_id, signing_key) as memory, progress_bar("Extracting"):
+    with opened_or_created(store, app, replica_id, signing_key) as memory, progress_bar("Extracting"):
         report = recall.ingest(
             memory,
             message,

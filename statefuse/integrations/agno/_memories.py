@@ -9,7 +9,7 @@ from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.integrations._text_memories import Edit, TextMemories, TextMemory, subject_for_user
 from statefuse.integrations.agno._rows import Row, has, in_order, page_of
-from statefuse.values import to_datetime
+from statefuse.values import glimpse, to_datetime
 
 with needing("agno"):
     from agno.db.schemas.memory import UserMemory
@@ -147,7 +147,7 @@ def _is_visible(memory: TextMemory) -> bool:
 
 def _iso(seconds: int | None, field: str) -> str | None:
     if seconds is not None and not 0 <= seconds <= _LAST_SECOND:
-        raise ValidationError(field, f"must be seconds since 1970, not {seconds!r:.40}")
+        raise ValidationError(field, f"must be seconds since 1970, not {glimpse(seconds)}")
     return None if seconds is None else to_datetime(int(seconds) * 1_000_000).isoformat()
 
 

@@ -12,7 +12,7 @@ from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, current_
 from statefuse.memory import Memory
 from statefuse.review import Resolver
 from statefuse.session import restricted
-from statefuse.values import clean_name
+from statefuse.values import clean_name, glimpse
 
 with needing("weaveflow"):
     from weaveflow.memory.base import Memory as WeaveflowMemory
@@ -61,7 +61,7 @@ class StateFuseMemory(WeaveflowMemory):
     def recent(self, limit: int) -> tuple[MemoryRecord, ...]:
         """Return the `limit` keys that changed last, newest last. All replicas agree on the order."""
         if type(limit) is not int or limit < 0:
-            raise ValidationError("limit", f"must be a whole number, 0 or more, not {limit!r:.40}")
+            raise ValidationError("limit", f"must be a whole number, 0 or more, not {glimpse(limit)}")
         newest = nlargest(limit, self._claims.scan(self._subject), key=_last_change)
         return tuple(MemoryRecord(text_of(held.key.predicate), self._value(held)) for held in newest[::-1])
 

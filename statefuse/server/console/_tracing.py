@@ -6,7 +6,7 @@ from statefuse.errors import AccessError
 from statefuse.history import document_lines
 from statefuse.log import topics_under
 from statefuse.materialize import EVERYWHERE
-from statefuse.ops import SEPARATOR, topic_prefix
+from statefuse.ops import SEPARATOR, clean_topic, topic_prefix
 from statefuse.ops.kinds import Claim
 from statefuse.reads import answer_of, build_query
 from statefuse.review import Provenance, Walker
@@ -22,7 +22,8 @@ _NODES, _OPS, _KEYS_READ, _KEYS_SEARCHED = 150, 500, 2_000, 200_000
 def history(caller: Caller, query: KeyQuery) -> Json:
     """Give a key's answer at all times, and its last ops, newest first."""
     key = caller.namespace("read", query.namespace), query.subject, query.predicate
-    answer, ops = caller.memory.materialize().get(*key), caller.memory.history(*key)
+    view, ops = caller.session.view(), caller.memory.history(*key)
+    answer = answer_of(view.log, view.rules, next(view.folds([clean_topic(*key)])), None, EVERYWHERE)
     return {
         "answer": row_of(answer),
         "conflicts": list(map(row_of, answer.conflicts)),
