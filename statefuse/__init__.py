@@ -58,6 +58,7 @@ from statefuse.ops.kinds import (
     RunEvent,
     Source,
 )
+from statefuse.query import NameCount
 from statefuse.reads import Change, PeerStatus, QuarantinedOp, State, Status
 from statefuse.session import Tag
 from statefuse.stores import InMemoryStore, JsonlStore, OpStore, PostgresStore, SQLiteStore
@@ -118,6 +119,7 @@ __all__ = [
     "LogEntry",
     "Memory",
     "ModelError",
+    "NameCount",
     "NotFoundError",
     "Op",
     "OpCollisionError",

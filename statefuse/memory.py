@@ -1,94 +1,113 @@
 """`Memory`: the one object that applications write to, read from and sync."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
-
-from statefuse.errors import StateFuseError, ValidationError
+from statefuse.errors import StateFuseError
+from statefuse.errors import ValidationError
 from statefuse.history import HistoryCalls
-from statefuse.live import BackgroundSync, Subscription
-from statefuse.log import Snapshot, set_trust
-from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
-from statefuse.ops import Clock, Op, Role, clean_topic, op_of, parse_id
-from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
-from statefuse.reads import (
-    SAVE_EVERY,
-    Change,
-    Configuration,
-    Detector,
-    QuarantinedOp,
-    State,
-    Status,
-    build_query,
-    check_page,
-    expand_id,
-    quarantined,
-)
-from statefuse.session import Point, Session, whole_log
-from statefuse.stores import (
-    InMemoryStore,
-    OpStore,
-    StorePath,
-    commit_ops,
-    finish_erasures,
-    open_store,
-    settle,
-)
-from statefuse.sync import Remote, create_bundle
-from statefuse.trust import SigningKey, secret_of, signing_key_of
-from statefuse.upkeep import (
-    CompactionReport,
-    ErasureReport,
-    UndoReport,
-    VerificationReport,
-    backup,
-    compact,
-    drop_quarantined,
-    erase_as,
-    selection_of,
-    signed_by,
-    undo_signed_by,
-    verify,
-)
-from statefuse.values import (
-    Progress,
-    Time,
-    ValidityInterval,
-    clean_mapping,
-    clean_name,
-    to_optional_micros,
-)
-from statefuse.writes import (
-    Batch,
-    Choice,
-    Options,
-    SyncReport,
-    Unset,
-    Writer,
-    add_claim,
-    add_derivation,
-    add_evidence,
-    add_source,
-    alias,
-    claim_body,
-    clean_namespaces,
-    declare_namespace,
-    declare_predicate,
-    dispute,
-    named_part,
-    resolve,
-    retract_claim,
-    retract_value,
-    target_of,
-    unalias,
-    update_claim,
-)
+from statefuse.live import BackgroundSync
+from statefuse.live import Subscription
+from statefuse.log import Snapshot
+from statefuse.log import set_trust
+from statefuse.materialize import Answer
+from statefuse.materialize import Conflict
+from statefuse.materialize import PredicateRegistry
+from statefuse.materialize import context_of
+from statefuse.ops import Clock
+from statefuse.ops import Op
+from statefuse.ops import clean_topic
+from statefuse.ops import op_of
+from statefuse.ops import parse_id
+from statefuse.ops.kinds import Alias
+from statefuse.ops.kinds import Claim
+from statefuse.ops.kinds import ClaimKind
+from statefuse.ops.kinds import Comparison
+from statefuse.ops.kinds import Evidence
+from statefuse.query import QueryCalls
+from statefuse.reads import SAVE_EVERY
+from statefuse.reads import Change
+from statefuse.reads import Configuration
+from statefuse.reads import Detector
+from statefuse.reads import Guard
+from statefuse.reads import QuarantinedOp
+from statefuse.reads import State
+from statefuse.reads import Status
+from statefuse.reads import build_query
+from statefuse.reads import check_page
+from statefuse.reads import expand_id
+from statefuse.reads import quarantined
+from statefuse.session import Point
+from statefuse.session import Session
+from statefuse.stores import InMemoryStore
+from statefuse.stores import OpStore
+from statefuse.stores import StorePath
+from statefuse.stores import commit_ops
+from statefuse.stores import finish_erasures
+from statefuse.stores import open_store
+from statefuse.stores import settle
+from statefuse.sync import Remote
+from statefuse.sync import create_bundle
+from statefuse.trust import SigningKey
+from statefuse.trust import secret_of
+from statefuse.trust import signing_key_of
+from statefuse.upkeep import CompactionReport
+from statefuse.upkeep import ErasureReport
+from statefuse.upkeep import UndoReport
+from statefuse.upkeep import VerificationReport
+from statefuse.upkeep import backup
+from statefuse.upkeep import compact
+from statefuse.upkeep import drop_quarantined
+from statefuse.upkeep import erase_as
+from statefuse.upkeep import past_retention
+from statefuse.upkeep import selection_of
+from statefuse.upkeep import signed_by
+from statefuse.upkeep import undo_signed_by
+from statefuse.upkeep import verify
+from statefuse.values import Duration
+from statefuse.values import Progress
+from statefuse.values import Time
+from statefuse.values import ValidityInterval
+from statefuse.values import clean_mapping
+from statefuse.values import clean_name
+from statefuse.values import duration_micros
+from statefuse.values import to_optional_micros
+from statefuse.writes import Batch
+from statefuse.writes import Choice
+from statefuse.writes import Options
+from statefuse.writes import SyncReport
+from statefuse.writes import Unset
+from statefuse.writes import Writer
+from statefuse.writes import add_claim
+from statefuse.writes import add_derivation
+from statefuse.writes import add_evidence
+from statefuse.writes import add_source
+from statefuse.writes import alias
+from statefuse.writes import claim_body
+from statefuse.writes import clean_namespaces
+from statefuse.writes import declare_namespace
+from statefuse.writes import declare_predicate
+from statefuse.writes import dispute
+from statefuse.writes import named_part
+from statefuse.writes import resolve
+from statefuse.writes import retract_claim
+from statefuse.writes import retract_value
+from statefuse.writes import target_of
+from statefuse.writes import unalias
+from statefuse.writes import update_claim
+from statefuse.ops import Role
+from statefuse.session import whole_log
 
 Json = Mapping[str, Any]
 
 
-class Memory(HistoryCalls):
+class Memory(HistoryCalls, QueryCalls):
     """One replica of a shared memory. It is safe to use from several threads.
 
     A write is durable when it returns, unless it is in a batch. Where it takes an `idempotency_key`,
@@ -105,6 +124,7 @@ class Memory(HistoryCalls):
         clock: Returns the time as a `datetime`.
         signing_key: A `SigningKey`, or the path of one, with which to sign every op.
         trust: As for `set_trust`. Leaving it out keeps the store's.
+        guards: Functions that see each `ProposedClaim` of this replica's, and may change or refuse it.
     """
 
     def __init__(
@@ -118,12 +138,15 @@ class Memory(HistoryCalls):
         clock: Callable[[], datetime] | None = None,
         signing_key: SigningKey | StorePath | None = None,
         trust: StorePath | None = None,
+        guards: Iterable[Guard] | None = None,
     ) -> None:
         if not isinstance(store, OpStore | None):
             raise ValidationError("store", "must be a store; for a path, use Memory.open")
         store = InMemoryStore() if store is None else store
         own_clock = Clock(clock)
-        config = Configuration(store, predicate_registry, conflict_detectors, materialization_config_token)
+        config = Configuration(
+            store, predicate_registry, conflict_detectors, materialization_config_token, guards
+        )
         writer = Writer(store, replica_id, own_clock, config, signing_key_of(signing_key))
         self._session = Session(store, own_clock, writer)
         if trust is not None:
@@ -246,17 +269,24 @@ class Memory(HistoryCalls):
         kind: ClaimKind = "fact",
         context: Json | None = None,
         validity: ValidityInterval | None = None,
+        ttl: Duration | None = None,
         labels: Iterable[str] | None = None,
         metadata: Json | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """State that a key has a JSON value. It stands beside the key's other claims, and may conflict.
+        """State that a key has a value. It stands beside the key's other claims, and may conflict.
 
-        `context` and `validity` limit where and when the claim applies. `confidence` is for
-        reviewers, and never picks a winner.
+        Args:
+            value: JSON, or a model, dataclass, date, decimal, UUID or enum, which is kept as JSON.
+            context, validity: Where and when the claim applies.
+            ttl: Make it valid from now for this long: a `timedelta`, seconds, or text such as `8h`.
+            confidence: It is for reviewers, and never picks a winner.
+
+        Raises:
+            ValidationError: The value breaks the predicate's schema, or a guard refuses the claim.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        return self._session.write(add_claim, namespace, body, evidence_ids, idempotency_key)
+        return self._session.write(add_claim, namespace, body, evidence_ids, idempotency_key, ttl)
 
     def update_claim(
         self,
@@ -271,20 +301,23 @@ class Memory(HistoryCalls):
         kind: ClaimKind = "fact",
         context: Json | None = None,
         validity: ValidityInterval | None = None,
+        ttl: Duration | None = None,
         labels: Iterable[str] | None = None,
         metadata: Json | None = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Add a claim that replaces others: by default, the key's of the same context and validity.
 
-        It takes over their labels. With a `valid_from` it replaces those that hold at that time, and
-        their values stay the answer before it, and after any `valid_until`.
+        It takes over their labels. With a `valid_from` or a `ttl` it replaces those that hold at its start,
+        and their values stay the answer before that, and after its end.
 
         Raises:
             ConflictError: `replaces` is left out and those claims are in dispute.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        return self._session.write(update_claim, namespace, body, evidence_ids, replaces, idempotency_key)
+        return self._session.write(
+            update_claim, namespace, body, evidence_ids, replaces, idempotency_key, ttl
+        )
 
     def retract_claim(self, claim_id: str, *, reason: str = "", idempotency_key: str | None = None) -> str:
         """Take a claim back for good. Given the id of a value retraction, withdraw that."""
@@ -325,6 +358,7 @@ class Memory(HistoryCalls):
         *,
         multi_valued: bool = False,
         compare: Comparison | None = None,
+        schema: Json | None = None,
         idempotency_key: str | None = None,
     ) -> str:
         """Set the whole rule for a predicate, on every peer. Declaring the rule in force writes nothing.
@@ -333,9 +367,10 @@ class Memory(HistoryCalls):
             multi_valued: Let different values stand together.
             compare: Which values count as equal; by default only the very same. `word_set` ignores
                 digits, so under it `Net 30` equals `Net 60`. `auto` never drops one.
+            schema: A JSON Schema that local writes must fit. Given alone, it leaves the namespace's rule.
         """
         return self._session.write(
-            declare_predicate, namespace, predicate, multi_valued, compare, idempotency_key
+            declare_predicate, namespace, predicate, multi_valued, compare, idempotency_key, schema
         )
 
     def declare_namespace(
@@ -489,6 +524,10 @@ class Memory(HistoryCalls):
         status: str | Iterable[str] | None = None,
         conflict_class: str | None = None,
         source: str | None = None,
+        predicate: str | None = None,
+        since: Time | None = None,
+        valid_at: Time | None = None,
+        expired: bool = True,
         limit: int | None = None,
         offset: int = 0,
         as_of: Point | None = None,
@@ -498,8 +537,12 @@ class Memory(HistoryCalls):
         Args:
             status: One or several. By default, all but `resolved`.
             source: The id or the `actor_id` of a source behind one of the candidates.
+            since: Only those with a candidate that was recorded at or after this time.
+            valid_at: Only those whose claims clash at this time.
+            expired: False leaves out those that lie wholly in the past.
         """
-        query = build_query(namespace, subject, status, conflict_class, source)
+        times = since, valid_at, None if expired else self._session.clock.now()
+        query = build_query(namespace, subject, status, conflict_class, source, predicate, *times)
         check_page(offset, limit)
         with self._session.view(
             as_of, *filter(None, [query.namespace, query.namespace and query.subject])
@@ -717,6 +760,28 @@ class Memory(HistoryCalls):
         self._session.writer.refuse_in_batch("erase")
         selection = selection_of(namespace, subject, claim_ids, source)
         return erase_as(self._session, selection, reason, dry_run, idempotency_key)
+
+    @whole_log
+    def purge(
+        self,
+        older_than: Duration,
+        *,
+        namespace: str | None = None,
+        reason: str = "retention",
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> ErasureReport:
+        """Erase, here and on peers, the claims that have long been expired, replaced or retracted.
+
+        It spares a claim that a decision or a derivation ties to one that stays, so present answers hold.
+
+        Args:
+            older_than: For how long: a `timedelta`, seconds, or text such as `30d`.
+        """
+        before = self._session.clock.now() - duration_micros(older_than, "older_than")
+        name = None if namespace is None else clean_name(namespace, "namespace")
+        due = past_retention(self._session.view().log, before, name, progress)
+        return self.erase(claim_ids=due, reason=reason, dry_run=dry_run)
 
     @whole_log
     def compact(

@@ -155,9 +155,10 @@ class Screen:
         if not conflicts:
             status = AnswerStatus.AGREED if len(values) == 1 else AnswerStatus.MULTIPLE
         shown = {claim.claim_id for claim in claims}
-        return Answer(
-            answer.key, status, values, claims, conflicts, [c for c in answer.unsupported if c in shown]
-        )
+        unsupported = [each for each in answer.unsupported if each in shown]
+        # Whether a hidden value fits a schema would tell of it.
+        invalid = [each for each, v in zip(answer.invalid, self._of(answer.invalid), strict=True) if not v]
+        return Answer(answer.key, status, values, claims, conflicts, unsupported, invalid)
 
     def _values(self, values: list[object], claims: list[Claim], *, in_conflict: bool) -> list[object]:
         mildest: dict[object, Visibility] = {}

@@ -43,12 +43,13 @@ def why_disputed_alone(answer: Answer) -> str:
 
 
 def marks_of(answer: Answer) -> Marks:
-    """Find which claims were kept or rejected, or are unsupported."""
+    """Find which claims were kept or rejected, or are unsupported or invalid."""
     resolutions = [each for conflict in answer.conflicts for each in conflict.resolutions]
     return {
         "kept": {claim_id for each in resolutions for claim_id in each.kept},
         "rejected": {claim_id for each in resolutions for claim_id in each.rejected},
         "unsupported": set(answer.unsupported),
+        "invalid": set(answer.invalid),
     }
 
 

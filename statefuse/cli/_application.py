@@ -1,4 +1,4 @@
-"""`--app module:name`: an application's own rules and detectors."""
+"""`--app module:name`: an application's own rules, detectors and guards."""
 
 import inspect
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from statefuse.errors import ValidationError
 from statefuse.materialize import PredicateRegistry
 from statefuse.memory import Memory
 
-_SETTINGS = "predicate_registry", "conflict_detectors", "materialization_config_token"
+_SETTINGS = "predicate_registry", "conflict_detectors", "materialization_config_token", "guards"
 
 
 def load_application(app: str | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from statefuse.cli._paging import PAGE
 
-APP_HELP = "Load an application's predicate registry and conflict detectors."
+APP_HELP = "Load an application's predicate registry, conflict detectors and guards."
 
 
 def _or_from_root(ctx: typer.Context, app: str | None) -> str | None:
@@ -75,3 +75,10 @@ ValidFrom = Annotated[
     str | None, Option("--valid-from", metavar="TIME", help="When the claim starts to hold, in ISO 8601.")
 ]
 ValidUntil = Annotated[str | None, Option("--valid-until", metavar="TIME", help="When it no longer holds.")]
+Ttl = Annotated[
+    str | None,
+    Option("--ttl", metavar="DURATION", help="Valid from now for this long, such as 90s, 8h or 30d."),
+]
+Since = Annotated[
+    str | None, Option("--since", metavar="TIME", help="Only with a claim recorded at or after this time.")
+]

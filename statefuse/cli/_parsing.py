@@ -9,7 +9,8 @@ from statefuse.formats import unique_keys
 from statefuse.memory import Memory
 from statefuse.reads import clean_short_id
 from statefuse.runs import Stream
-from statefuse.values import ValidityInterval
+from statefuse.session import session_of
+from statefuse.values import ValidityInterval, clean_name, clean_text, read_as
 from statefuse.wording import ID_DIGITS
 
 
@@ -23,6 +24,14 @@ def read_value(text: str, as_json: bool, field: str = "value") -> Any:
         raise ValidationError(field, f"is not JSON ({error}); text needs double quotes") from None
     except ValueError as error:
         raise ValidationError(field, str(error)) from None
+
+
+def read_typed(memory: Memory, namespace: str, predicate: str, text: str, as_json: bool) -> Any:
+    """Like `read_value`, but read `2` as a number where the predicate's schema wants one."""
+    if as_json:
+        return read_value(text, True)
+    schemas = session_of(memory).view().rules.schemas(clean_name(namespace, "namespace"))
+    return read_as(schemas.get(clean_name(predicate, "predicate"), ()), clean_text(text, "value"))
 
 
 def read_context(pairs: list[str] | None) -> dict[str, Any] | None:

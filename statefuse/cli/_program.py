@@ -20,6 +20,7 @@ from statefuse.cli._commands import (
     _import,
     _ingest,
     _labels,
+    _list,
     _mcp,
     _mcp_proxy,
     _project,
@@ -54,6 +55,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "retract": _writing.retract,
     "declare": _writing.declare,
     "get": _reading.get,
+    "list": _list.list_,
     "history": _reading.history,
     "search": _recall.search,
     "context": _recall.context,
@@ -98,6 +100,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "backup": _upkeep.backup,
     "compact": _upkeep.compact,
     "erase": _erasing.erase,
+    "purge": _erasing.purge,
     "schema": _schema.schema,
 }
 

@@ -9,8 +9,8 @@ import msgspec
 from statefuse.errors import ValidationError
 from statefuse.formats._arguments import FilePath, check_progress, clean_path, printable
 from statefuse.formats._layout import Layout
-from statefuse.formats._loading import Addition, run_steps
-from statefuse.formats._parsing import Parser, Table
+from statefuse.formats._loading import Addition, body_of, run_steps
+from statefuse.formats._parsing import ParsedClaim, Parser, Sink, Table
 from statefuse.formats._reading import Reader, clean_format, record_rows
 from statefuse.formats._report import ImportReport
 from statefuse.formats._snapshot import SnapshotImport
@@ -19,7 +19,8 @@ from statefuse.formats._tables import clean_delimiter
 from statefuse.formats._text import check_encoding
 from statefuse.memory import Memory
 from statefuse.session import session_of
-from statefuse.values import Progress, clean_name
+from statefuse.values import Progress, clean_name, read_as
+from statefuse.writes import vetted
 
 _STAGE_IN_MEMORY = 32 << 20
 
@@ -164,7 +165,7 @@ def _run(
     with SpooledTemporaryFile(_STAGE_IN_MEMORY) as scratch:
         log, stage = session_of(memory).view(pending=True).log, Stage(scratch)
         job = SnapshotImport(log, stage, namespace, snapshot) if snapshot else Addition(log, stage, source)
-        read(parser := Parser(job.take, namespace, source or snapshot, day_first))
+        read(parser := Parser(_vetting(memory, job.take), namespace, source or snapshot, day_first))
         warnings = job.plan(force=force, dry_run=dry_run)
         if not dry_run:
             run_steps(memory, parser.multi_valued, job.steps(), job.total, progress)
@@ -176,6 +177,21 @@ def _run(
         warnings=warnings,
         **job.outcome(),
     )
+
+
+def _vetting(memory: Memory, take: Sink) -> Sink:
+    """Try each claim against the guards and its schema, so that a refusal comes before any write."""
+    draft = session_of(memory).writer.reading()
+
+    def vet(claim: ParsedClaim, pointer: str) -> None:
+        schemas = draft.schemas(claim.namespace).get(claim.predicate)
+        if schemas and isinstance(claim.value, str):
+            claim.value = read_as(schemas, claim.value)
+        if schemas or draft.guards:
+            vetted(draft, claim.namespace, body_of(claim))
+        take(claim, pointer)
+
+    return vet
 
 
 def _name(name: object, field: str) -> str | None:

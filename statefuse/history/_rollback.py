@@ -4,10 +4,12 @@ Ending an op is for good, so what has to return is written again. Whatever an ea
 again is recognised and kept, so a second one writes nothing.
 """
 
+from msgspec.structs import replace
+
 from statefuse._collections import chunks, grouped
 from statefuse.documents import take_back
 from statefuse.history._undoing import Undoing
-from statefuse.materialize import active_claims, disagree, identities
+from statefuse.materialize import active_claims, disagree, identities, is_absent, schemas_of
 from statefuse.ops import SALT_BYTES, Entry, Link, Outcome, Role, document_of, is_rule, topic_key
 from statefuse.ops.kinds import (
     CLAIM,
@@ -85,10 +87,14 @@ def _restore_rule(draft: Draft, topic: str, live: list[Entry], wanted: list[Entr
         if not rules or disagree(rules):
             return PredicateRuleBody(predicate, absent=None if rules else True)
         body: PredicateRuleBody = rules[0].content()
-        return body
+        return replace(body, schema=None, absent=all(is_absent(each.content()) for each in rules) or None)
 
-    if in_force(live) != in_force(wanted) or (disagree(live) and not disagree(wanted)):
-        draft.add(PREDICATE_RULE, namespace, in_force(wanted), link(Role.REPLACES, live))
+    schemas = schemas_of(wanted)
+    differs = in_force(live) != in_force(wanted) or schemas_of(live).keys() != schemas.keys()
+    if differs or (disagree(live) and not disagree(wanted)):
+        for schema in schemas.values() or [None]:
+            body = replace(in_force(wanted), schema=schema)
+            draft.add(PREDICATE_RULE, namespace, body, link(Role.REPLACES, live))
 
 
 def _restore_key(draft: Draft, topic: str, live: list[Entry], wanted: list[Entry], reason: str) -> None:

@@ -75,9 +75,14 @@ def silencings(
                     yield op, each, True
 
 
-def plan(store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = False) -> Commit:
-    """Return the commit that appends `entries`, none of which is held. Call it in a transaction."""
-    start = store.head().position
+def plan(
+    store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = False, head: int | None = None
+) -> Commit:
+    """Return the commit that appends `entries`, none of which is held. Call it in a transaction.
+
+    `head` is the log's length, if that was already read in the transaction.
+    """
+    start = store.head().position if head is None else head
     last = store.row_at(start)
     digest, arrived = (last.digest, max(now, last.arrived + 1)) if last else (EMPTY_DIGEST, now)
     for position, entry in enumerate(entries, start + 1):

@@ -4,7 +4,7 @@ from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._detectors import make_conflict, with_resolutions
 from statefuse.materialize._disputes import DISPUTED, conditions, disputed_topics, side_of
 from statefuse.materialize._fold import active_by_key, active_claims, fold_keys, is_detected, span_of
-from statefuse.materialize._groups import by_id, identities
+from statefuse.materialize._groups import Group, by_id, identities
 from statefuse.materialize._key import KeyFold, Play
 from statefuse.materialize._labels import labellings_of, labels_of
 from statefuse.materialize._log import Log
@@ -23,8 +23,11 @@ from statefuse.materialize._rules import (
     Registered,
     Rule,
     Rules,
+    Schemas,
     check_rule,
     disagree,
+    is_absent,
+    schemas_of,
 )
 from statefuse.materialize._spans import (
     BEGINNING,
@@ -56,6 +59,7 @@ __all__ = [
     "ConflictStatus",
     "Context",
     "Decision",
+    "Group",
     "KeyFold",
     "Log",
     "Names",
@@ -64,6 +68,7 @@ __all__ = [
     "Registered",
     "Rule",
     "Rules",
+    "Schemas",
     "Span",
     "Verdict",
     "active_by_key",
@@ -79,12 +84,14 @@ __all__ = [
     "first_clash",
     "fold_keys",
     "identities",
+    "is_absent",
     "is_detected",
     "labellings_of",
     "labels_of",
     "make_conflict",
     "narrow",
     "rivals_of",
+    "schemas_of",
     "side_of",
     "span_of",
     "unsupported_claims",

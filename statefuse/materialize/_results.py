@@ -74,6 +74,7 @@ class Answer(msgspec.Struct, frozen=True):
         claims: The active claims that apply, oldest first, rejected ones too.
         conflicts: The conflicts that make the answer `conflicted`; otherwise those settled in it.
         unsupported: Ids of the claims whose every derivation rests on an inactive or rejected claim.
+        invalid: Ids of the claims that break the predicate's schema. They count like any other.
     """
 
     key: ClaimKey
@@ -82,6 +83,7 @@ class Answer(msgspec.Struct, frozen=True):
     claims: list[Claim]
     conflicts: list[Conflict]
     unsupported: list[str]
+    invalid: list[str] = []
 
     @property
     def value(self) -> Any:

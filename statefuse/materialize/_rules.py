@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,9 +14,14 @@ from statefuse.materialize._log import Log
 from statefuse.materialize._names import Names
 from statefuse.ops import SEPARATOR, Entry, namespace_rule_topic, rule_topic
 from statefuse.ops.kinds import COMPARISONS, Comparison, PredicateRuleBody
-from statefuse.values import canonical, clean_name
+from statefuse.values import Schema, canonical, clean_name
 
 logger = logging.getLogger("statefuse")
+
+_MAX_SCHEMAS = 4
+
+# Those of one namespace, by predicate.
+Schemas = dict[str, list[Schema]]
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -110,10 +116,25 @@ def disagree(declarations: Sequence[Entry]) -> bool:
     return len({(body.multi_valued, body.compare) for body in map(Entry.content, declarations)}) > 1
 
 
+def schemas_of(declarations: Sequence[Entry]) -> dict[Hashable, dict[str, Any]]:
+    """Return the schemas in force under the live rule ops of one predicate: each that any of them has."""
+    newest_first = sorted(declarations, key=lambda entry: entry.id, reverse=True)
+    found = (entry.content().json_schema() for entry in newest_first)
+    return dict(islice({canonical(each): each for each in found if each is not None}.items(), _MAX_SCHEMAS))
+
+
 class Rules:
     """The rules and the aliases in force over one set of ops, as the registry stood when this was made."""
 
-    def __init__(self, log: Log, registered: Registered, names: Callable[[str], Names]) -> None:
+    def __init__(
+        self,
+        log: Log,
+        registered: Registered,
+        names: Callable[[str], Names],
+        schemas: Callable[[str], Schemas],
+    ) -> None:
+        self._load_schemas = schemas
+        self._schemas: dict[str, Schemas] = {}
         self._log = log
         self._registered = registered
         self._load_names = names
@@ -125,6 +146,12 @@ class Rules:
         if namespace not in self._names:
             self._names[namespace] = self._load_names(namespace)
         return self._names[namespace]
+
+    def schemas(self, namespace: str) -> Schemas:
+        """Return the schemas of a namespace's predicates, under all their names."""
+        if namespace not in self._schemas:
+            self._schemas[namespace] = self._load_schemas(namespace)
+        return self._schemas[namespace]
 
     def spellings(self, topic: str) -> list[str]:
         """Return the topics of all the keys that are one with a key, its home first."""

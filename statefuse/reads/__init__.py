@@ -3,7 +3,7 @@
 from statefuse.reads._answers import answer_of
 from statefuse.reads._change import Change, change_between
 from statefuse.reads._checkpoint import FOLD_VERSION
-from statefuse.reads._configuration import Configuration
+from statefuse.reads._configuration import Configuration, Guard, ProposedClaim
 from statefuse.reads._feed import Changes, FeedCursor
 from statefuse.reads._folding import folds, keys_under
 from statefuse.reads._index import SAVE_EVERY, ConflictIndex
@@ -19,9 +19,10 @@ from statefuse.reads._query import (
     check_count,
     check_page,
     clean_query,
+    source_names,
 )
 from statefuse.reads._reader import Detector, Reader, no_such_conflict
-from statefuse.reads._rulebook import Rulebook
+from statefuse.reads._rulebook import SETTING_SCHEMAS, Rulebook
 from statefuse.reads._state import State
 from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
 from statefuse.reads._view import IndexView
@@ -31,16 +32,19 @@ __all__ = [
     "MAX_HITS",
     "MAX_QUERY",
     "SAVE_EVERY",
+    "SETTING_SCHEMAS",
     "Change",
     "Changes",
     "Configuration",
     "ConflictIndex",
     "Detector",
     "FeedCursor",
+    "Guard",
     "IndexView",
     "Origins",
     "Past",
     "PeerStatus",
+    "ProposedClaim",
     "QuarantinedOp",
     "Query",
     "Reader",
@@ -68,5 +72,6 @@ __all__ = [
     "peer_statuses",
     "quarantined",
     "record_contact",
+    "source_names",
     "status_of",
 ]

@@ -25,10 +25,17 @@ _FOLLOW_LIMIT = 1_000
 
 def answer_of(log: Log, rules: Rules, fold: KeyFold, time: int | None, context: Context) -> Answer:
     """Read a folded key, following its derivations through `log` if it has any."""
-    if not fold.derivations:
-        return fold.answer(time, context)
-    fold_one = cache(lambda topic: fold_keys(log, rules, [topic])[0])
-    return fold.answer(time, context, unsupported_claims(log, fold_one, fold))
+    if fold.derivations:
+        fold_one = cache(lambda topic: fold_keys(log, rules, [topic])[0])
+        answer = fold.answer(time, context, unsupported_claims(log, fold_one, fold))
+    else:
+        answer = fold.answer(time, context)
+    if declared := rules.schemas(answer.key[0]):
+        schemas = declared.get(answer.key.predicate, ())
+        answer.invalid.extend(
+            c.claim_id for c in answer.claims if not all(s.allows(c.value) for s in schemas)
+        )
+    return answer
 
 
 class AnswerCache:

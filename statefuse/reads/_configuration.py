@@ -1,13 +1,39 @@
-"""An application's own rules and detectors, and which caches are valid under them."""
+"""An application's own rules, detectors and guards, and which caches are valid under them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.log import Backend
 from statefuse.materialize import PredicateRegistry
-from statefuse.ops import digest, encode
+from statefuse.ops import ClaimKey, digest, encode
+from statefuse.ops.kinds import ClaimKind
 from statefuse.reads._reader import Detector, Reader
-from statefuse.values import clean_optional_text
+from statefuse.values import ValidityInterval, clean_optional_text
+
+
+@dataclass(frozen=True)
+class ProposedClaim:
+    """A claim that is about to be written, as a guard sees it. `replica_id` is its author."""
+
+    key: ClaimKey
+    value: Any
+    confidence: float | None
+    kind: ClaimKind
+    context: dict[str, Any]
+    validity: ValidityInterval
+    labels: list[str]
+    metadata: dict[str, Any]
+    replica_id: str
+
+    def replace(self, **changes: Any) -> "ProposedClaim":
+        """Return a changed copy. A guard may change all but `key`, `validity` and `replica_id`."""
+        return replace(self, **changes)
+
+
+# It returns None to let a claim through, or a changed one, or raises to refuse it.
+Guard = Callable[[ProposedClaim], ProposedClaim | None]
 
 
 class Configuration:
@@ -19,12 +45,16 @@ class Configuration:
         registry: PredicateRegistry | None,
         detectors: Iterable[Detector] | None,
         token: object,
+        guards: Iterable[Guard] | None = None,
     ) -> None:
         if not isinstance(registry, PredicateRegistry | None):
             raise ValidationError("predicate_registry", "must be a PredicateRegistry")
         self._detectors = tuple(detectors) if isinstance(detectors, Iterable) else ()
         if not isinstance(detectors, Iterable | None) or not all(map(callable, self._detectors)):
             raise ValidationError("conflict_detectors", "must be a list of functions")
+        self.guards = tuple(guards) if isinstance(guards, Iterable) else ()
+        if not isinstance(guards, Iterable | None) or not all(map(callable, self.guards)):
+            raise ValidationError("guards", "must be a list of functions")
         self._store = store
         self._registry = registry or PredicateRegistry()
         self._seen_settings: set[object] = set()
@@ -44,7 +74,7 @@ class Configuration:
 
     def on(self, store: Backend) -> "Configuration":
         """Return the same rules and detectors for another store."""
-        return Configuration(store, self._registry, self._detectors, self._token)
+        return Configuration(store, self._registry, self._detectors, self._token, self.guards)
 
     def reader(self) -> Reader:
         """Return the reader, a new one if the registry has changed."""

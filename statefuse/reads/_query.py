@@ -5,10 +5,26 @@ from collections.abc import Iterable
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Log, Rules
+from statefuse.materialize import (
+    EVERYWHERE,
+    Conflict,
+    ConflictClass,
+    ConflictStatus,
+    Group,
+    Log,
+    Rules,
+    Verdict,
+)
 from statefuse.ops import Role, topic_key
-from statefuse.ops.kinds import SOURCE
-from statefuse.values import canonical, clean_name, clean_optional_text, clean_text
+from statefuse.ops.kinds import SOURCE, Claim
+from statefuse.values import (
+    canonical,
+    clean_name,
+    clean_optional_text,
+    clean_text,
+    to_datetime,
+    to_optional_micros,
+)
 
 UNRESOLVED = frozenset(ConflictStatus) - {ConflictStatus.RESOLVED}
 MAX_HITS = 1_000
@@ -23,6 +39,26 @@ class Query(msgspec.Struct, frozen=True):
     statuses: frozenset[ConflictStatus] = frozenset(ConflictStatus)
     conflict_class: ConflictClass | None = None
     source: str | None = None
+    predicate: str | None = None
+    since: int | None = None
+    valid_at: int | None = None
+    unexpired_at: int | None = None
+
+    @property
+    def needs_claims(self) -> bool:
+        """Whether the index alone cannot tell what matches."""
+        return any(
+            e is not None for e in (self.source, self.predicate, self.since, self.valid_at, self.unexpired_at)
+        )
+
+    def allows_times(self, group: Group) -> bool:
+        """Tell whether a conflict is one at `valid_at`, and at some time from `unexpired_at` on."""
+        if self.valid_at is not None and not group.verdict(self.valid_at, EVERYWHERE).is_conflict():
+            return False
+        if (now := self.unexpired_at) is None or all(span.end > now for span in group.spans):
+            return True
+        left = [span.during(max(span.start, now), span.end) for span in group.spans if span.end > now]
+        return Verdict(left, group.decisions, group.multi_valued).is_conflict()
 
     def allows_key(self, namespace: str, subject: str) -> bool:
         """Tell whether a conflict on this subject can match."""
@@ -40,17 +76,21 @@ class Query(msgspec.Struct, frozen=True):
             and self.conflict_class in (None, conflict.conflict_class)
             and any(
                 self.allows_key(key.namespace, subject)
+                and self.predicate in (None, *rules.names(key.namespace).of("predicate", key.predicate))
                 for key in {claim.key for claim in conflict.candidates}
                 for subject in rules.names(key.namespace).of("subject", key.subject)
             )
-            and (self.source is None or canonical(self.source) in _source_names(log, conflict))
+            and (
+                self.since is None
+                or to_datetime(self.since) <= max(c.recorded_at for c in conflict.candidates)
+            )
+            and (self.source is None or canonical(self.source) in source_names(log, conflict.candidates))
         )
 
 
-def _source_names(log: Log, conflict: Conflict) -> set[object]:
-    evidence = log.entries(
-        {bytes.fromhex(each) for claim in conflict.candidates for each in claim.evidence_ids}
-    )
+def source_names(log: Log, claims: Iterable[Claim]) -> set[object]:
+    """Return the ids and the `actor_id`s of the sources behind some claims."""
+    evidence = log.entries({bytes.fromhex(each) for claim in claims for each in claim.evidence_ids})
     cited = log.entries({target for entry in evidence for target in entry.header.targets(Role.CITES)})
     sources = [entry for entry in cited if entry.header.kind == SOURCE]
     actors = {canonical(entry.content().actor_id) for entry in sources if entry.body is not None}
@@ -58,7 +98,15 @@ def _source_names(log: Log, conflict: Conflict) -> set[object]:
 
 
 def build_query(
-    namespace: object, subject: object, status: object, conflict_class: object, source: object
+    namespace: object,
+    subject: object,
+    status: object,
+    conflict_class: object,
+    source: object,
+    predicate: object = None,
+    since: object = None,
+    valid_at: object = None,
+    unexpired_at: int | None = None,
 ) -> Query:
     """Check the filters as a caller gave them."""
     several = status if isinstance(status, Iterable) and not isinstance(status, str) else [status]
@@ -74,6 +122,10 @@ def build_query(
         statuses,
         None if conflict_class is None else ConflictClass(conflict_class),
         clean_optional_text(source, "source"),
+        None if predicate is None else clean_name(predicate, "predicate"),
+        to_optional_micros(since, "since"),
+        to_optional_micros(valid_at, "valid_at"),
+        unexpired_at,
     )
 
 

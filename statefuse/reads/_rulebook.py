@@ -2,11 +2,15 @@
 
 from functools import partial
 
+from statefuse._collections import grouped
 from statefuse.log import NEVER, Backend, Head, Snapshot
-from statefuse.materialize import NO_NAMES, Names, Registered, Rules
-from statefuse.ops.kinds import ALIAS, WITHDRAWAL
+from statefuse.materialize import NO_NAMES, Names, Registered, Rules, Schemas, schemas_of
+from statefuse.ops.kinds import ALIAS, ERASURE, PREDICATE_RULE, WITHDRAWAL
+from statefuse.values import Schema
 
 _NAMING = frozenset({ALIAS, WITHDRAWAL})
+SETTING_SCHEMAS = _NAMING | {PREDICATE_RULE, ERASURE}
+_MOST_NAMESPACES = 10_000
 # Past this many ops, loading the aliases again is quicker than finding out whether they changed.
 _CHECK_LIMIT = 20_000
 
@@ -19,10 +23,39 @@ class Rulebook:
         self._registered = registered
         self._plain_until = 0  # Up to here the log is known to be of format 1, and so has no aliases.
         self._kept: dict[str, tuple[Head, Names]] = {}
+        self._schemas: tuple[int, dict[str, Schemas]] = 0, {}
 
     def at(self, log: Snapshot) -> Rules:
         """Return the rules in force over a log of the store."""
-        return Rules(log, self._registered, partial(self._names, log))
+        return Rules(log, self._registered, partial(self._names, log), partial(self.schemas, log))
+
+    def schemas(self, log: Snapshot, namespace: str) -> Schemas:
+        """Return the schemas of a namespace's predicates. Every read and write asks, so they are kept."""
+        if not SETTING_SCHEMAS.isdisjoint(log.drafted):
+            return self._load_schemas(log, namespace)
+        position = log.position if log.position < NEVER - 1 else self._store.head().position
+        known_at, kept = self._schemas
+        if position != known_at:
+            after, upto = sorted((position, known_at))
+            is_near = 0 < len(kept) < _MOST_NAMESPACES and upto - after <= _CHECK_LIMIT
+            kept = kept if is_near and SETTING_SCHEMAS.isdisjoint(self._store.counts(after, upto)) else {}
+            self._schemas = position, kept
+        if namespace not in kept:
+            kept[namespace] = self._load_schemas(Snapshot(self._store, position), namespace)
+        return kept[namespace]
+
+    def skip(self, after: int, upto: int) -> None:
+        """Learn that a range of the log sets no schema, so that the next write need not look."""
+        known_at, kept = self._schemas
+        if known_at == after and len(kept) < _MOST_NAMESPACES:
+            self._schemas = upto, kept
+
+    def _load_schemas(self, log: Snapshot, namespace: str) -> Schemas:
+        having = [op for op in log.live_of_kind(namespace, PREDICATE_RULE) if op.content().schema is not None]
+        names = self._names(log, namespace) if having else NO_NAMES
+        by_names = grouped(having, lambda op: names.of("predicate", op.content().predicate))
+        found = {each: list(map(Schema, schemas_of(ops).values())) for each, ops in by_names.items()}
+        return {name: schemas for each, schemas in found.items() for name in each}
 
     def is_plain(self, position: int) -> bool:
         """Tell whether the log up to a position surely has no aliases and no disputes."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from statefuse._collections import grouped
 from statefuse.log import Snapshot
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Context, KeyFold
-from statefuse.ops import topic_prefix
+from statefuse.ops import SEPARATOR, topic_prefix
 from statefuse.reads._folding import folds, keys_under
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._query import Query
@@ -53,25 +53,25 @@ class IndexView:
     def conflicts(self, query: Query, offset: int = 0, limit: int | None = None) -> Iterator[Conflict]:
         """Yield the matching conflicts by key, then those of detectors."""
         found = self.indexed(query)
-        if query.source is None and not self.is_narrowed and not self._spans_subjects(query):
+        if not query.needs_claims and not self.is_narrowed and not self._spans_subjects(query):
             # The index alone tells what matches, so only the page itself is folded.
             offset -= sum(1 for _ in islice(found, offset))
             found = islice(found, limit)
         matching = (
             each
-            for each in chain(self.load(found), self._detected(query))
+            for each in chain(self.load(found, query), self._detected(query))
             if query.allows(self.log, self.rules, each)
         )
         return islice(matching, offset, None if limit is None else offset + limit)
 
-    def load(self, found: Iterable[tuple[str, str]]) -> Iterator[Conflict]:
-        """Yield the conflicts for (topic, conflict id) pairs."""
+    def load(self, found: Iterable[tuple[str, str]], query: Query | None = None) -> Iterator[Conflict]:
+        """Yield the conflicts for (topic, conflict id) pairs, of those at a query's times."""
         rest = iter(found)
         while some := list(islice(rest, _PAGE)):
             wanted = set(some)
             for fold in self.folds(grouped(some, lambda pair: pair[0])):
                 for group in fold.groups_at(self.time, self.context):
-                    if (fold.topic, group.conflict_id) in wanted:
+                    if (fold.topic, group.conflict_id) in wanted and (not query or query.allows_times(group)):
                         yield group.conflict()
 
     def _spans_subjects(self, query: Query) -> bool:
@@ -95,10 +95,13 @@ class IndexView:
         parts = [] if query.namespace is None else [query.namespace, *filter(None, [query.subject])]
         after = prefix = topic_prefix(*parts)
         unresolved = ConflictStatus.RESOLVED not in query.statuses
+        # With no aliases or disputes, a conflict is kept under its own predicate.
+        is_plain = self.index.rulebook.is_plain(self.log.position)
+        ending = SEPARATOR + query.predicate if query.predicate and is_plain else ""
         while page := self.index.page(self.log.position, after, _PAGE, unresolved=unresolved):
             for after, summary in page:
                 if not after.startswith(prefix):
                     return
                 for conflict_id, status, conflict_class in summary:
-                    if query.allows_row(after, status, conflict_class):
+                    if after.endswith(ending) and query.allows_row(after, status, conflict_class):
                         yield after, conflict_id

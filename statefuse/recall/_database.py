@@ -1,105 +1,12 @@
-"""Where an index is kept: in the store's own database, or in a private one in memory."""
+"""How far the search indexes have followed the log."""
 
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from threading import RLock
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
-from statefuse.errors import StoreError
 from statefuse.log import Backend, digest_at
-from statefuse.stores import PostgresStore, SqlStore
+from statefuse.stores import Database, has_table
 
 # Raise it when the same ops give other rows, so that every index is built again.
 VERSION = 2
-
-
-class Database(Protocol):
-    """SQL with `?` for parameters. The names of all tables must start with `statefuse_search`."""
-
-    is_postgres: bool
-
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """Run a statement."""
-
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        """Run a statement for each row."""
-
-    def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
-        """Hold a transaction that keeps other writers out."""
-
-    def reading(self) -> AbstractContextManager[None]:
-        """Hold a transaction in which nothing changes."""
-
-    def drop_all(self) -> None:
-        """Drop the tables."""
-
-
-class InStore:
-    """The store's database. Its scrub drops the tables, so erasure reaches them with no help from here."""
-
-    def __init__(self, store: SqlStore) -> None:
-        self.is_postgres = isinstance(store, PostgresStore)
-        self.writing, self.reading, self.drop_all = (
-            store.transaction,
-            store._reading,
-            store._drop_search_tables,
-        )
-        self._store = store
-
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        return self._store._run(sql.replace("?", "%s") if self.is_postgres else sql, parameters)
-
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        if rows:
-            self._store._run_many(sql.replace("?", "%s") if self.is_postgres else sql, rows)
-
-
-class InMemory:
-    """For stores that have no database, cannot be written to, or are encrypted. It reaches no file."""
-
-    is_postgres = False
-
-    def __init__(self) -> None:
-        self._lock = RLock()
-        self._connect()
-
-    def _connect(self) -> None:
-        self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        self.run("PRAGMA temp_store = MEMORY")
-
-    def __del__(self) -> None:
-        self._connection.close()
-
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._lock:
-            try:
-                return self._connection.execute(sql, parameters).fetchall()
-            except sqlite3.Error as error:
-                raise StoreError(f"the search index failed: {error}") from error
-
-    def run_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        self._connection.executemany(sql, rows)
-
-    @contextmanager
-    def writing(self, *, wait: bool = True) -> Iterator[None]:
-        with self._lock:
-            self.run("BEGIN")
-            try:
-                yield
-            except BaseException:
-                self._connection.rollback()
-                raise
-            self._connection.commit()
-
-    def reading(self) -> Any:
-        return self._lock
-
-    def drop_all(self) -> None:
-        with self._lock:
-            self._connection.close()
-            self._connect()
-            self.run("BEGIN")  # The caller is writing.
 
 
 class Cursor(NamedTuple):
@@ -114,17 +21,6 @@ class Cursor(NamedTuple):
 def cursor_at(store: Backend, position: int, generation: int) -> Cursor:
     """Return the cursor for a position."""
     return Cursor(position, digest_at(store, position) or b"", generation, VERSION)
-
-
-def has_table(database: Database, name: str) -> bool:
-    """Tell whether a table exists."""
-    if database.is_postgres:
-        return bool(
-            database.run(
-                "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?", [name]
-            )
-        )
-    return bool(database.run("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
 
 def position_of_index(database: Database, store: Backend, name: str) -> int | None:
@@ -142,19 +38,3 @@ def save_cursor(database: Database, name: str, cursor: Cursor) -> None:
     """Record how far an index has come."""
     database.run("DELETE FROM statefuse_search_cursors WHERE name = ?", [name])
     database.run("INSERT INTO statefuse_search_cursors VALUES (?, ?, ?, ?, ?)", [name, *cursor])
-
-
-def create_table(database: Database, name: str, columns: str, secret: Sequence[str] = ()) -> None:
-    """Make a table. `secret` are the columns that hold content."""
-    if not database.is_postgres:
-        database.run(f"CREATE TABLE {name} ({columns})")
-        return
-    columns = columns.replace("BLOB", "BYTEA").replace("TEXT", 'TEXT COLLATE "C"')
-    database.run(f"CREATE TABLE {name} ({columns})")
-    for column in secret:  # ANALYZE would copy samples to where no scrub reaches.
-        database.run(f"ALTER TABLE {name} ALTER {column} SET STATISTICS 0")
-    # The log's owner must be able to drop it in an erasure.
-    ((owner,),) = database.run(
-        "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'statefuse_log'::regclass"
-    )
-    database.run(f"ALTER TABLE {name} OWNER TO {owner}")

@@ -1,38 +1,26 @@
 """From a query to the keys that a caller may be shown, best first, each folded from the log itself."""
 
-import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
-from threading import Lock
-from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from statefuse._collections import chunks
 from statefuse.access import Screen
-from statefuse.errors import CorruptionError, StoreError, StoreLockedError
 from statefuse.language import Model
-from statefuse.log import Backend, Snapshot, topics_under
+from statefuse.log import Snapshot, topics_under
 from statefuse.materialize import EVERYWHERE, Answer, AnswerStatus, KeyFold, Rules, fold_keys, narrow
 from statefuse.ops import topic_prefix
 from statefuse.reads import answer_of
-from statefuse.recall._database import Database, InMemory, InStore
 from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
 from statefuse.recall._scoring import Hit, Weights, query_of
 from statefuse.recall._text_index import TextIndex
 from statefuse.recall._vector_index import VectorIndex
-from statefuse.stores import SqlStore
+from statefuse.stores import Database, with_index
 from statefuse.values import Progress
-
-logger = logging.getLogger("statefuse")
-
-T = TypeVar("T")
 
 _MAX_HITS = 20_000  # Looked at for one search, when most are expired or denied.
 _FUSED = 50
 _RANK_OFFSET = 10  # Of reciprocal rank fusion. It is low, as the first of each list is usually right.
-
-_private: WeakKeyDictionary[Backend, InMemory] = WeakKeyDictionary()
-_choosing = Lock()
 
 
 class Found(NamedTuple):
@@ -40,26 +28,6 @@ class Found(NamedTuple):
 
     fold: KeyFold
     answer: Answer
-
-
-def with_index(store: Backend, work: Callable[[Database], T]) -> T:
-    """Do some work with a store's index, which is built again if it is damaged."""
-    if isinstance(store, SqlStore) and not store._vault and store not in _private:
-        database = InStore(store)
-        try:
-            try:
-                return work(database)
-            except CorruptionError:  # If it is the log that is damaged, that comes up again.
-                TextIndex(database, store).reset()
-                return work(database)
-        except StoreLockedError:
-            raise
-        except StoreError as error:
-            store.head()  # If it is the whole store that is away, that is the error.
-            logger.warning("the search index is kept in memory, as %s", error)
-    with _choosing:
-        private = _private.get(store) or _private.setdefault(store, InMemory())
-    return work(private)
 
 
 class Finder:

@@ -16,12 +16,12 @@ from statefuse.memory import Memory
 from statefuse.ops.kinds import Receipt, ReceiptBody
 from statefuse.reads import MAX_HITS, check_count, check_page, clean_query, expand_id, held_entry
 from statefuse.recall import _receipts
-from statefuse.recall._database import Database
-from statefuse.recall._finding import Finder, with_index
+from statefuse.recall._finding import Finder
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
 from statefuse.recall._rendering import LAYOUT, render
 from statefuse.recall._text_index import TextIndex
 from statefuse.session import Point, session_of
+from statefuse.stores import Database, with_index
 from statefuse.values import Progress, Time, clean_name, to_micros
 
 MAX_TOKENS = 1_000_000

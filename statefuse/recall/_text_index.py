@@ -7,10 +7,11 @@ from itertools import accumulate
 from statefuse.errors import StoreLockedError
 from statefuse.log import Backend, Snapshot
 from statefuse.ops import topic_prefix
-from statefuse.recall._database import Database, cursor_at, position_of_index, save_cursor
+from statefuse.recall._database import cursor_at, position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, profiles_at
 from statefuse.recall._scoring import Hit, Query, Weights
 from statefuse.recall._text_tables import TextTables
+from statefuse.stores import Database
 from statefuse.values import Progress
 
 _NAME = "text"

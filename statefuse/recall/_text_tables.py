@@ -10,9 +10,9 @@ from hashlib import sha256
 
 from statefuse._collections import chunks
 from statefuse.ops import topic_key
-from statefuse.recall._database import Database, create_table
 from statefuse.recall._profiles import Profile
 from statefuse.recall._scoring import HALF_AT, Hit, Weights
+from statefuse.stores import Database, create_table
 
 _KEYS, _TERMS, _SIZES = "statefuse_search_keys", "statefuse_search_terms", "statefuse_search_sizes"
 _COLUMNS = "topic TEXT NOT NULL UNIQUE, names TEXT NOT NULL, terms TEXT NOT NULL, size INTEGER NOT NULL"

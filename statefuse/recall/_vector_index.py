@@ -12,14 +12,12 @@ from statefuse.language import Model
 from statefuse.log import Backend, Snapshot, topics_under
 from statefuse.ops import topic_key, topic_prefix
 from statefuse.recall._database import (
-    Database,
-    create_table,
     cursor_at,
-    has_table,
     position_of_index,
     save_cursor,
 )
 from statefuse.recall._profiles import changed_keys, texts_at
+from statefuse.stores import Database, create_table, has_table
 from statefuse.values import Progress
 
 _MAX_TEXT = 2_000

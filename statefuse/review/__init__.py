@@ -24,7 +24,7 @@ from statefuse.review._reliability import SourceReliability, TrackRecord, queue,
 from statefuse.review._reliability import reliabilities as reliabilities
 from statefuse.review._report import CONFIDENT as CONFIDENT
 from statefuse.review._report import write_report
-from statefuse.review._resolver import Choice, Resolver, Suggestion
+from statefuse.review._resolver import Abstention, Choice, Resolver, Suggestion
 from statefuse.review._sitting import Sitting as Sitting
 from statefuse.review._sitting import take_back as take_back
 from statefuse.review._sourcing import SourceRetraction, retract_source
@@ -51,6 +51,7 @@ from statefuse.suspects import (
 )
 
 __all__ = [
+    "Abstention",
     "ApplyReport",
     "Case",
     "Choice",

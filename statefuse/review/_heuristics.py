@@ -33,6 +33,9 @@ class Latest(Resolver):
             claim.claim_id, _UNMEASURED, f"written last, at {claim.recorded_at:%Y-%m-%d %H:%M:%S} UTC"
         )
 
+    def why_not(self, case: Case) -> str:
+        return "two values were written at the same time"
+
 
 class Confidence(Resolver):
     """The claim whose author gave the highest confidence."""
@@ -46,6 +49,10 @@ class Confidence(Resolver):
             return None
         claim = case.sides[best].claims[scores[best].index(top)]
         return Choice(claim.claim_id, top, f"its author's confidence of {top:g} is the highest")
+
+    def why_not(self, case: Case) -> str:
+        given = any(claim.confidence is not None for claim in case.conflict.candidates)
+        return "two values share the highest confidence" if given else "no claim has a confidence"
 
 
 class Majority(Resolver):
@@ -61,6 +68,9 @@ class Majority(Resolver):
         side, voters = case.sides[best], len(values_given)
         reason = f"given by {len(side.sources)} of {counted(voters, 'source')}"
         return Choice(side.claims[0].claim_id, float(votes[best] / (voters + 1)), reason)
+
+    def why_not(self, case: Case) -> str:
+        return "two values have the same number of sources"
 
 
 class Priority(Resolver):
@@ -85,3 +95,8 @@ class Priority(Resolver):
                         claim.claim_id, _UNMEASURED, f"given by {name}, number {place} in the order"
                     )
         return None
+
+    def why_not(self, case: Case) -> str:
+        sources = [each for side in case.sides for each in side.sources]
+        first = next((name for name in self._order if any(each.is_called(name) for each in sources)), None)
+        return f"{first} gave several values" if first else "no source in the order gave a value"

@@ -49,23 +49,31 @@ class Llm(Resolver):
         self._chat = Chat(model, base_url, api_key, timeout)
         self.model = self._chat.name
         self._failures = 0
+        self._abstained = ""
 
     def choose(self, case: Case) -> Choice | None:
         if len(case.sides) > _MAX_SIDES or self._failures >= _MAX_FAILURES:
+            is_wide = len(case.sides) > _MAX_SIDES
+            self._abstained = f"it has over {_MAX_SIDES} values" if is_wide else "the model kept failing"
             return None
         sides = {f"candidate_{number}": side for number, side in enumerate(case.sides, 1)}
         try:
             answer = self._ask(case, sides)
         except ModelError as error:
             self._failures += 1
+            self._abstained = str(error)
             rest = "; it will not be asked about the rest" if self._failures == _MAX_FAILURES else ""
             logger.warning("abstaining on conflict %s: %s%s", case.conflict.conflict_id[:12], error, rest)
             return None
         self._failures = 0
-        if answer.choice == _ABSTAIN:
-            return None
         reason = " ".join(answer.reason.encode(errors="replace").decode().split())[:_MAX_REASON]
+        if answer.choice == _ABSTAIN:
+            self._abstained = f"the model is undecided: {reason}"
+            return None
         return Choice(sides[answer.choice].claims[0].claim_id, answer.confidence, reason or "no reason given")
+
+    def why_not(self, case: Case) -> str:
+        return self._abstained
 
     def _ask(self, case: Case, sides: dict[str, Side]) -> _Answer:
         choices = [*sides, _ABSTAIN]

@@ -68,6 +68,10 @@ class Reliability(Resolver):
             reason += "; its value cannot be read under the predicate's rule"
         return Choice(claim.claim_id, round(self._estimate.confidence(scores), 4), reason)
 
+    def why_not(self, case: Case) -> str:
+        is_alone = len(case.sides) == 1
+        return "it has only one value" if is_alone else "the sources of two values are equally reliable"
+
     def _leader(self, side: Side, predicate: str) -> SourceKey:
         return max(side.sources, key=lambda source: self._estimate.weight(source, predicate))
 

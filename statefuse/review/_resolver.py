@@ -36,6 +36,17 @@ class Resolver(ABC):
     def choose(self, case: Case) -> Choice | None:
         """Return the pick for one conflict, or None to abstain."""
 
+    def why_not(self, case: Case) -> str:
+        """Say why `choose` has just abstained on a case."""
+        return "no candidate stands out"
+
+
+class Abstention(msgspec.Struct, frozen=True):
+    """A conflict for which there is no suggestion, and why."""
+
+    conflict: Conflict
+    reason: str
+
 
 class Suggestion(msgspec.Struct, frozen=True):
     """What a resolver would select in a conflict, as the conflict was when it looked."""

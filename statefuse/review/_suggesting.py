@@ -14,7 +14,7 @@ from statefuse.review._heuristics import Confidence, Latest, Majority, Priority
 from statefuse.review._ledger import estimate_for
 from statefuse.review._llm import Llm
 from statefuse.review._reliability import Reliability, scope_of
-from statefuse.review._resolver import Choice, Resolver, Suggestion, is_by_hand
+from statefuse.review._resolver import Abstention, Choice, Resolver, Suggestion, is_by_hand
 from statefuse.session import session_of
 from statefuse.values import Progress, canonical, clean_name
 
@@ -30,6 +30,7 @@ def suggest(
     namespace: str | None = None,
     conflicts: Iterable[Conflict] | None = None,
     limit: int | None = None,
+    on_abstain: Callable[[Abstention], object] | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> list[Suggestion]:
@@ -42,6 +43,7 @@ def suggest(
         namespace: Look only at this one. `reliability` also learns only from it.
         conflicts: Ask about just these, in this order.
         limit: Ask about at most this many conflicts.
+        on_abstain: Called with an `Abstention` for each conflict that gets no suggestion.
         options: The resolver's own, such as `order=` for `priority` and `model=` for `llm`.
     """
     check_page(0, limit)
@@ -57,8 +59,10 @@ def suggest(
         ]
     suggestions = []
     for done, case in enumerate(cases_of(memory, due), 1):
-        if suggestion := suggestion_for(memory, asked, case):
-            suggestions.append(suggestion)
+        if isinstance(verdict := _verdict(memory, asked, case), Suggestion):
+            suggestions.append(verdict)
+        elif on_abstain:
+            on_abstain(Abstention(case.conflict, verdict))
         if progress:
             progress(done, len(due))
     return suggestions
@@ -91,17 +95,24 @@ def resolver_for(
 
 
 def suggestion_for(memory: Memory, resolver: Resolver, case: Case) -> Suggestion | None:
-    """Ask about one case. A detector's conflict is not a choice between values, so it is left to people."""
+    """Ask about one case."""
+    return verdict if isinstance(verdict := _verdict(memory, resolver, case), Suggestion) else None
+
+
+def _verdict(memory: Memory, resolver: Resolver, case: Case) -> Suggestion | str:
+    """Return a suggestion, or why there is none."""
     conflict = case.conflict
-    if conflict.conflict_class is ConflictClass.EXECUTION or (choice := resolver.choose(case)) is None:
-        return None
+    if conflict.conflict_class is ConflictClass.EXECUTION:
+        return "a detector's conflict is not a choice between values"
+    if (choice := resolver.choose(case)) is None:
+        return resolver.why_not(case)
     claim = _chosen(resolver, choice, conflict)
     side = next(side for side in case.sides if claim in side.claims)
     by_hand = [each for each in conflict.resolutions if is_by_hand(each)]
     if any(claim.claim_id in resolution.rejected for resolution in by_hand for claim in side.claims):
-        return None
+        return "a person has rejected the value that it would pick"
     if not _settles(memory, conflict, claim):
-        return None
+        return "its pick would leave a dispute at other times or in other contexts"
     confidence = float(choice.confidence)
     return Suggestion(
         conflict, claim.claim_id, claim.value, confidence, choice.reason, resolver.name, resolver.model

@@ -37,6 +37,11 @@ from statefuse.stores._salvage import Stretch as Stretch
 from statefuse.stores._salvage import salvaging as salvaging
 from statefuse.stores._sql import SqlStore as SqlStore
 from statefuse.stores._sqlite import SQLiteStore
+from statefuse.stores._tables import Database as Database
+from statefuse.stores._tables import InMemory as InMemory
+from statefuse.stores._tables import create_table as create_table
+from statefuse.stores._tables import has_table as has_table
+from statefuse.stores._tables import with_index as with_index
 from statefuse.stores._waiting import heads as heads
 
 __all__ = [

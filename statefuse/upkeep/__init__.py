@@ -6,6 +6,7 @@ from statefuse.upkeep._doctor import Finding, doctor
 from statefuse.upkeep._erasure import ErasureReport, erase
 from statefuse.upkeep._quarantine import drop_quarantined
 from statefuse.upkeep._repair import RepairReport, repair
+from statefuse.upkeep._retention import past_retention
 from statefuse.upkeep._revocation import UndoReport, signed_by, undo_signed_by
 from statefuse.upkeep._scoped_erasure import erase_as
 from statefuse.upkeep._selection import Ops, Selection, selection_of
@@ -26,6 +27,7 @@ __all__ = [
     "drop_quarantined",
     "erase",
     "erase_as",
+    "past_retention",
     "repair",
     "selection_of",
     "signed_by",

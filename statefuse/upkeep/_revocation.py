@@ -7,7 +7,7 @@ import msgspec
 from statefuse._collections import grouped
 from statefuse.log import Snapshot, by_weight, row_chunks
 from statefuse.materialize import is_detected
-from statefuse.ops import Entry, Link, Outcome, Role, ends
+from statefuse.ops import Entry, Link, Outcome, Role, encode, ends
 from statefuse.ops.kinds import (
     CLAIM,
     LABEL,
@@ -128,7 +128,7 @@ def _undo_rules(log: Snapshot, ops: Ops) -> Iterator[Rewrite]:
             if each.topic == topic and all(ender.id in ops for ender in enders(log, each))
         ]
         bodies = [each.content() for each in others] or [PredicateRuleBody(rules[0].content().predicate)]
-        for body in dict.fromkeys(bodies):
+        for body in {encode(each): each for each in bodies}.values():
             yield rules[0], body, link(Role.REPLACES, rules)
 
 

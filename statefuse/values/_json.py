@@ -2,8 +2,14 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import is_dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
 from typing import Any
 from unicodedata import normalize
+
+import msgspec
 
 from statefuse.errors import ValidationError
 from statefuse.values._limits import MAX_DEPTH, MAX_OP_BYTES
@@ -34,6 +40,13 @@ def clean_value(value: object, field: str) -> Any:
     if type(value) is str and value.isascii():
         return value
     return _Copier(field).copy(value, MAX_DEPTH)
+
+
+def to_json(value: object, field: str) -> Any:
+    """Like `clean_value`, but write models, dataclasses, dates, decimals, UUIDs and enums as JSON."""
+    if type(value) is str and value.isascii():
+        return value
+    return _Converter(field).copy(value, MAX_DEPTH)
 
 
 def clean_mapping(mapping: object, field: str) -> dict[str, Any]:
@@ -68,8 +81,7 @@ class _Copier:
                 raise ValidationError(self.field, f"has {value}, which JSON cannot hold")
             return float(value)
         if not isinstance(value, list | tuple | Mapping):
-            remedy = "; pass its isoformat()" if hasattr(value, "isoformat") else ""
-            raise ValidationError(self.field, f"has a {type(value).__name__}, which is not JSON{remedy}")
+            return self.copy(self.convert(value), depth_left)
         if not depth_left:
             raise ValidationError(self.field, f"is nested deeper than {MAX_DEPTH} levels")
         if (before := self.bytes_left) > _LARGE:
@@ -92,11 +104,36 @@ class _Copier:
             return {self.key(key): self.copy(item, depth_left - 1) for key, item in value.items()}
         return [self.copy(item, depth_left - 1) for item in value]
 
+    def convert(self, value: object) -> object:
+        remedy = "; pass its isoformat()" if hasattr(value, "isoformat") else ""
+        raise ValidationError(self.field, f"has a {type(value).__name__}, which is not JSON{remedy}")
+
     def key(self, key: object) -> str:
         if not isinstance(key, str):
             raise ValidationError(self.field, f"has a dict key that is {type(key).__name__}, not text")
         self.spend(len(key))
         return clean_text(key, self.field)
+
+
+class _Converter(_Copier):
+    def convert(self, value: object) -> object:
+        from uuid import UUID
+
+        known = date, time, timedelta, Decimal, UUID, Enum, msgspec.Struct
+        if not (isinstance(value, known) or is_dataclass(value) or hasattr(value, "model_dump")):
+            return super().convert(value)
+        try:
+            return msgspec.to_builtins(value, str_keys=True, order="deterministic", enc_hook=_dumped)
+        except (TypeError, ValueError, RecursionError) as error:
+            problem = f"has a {type(value).__name__} that cannot be written as JSON: {error}"
+            raise ValidationError(self.field, problem) from None
+
+
+def _dumped(model: Any) -> object:
+    """Pydantic is known by its method, so that it need not be installed."""
+    if not hasattr(model, "model_dump"):
+        raise TypeError(f"{type(model).__name__} has no JSON form")
+    return model.model_dump(mode="json", by_alias=True, round_trip=True)
 
 
 def canonical(value: Any) -> Hashable:

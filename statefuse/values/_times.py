@@ -4,10 +4,13 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 
+import msgspec
+
 from statefuse.errors import ValidationError
 from statefuse.values._quoting import glimpse
 
 Time = str | date | datetime
+Duration = timedelta | float | str
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
@@ -21,6 +24,22 @@ _ISO_8601 = re.compile(
             \ ? (?: Z | ([+-]) (\d\d) (?: :?([0-5]\d) )? )? )?""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
+_DURATION = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?([smhdw]?)", re.ASCII)
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+
+
+def duration_micros(duration: object, field: str) -> int:
+    """Read a `timedelta`, a number of seconds, or text such as `8h` or `PT8H`. It must be positive."""
+    if isinstance(duration, str) and (match := _DURATION.fullmatch(duration.strip())):
+        duration = float(match[1]) * _SECONDS[match[2]]
+    try:
+        micros = msgspec.convert(duration, timedelta, strict=False) // _MICROSECOND
+    except (msgspec.ValidationError, UnicodeError):
+        micros = 0
+    if not 0 < micros <= LATEST // 8:
+        problem = "must be more than 0 and at most 1,000 years, in seconds or like 90s, 15m, 8h, 30d or 2w"
+        raise ValidationError(field, problem)
+    return micros
 
 
 def parse_iso(text: str) -> datetime | None:

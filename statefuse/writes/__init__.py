@@ -17,6 +17,7 @@ from statefuse.writes._provenance import add_derivation, add_evidence, add_sourc
 from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
 from statefuse.writes._rules import declare_namespace, declare_predicate
 from statefuse.writes._syncing import Options, Syncer, SyncReport
+from statefuse.writes._vetting import vetted
 from statefuse.writes._writer import Writer, remember_replica_id
 
 __all__ = [
@@ -59,5 +60,6 @@ __all__ = [
     "target_of",
     "unalias",
     "update_claim",
+    "vetted",
     "withdraw",
 ]

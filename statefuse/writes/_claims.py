@@ -25,13 +25,17 @@ from statefuse.ops.kinds import (
     RetractionBody,
     SupersessionBody,
 )
-from statefuse.values import canonical, clean_name, clean_text, clean_value
+from statefuse.values import canonical, clean_name, clean_text, to_json
 from statefuse.writes._draft import Draft, link
+from statefuse.writes._vetting import vetted
 
 
-def add_claim(draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, key: object) -> str:
+def add_claim(
+    draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, key: object, ttl: object = None
+) -> str:
     """Write a claim."""
     name = clean_name(namespace, "namespace")
+    body = vetted(draft, name, body, key, ttl)
     if evidence_ids is None and key is None:  # The path of a bulk load.
         return draft.add(CLAIM, name, body, _saw(draft, name, body))
     evidence = _evidence(draft, evidence_ids)
@@ -42,7 +46,13 @@ def add_claim(draft: Draft, namespace: object, body: ClaimBody, evidence_ids: ob
 
 
 def update_claim(
-    draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, replaces: object, key: object
+    draft: Draft,
+    namespace: object,
+    body: ClaimBody,
+    evidence_ids: object,
+    replaces: object,
+    key: object,
+    ttl: object = None,
 ) -> str:
     """Write a claim that replaces others and takes their labels.
 
@@ -50,6 +60,7 @@ def update_claim(
     name = clean_name(namespace, "namespace")
     if draft.permissions:
         draft.permissions.require("write", name)
+    body = vetted(draft, name, body, key, ttl)
     topic = body.topic(name)
     chosen = {Role.CITES: _evidence(draft, evidence_ids)}
     if replaces is not None:
@@ -95,6 +106,7 @@ def put_claim(
     key_hash: bytes,
 ) -> str:
     """Write a claim with the caller's own links. It replaces some at all times, and takes their labels."""
+    body = vetted(draft, namespace, body)
     if replaced:
         body = replace(
             body, labels=tuple(sorted(set(body.labels).union(*labels_of(draft.log(), replaced).values())))
@@ -222,7 +234,7 @@ def retract_value(
     """Write a retraction that links the claims of a value that are here, and covers those that are not."""
     name = clean_name(namespace, "namespace")
     about = clean_name(subject, "subject"), clean_name(predicate, "predicate")
-    body = RetractionBody(clean_text(reason, "reason"), *about, clean_value(value, "value"))
+    body = RetractionBody(clean_text(reason, "reason"), *about, to_json(value, "value"))
     key_hash, first = draft.retry(key, RETRACTION, name, body, {})
     if first:
         return first

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from statefuse.errors import OpCollisionError, ValidationError
 from statefuse.log import NEVER, Backend, Notes, Snapshot
-from statefuse.materialize import KeyFold, Rules, fold_keys
+from statefuse.materialize import KeyFold, Rules, Schemas, fold_keys
 from statefuse.ops import (
     BATCH_BYTES,
     MAX_DRIFT,
@@ -29,7 +29,7 @@ from statefuse.ops import (
     topic_prefix,
 )
 from statefuse.ops.kinds import RESOLUTION, RETRACTION, Body, ClaimBody, kind_of
-from statefuse.reads import Rulebook, no_such_op
+from statefuse.reads import SETTING_SCHEMAS, Guard, Rulebook, no_such_op
 from statefuse.trust import SigningKey
 from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, canonical
 from statefuse.writes._overlay import Overlay, Pending
@@ -77,7 +77,11 @@ class Draft:
         # Each raises if what a write required no longer holds. An open batch has no lock to keep it so.
         self.conditions: list[Callable[[], None]] = []
         self.replica_id = replica_id
-        self._clock = clock
+        self.clock = clock
+        self.guards: tuple[Guard, ...] = ()
+        self.head: int | None = None  # The log's length when schemas were last looked up.
+        self.sets_schemas = False
+        self._schemas: dict[str, Schemas] = {}
         self.permissions: Permissions | None = None
         self.notes: Notes = {}  # To commit with the ops.
         self._rulebook = rulebook
@@ -123,6 +127,8 @@ class Draft:
         self.entries.append(entry)
         if key_hash is not None:
             self._by_key_hash[key_hash] = entry
+        if kind in SETTING_SCHEMAS:
+            self.sets_schemas, self._schemas = True, {}
         if kind == RETRACTION and entry.topic and namespace:
             self._retracts_values[namespace] = True
         return entry.id.hex()
@@ -132,11 +138,11 @@ class Draft:
         self._batched = True
 
     def _begin(self) -> None:
-        if (now := self._clock.now()) < 0:
+        if (now := self.clock.now()) < 0:
             raise ValidationError("clock", "is before 1970")
         if newest := self.store.last_id(time_bytes(now + MAX_DRIFT)):
-            self._clock.observe(id_time(newest))
-        self._start = self._clock.tick(now)
+            self.clock.observe(id_time(newest))
+        self._start = self.clock.tick(now)
         if self._batched:
             self._batch = time_bytes(self._start) + os.urandom(BATCH_BYTES - TIME_BYTES)
 
@@ -146,7 +152,7 @@ class Draft:
             sizes = Counter([entry.header.namespace for entry in self.entries])
             for entry in self.entries:
                 entry.batch_size = sizes[entry.header.namespace]
-            self._clock.observe(self.entries[-1].header.time)
+            self.clock.observe(self.entries[-1].header.time)
         if self._key:
             for entry in self.entries:
                 self._key._sign(entry)
@@ -176,7 +182,7 @@ class Draft:
                 for entry in self.entries[count:]:
                     self._by_key_hash.pop(entry.header.idempotency or b"", None)
                 del self.entries[count:], self.conditions[conditions:]
-                self._bytes, self._pending = size, Pending()
+                self._bytes, self._pending, self._schemas = size, Pending(), {}
             raise
 
     def log(self, position: int | None = None) -> Snapshot:
@@ -190,6 +196,19 @@ class Draft:
     def rules(self, log: Snapshot) -> Rules:
         """Return the predicate rules in force over `log`."""
         return self._rulebook.at(log)
+
+    def schemas(self, namespace: str) -> Schemas:
+        """Return the schemas of a namespace's predicates, as they were when the batch first asked."""
+        if namespace not in self._schemas:
+            self.head = self.store.head().position
+            log = self.log(self.head) if self.sets_schemas else Snapshot(self.store, self.head)
+            self._schemas[namespace] = self._rulebook.schemas(log, namespace)
+        return self._schemas[namespace]
+
+    def note_committed(self) -> None:
+        """Spare the next write a look for new schemas."""
+        if self.entries and not self.sets_schemas:
+            self._rulebook.skip(self.entries[0].position - 1, self.entries[-1].position)
 
     def fold(self, topic: str) -> KeyFold:
         """Fold a key, with the drafted ops."""

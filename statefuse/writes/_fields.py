@@ -9,8 +9,8 @@ from statefuse.values import (
     ValidityInterval,
     clean_mapping,
     clean_name,
-    clean_value,
     glimpse,
+    to_json,
     to_optional_micros,
 )
 
@@ -51,7 +51,7 @@ def claim_body(
     return ClaimBody(
         clean_name(subject, "subject"),
         clean_name(predicate, "predicate"),
-        clean_value(value, "value"),
+        to_json(value, "value"),
         confidence,
         CLAIM_KINDS[CLAIM_KINDS.index(kind)],
         None if context is None else clean_mapping(context, "context") or None,

@@ -45,6 +45,7 @@ from statefuse.values import canonical, clean_mapping, clean_optional_text, clea
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft, link, same_content
 from statefuse.writes._fields import claim_body
+from statefuse.writes._vetting import vetted
 
 logger = logging.getLogger("statefuse")
 
@@ -240,7 +241,9 @@ def _add_merged(
 def _check_merge_retry(draft: Draft, first: str, merged: ClaimBody) -> None:
     (resolution,) = draft.held([first], "idempotency_key", RESOLUTION)
     for claim in draft.log().entries(resolution.header.targets(Role.KEEPS)[:1]):
-        if claim.body is not None and not same_content(claim.content(), merged):
+        if claim.body is not None and not same_content(
+            claim.content(), vetted(draft, claim.header.namespace or "", merged)
+        ):
             raise OpCollisionError(f"the idempotency key was used to merge another value, in op {first}")
 
 

@@ -1,4 +1,6 @@
-"""Declaring how values compare."""
+"""Declaring how values compare, and which are allowed."""
+
+from msgspec.structs import replace
 
 from statefuse.materialize import by_id, check_rule
 from statefuse.ops import Role
@@ -9,8 +11,8 @@ from statefuse.ops.kinds import (
     NamespaceRuleBody,
     PredicateRuleBody,
 )
-from statefuse.values import clean_name
-from statefuse.writes._draft import Draft, link
+from statefuse.values import Schema, clean_name, clean_value
+from statefuse.writes._draft import Draft, link, same_content
 
 
 def declare_predicate(
@@ -20,10 +22,16 @@ def declare_predicate(
     multi_valued: bool,
     compare: Comparison | None,
     key: object,
+    schema: object = None,
 ) -> str:
     """Write a predicate rule in place of those that are here, unless it is the one in force."""
     check_rule(multi_valued, compare)
     body = PredicateRuleBody(clean_name(predicate, "predicate"), multi_valued, compare)
+    if schema is not None:
+        Schema(schema).compile()
+        # A schema alone leaves the comparing of values to the namespace's rule.
+        absent = None if multi_valued or compare else True
+        body = replace(body, absent=absent, schema=clean_value(schema, "schema"))
     return _declare(draft, PREDICATE_RULE, clean_name(namespace, "namespace"), body, key)
 
 
@@ -42,6 +50,6 @@ def _declare(
     key_hash, first = draft.retry(key, kind, namespace, body, {})
     log = draft.log()
     earlier = sorted(log.live(draft.rules(log).spellings(body.topic(namespace))), key=by_id)
-    if key is None and earlier and all(entry.content() == body for entry in earlier):
+    if key is None and earlier and all(same_content(entry.content(), body) for entry in earlier):
         return earlier[0].id.hex()
     return first or draft.add(kind, namespace, body, link(Role.REPLACES, earlier), key_hash)

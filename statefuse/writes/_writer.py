@@ -123,7 +123,8 @@ class Writer:
         with self._store.transaction():
             draft = self._new_draft(batched=False)
             written = write(draft, *args, **kwargs)
-            self._commit(draft)
+            self._commit(draft, draft.head)
+        draft.note_committed()
         self.committed(len(draft.entries))
         return written
 
@@ -190,6 +191,7 @@ class Writer:
                 for condition in draft.conditions:
                     condition()
                 self._commit(draft)
+            draft.note_committed()
             self.committed(len(draft.entries))
 
     def _check_keys(self, draft: Draft) -> None:
@@ -205,13 +207,13 @@ class Writer:
     def _new_draft(self, *, batched: bool) -> Draft:
         rulebook = self.configuration.reader().rulebook
         draft = Draft(self._store, self.replica_id, self._clock, rulebook, self._key, batched=batched)
-        draft.permissions = self._permissions
+        draft.permissions, draft.guards = self._permissions, self.configuration.guards
         return draft
 
-    def _commit(self, draft: Draft) -> None:
+    def _commit(self, draft: Draft, head: int | None = None) -> None:
         if not draft.entries:
             return
-        commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True)
+        commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True, head=head)
         commit.notes |= draft.notes
         if not self._is_named and self._store.note(*REPLICA_NAME) is None:
             commit.notes[REPLICA_NAME] = self._owner.replica_id.encode()

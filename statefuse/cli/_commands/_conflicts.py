@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from statefuse.cli._conflict_views import detail_of, show_conflicts, show_detail
 from statefuse.cli._json import ResolutionEntry, show_json
@@ -17,12 +17,13 @@ from statefuse.cli._options import (
     Reason,
     Replica,
     SigningKeyFile,
+    Since,
     Store,
     ValidFrom,
     ValidUntil,
 )
 from statefuse.cli._paging import PAGE, place_in_list
-from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value
+from statefuse.cli._parsing import full_id, full_id_among, read_context, read_typed, read_validity, read_value
 from statefuse.cli._terminal import say
 from statefuse.errors import ValidationError
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
@@ -39,6 +40,7 @@ def conflicts(
     ] = None,
     namespace: Annotated[str | None, Option(metavar="NAME", help="Only in this namespace.")] = None,
     subject: Annotated[str | None, Option(metavar="NAME", help="Only about this subject.")] = None,
+    predicate: Annotated[str | None, Option(metavar="NAME", help="Only about this predicate.")] = None,
     status: Annotated[
         list[ConflictStatus] | None,
         Option(metavar="<" + "|".join(ConflictStatus) + ">", help="Only with this status. Repeatable."),
@@ -48,6 +50,12 @@ def conflicts(
     source: Annotated[
         str | None, Option(metavar="NAME", help="Only with a candidate from this source (name or full id).")
     ] = None,
+    since: Since = None,
+    valid_at: Annotated[
+        str | None, Option(metavar="TIME", help="Only those that clash at this time.")
+    ] = None,
+    unexpired: Annotated[bool, Option("--unexpired", help="Leave out those wholly in the past.")] = False,
+    check: Annotated[bool, Option("--check", help="Exit with 1 if any match.")] = False,
     limit: Annotated[
         int | None, Option(metavar="N", help=f"List at most N. By default {PAGE}, and all with --json.")
     ] = None,
@@ -61,6 +69,7 @@ def conflicts(
     Example:
       statefuse conflicts a.db --namespace project
       statefuse conflicts a.db 8d41c07be2a9
+      statefuse conflicts a.db --unexpired --check
     """
     filters: dict[str, Any] = {
         "namespace": namespace,
@@ -68,9 +77,13 @@ def conflicts(
         "status": status or (list(ConflictStatus) if resolved_too else None),
         "conflict_class": conflict_class,
         "source": source,
+        "predicate": predicate,
+        "since": since,
+        "valid_at": valid_at,
+        "expired": False if unexpired else None,
     }
     filters = {name: wanted for name, wanted in filters.items() if wanted is not None}
-    if conflict is not None and (filters or limit is not None or offset):
+    if conflict is not None and (filters or check or limit is not None or offset):
         raise ValidationError("conflict", "names one conflict, so leave out the options that filter a list")
     with opened_as_of(store, app, as_of, *filter(None, [namespace])) as memory:
         if conflict is not None:
@@ -79,6 +92,8 @@ def conflicts(
             show_json(memory.conflicts(**filters, limit=limit, offset=offset))
         else:
             _show_page(memory, filters, PAGE if limit is None else limit, offset)
+        if check and memory.conflicts(**filters, limit=1):
+            raise Exit(1)
 
 
 def resolve(
@@ -118,6 +133,10 @@ def resolve(
     merged = {} if value is None else {"value": read_value(value, json_value)}
     with opened(store, app, replica_id, signing_key) as memory:
         target, selected = _target(memory, conflict, select or [], idempotency_key)
+        if value is not None and isinstance(target, Conflict):
+            merged["value"] = read_typed(
+                memory, target.key.namespace, target.key.predicate, value, json_value
+            )
         resolution_id = memory.resolve(
             target,
             select=selected or None,

@@ -1,4 +1,4 @@
-"""`erase`: removing content for good."""
+"""`erase` and `purge`: removing content for good."""
 
 import sys
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typer import Exit, Option
 
 from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened
-from statefuse.cli._options import App, AsJson, DryRun, Replica, SigningKeyFile, Store
+from statefuse.cli._options import App, AsJson, DryRun, OneNamespace, Replica, SigningKeyFile, Store
 from statefuse.cli._parsing import full_id
 from statefuse.cli._terminal import complain, confirmed, progress_bar, say
 from statefuse.errors import UsageError, ValidationError
@@ -77,8 +77,44 @@ def erase(
                     dry_run=dry,
                 )
 
-        asks = not (dry_run or yes) and sys.stdin is not None and sys.stdin.isatty()
-        report = _after_asking(memory, run) if asks else run(dry_run)
+        _erase(memory, run, dry_run, yes, as_json)
+
+
+def purge(
+    store: Store,
+    older_than: Annotated[str, Option(metavar="DURATION", help="For how long, such as 12h or 30d.")],
+    namespace: OneNamespace = None,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. It is stored and synced.")] = "retention",
+    dry_run: DryRun = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first on a terminal.")] = False,
+    replica_id: Replica = None,
+    signing_key: SigningKeyFile = None,
+    app: App = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase the claims that have long been expired, replaced or retracted.
+
+    Present answers stay as they are. Peers follow as they sync. It cannot be undone.
+
+    Example:
+      statefuse purge a.db --older-than 30d --dry-run
+    """
+    with opened(store, app, replica_id, signing_key) as memory:
+
+        def run(dry: bool) -> ErasureReport:
+            with progress_bar("Counting" if dry else "Erasing") as progress:
+                return memory.purge(
+                    older_than, namespace=namespace, reason=reason, dry_run=dry, progress=progress
+                )
+
+        _erase(memory, run, dry_run, yes, as_json)
+
+
+def _erase(
+    memory: Memory, run: Callable[[bool], ErasureReport], dry_run: bool, yes: bool, as_json: bool
+) -> None:
+    asks = not (dry_run or yes) and sys.stdin is not None and sys.stdin.isatty()
+    report = _after_asking(memory, run) if asks else run(dry_run)
     if as_json:
         show_json(report)
     elif counts := _counts(report):

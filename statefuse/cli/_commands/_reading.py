@@ -34,6 +34,8 @@ from statefuse.materialize import AnswerStatus
 from statefuse.memory import Memory
 from statefuse.ops import ClaimKey, description_of
 from statefuse.ops.kinds import Claim
+from statefuse.query import near_keys
+from statefuse.session import session_of
 from statefuse.wording import counted, recorded, short
 
 _FEW_CLAIMS = 10
@@ -76,6 +78,8 @@ def get(
         claims, marks = answer.claims or _inapplicable(memory, answer.key, where), marks_of(answer)
         if claims:
             say()
+        elif near := near_keys(session_of(memory).view(), answer.key):
+            say(f"Did you mean {', '.join(map(str, near))}?")
         if each_claim or len(claims) <= _FEW_CLAIMS:
             show_page(claims, "claim", limit, offset, partial(show_claims, marks))
         else:

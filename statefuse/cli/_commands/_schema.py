@@ -32,6 +32,7 @@ from statefuse.ops import ClaimKey, Op
 from statefuse.ops.kinds import Record
 from statefuse.policy import LabelSuggestion
 from statefuse.reads import SourceKey
+from statefuse.review import Abstention
 from statefuse.review import ApplyReport, Provenance, SourceReliability, SourceRetraction, Suggestion
 from statefuse.server import IssuedToken, TokenInfo
 from statefuse.suspects import ConfirmReport, Suspect
@@ -68,7 +69,7 @@ def _records() -> list[type]:
     own += [BackupReport, CompactionDetail, QuarantineReport, ResolutionEntry]
     own += [BundleReport, KeyReport, TrustReport, WatchEvent, IssuedToken, TokenInfo]
     own += [ProjectionReport, SearchContext, LogRow, DocumentContent, Provenance, SourceRetraction]
-    own += [ApplyReport, ReviewFile, SourceReliability, Suggestion]
+    own += [Abstention, ApplyReport, ReviewFile, SourceReliability, Suggestion]
     own += [ConfirmReport, DismissReport, Suspect]
     own += [ContextPack, IngestReport, LabelReport, LabelSuggestion, Replay, StreamInfo, Usage]
     return [each for each in dict.fromkeys([*public, *own]) if each not in (Op, statefuse.LogEntry)]

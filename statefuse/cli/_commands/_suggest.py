@@ -38,6 +38,7 @@ from statefuse.materialize import Conflict
 from statefuse.memory import Memory
 from statefuse.ops import topic_key, topic_prefix
 from statefuse.review import (
+    Abstention,
     ApplyReport,
     SourceReliability,
     Suggestion,
@@ -61,6 +62,7 @@ def suggest(
     min_confidence: Annotated[
         float, Option(metavar="N", help="Leave out suggestions below this, from 0 to 1.")
     ] = 0,
+    why_not: Annotated[bool, Option("--why-not", help="List where it abstains instead, and why.")] = False,
     apply: Annotated[bool, Option("--apply", help="Write a resolution for each suggestion.")] = False,
     dry_run: DryRun = False,
     run_id: Annotated[
@@ -94,6 +96,9 @@ def suggest(
         raise ValidationError("undo", "takes a run or a resolver, and none of the options that suggest")
     if as_of is not None and (apply or undoing):
         raise ValidationError("as_of", "only reads, so it cannot go with --apply or an undo")
+    if why_not and (apply or dry_run or undoing):
+        raise ValidationError("why_not", "only lists, so it cannot go with --apply or an undo")
+    abstentions: list[Abstention] = []
     opening = opened_as_of(store, app, as_of, replica_id=replica_id, signing_key=signing_key)
     with opening as memory, progress_bar("Working") as progress:
         report = None
@@ -109,7 +114,14 @@ def suggest(
             )
         else:
             asked = memory.conflicts(namespace=namespace, limit=limit)
-            found = library.suggest(memory, namespace=namespace, conflicts=asked, progress=progress, **asking)
+            found = library.suggest(
+                memory,
+                namespace=namespace,
+                conflicts=asked,
+                on_abstain=abstentions.append,
+                progress=progress,
+                **asking,
+            )
             _warn_of_unknown(memory, namespace, order, asked)
             confident = [each for each in found if each.confidence >= min_confidence]
             if apply or dry_run:
@@ -122,7 +134,9 @@ def suggest(
                     progress=progress,
                 )
     if as_json:
-        show_json(report or confident)
+        show_json(abstentions if why_not else report or confident)
+    elif why_not:
+        _show_abstentions(abstentions, len(asked), PAGE if limit is None else limit)
     elif report is None:
         _show_suggestions(confident, len(asked), PAGE if limit is None else limit)
     elif undoing:
@@ -193,6 +207,17 @@ def _show_suggestions(suggestions: list[Suggestion], asked: int, most: int) -> N
     say(f"{counted(len(suggestions), 'suggestion')} for {counted(asked, 'conflict')}.{more}")
     if suggestions:
         say("Nothing was written. Add --apply to accept, and --min-confidence to accept only the surer ones.")
+
+
+def _show_abstentions(abstentions: list[Abstention], asked: int, most: int) -> None:
+    rows = [
+        (short(a.conflict.conflict_id), str(a.conflict.key), clipped(a.reason, 300))
+        for a in abstentions[:most]
+    ]
+    if rows:
+        show_table(["Conflict", "Key", "Why there is no suggestion"], rows)
+        say()
+    say(f"It abstains on {len(abstentions):,} of {counted(asked, 'conflict')}.")
 
 
 def _show_applied(report: ApplyReport, dry_run: bool, undo: str) -> None:

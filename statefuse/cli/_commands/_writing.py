@@ -22,10 +22,11 @@ from statefuse.cli._options import (
     SigningKeyFile,
     Store,
     Subject,
+    Ttl,
     ValidFrom,
     ValidUntil,
 )
-from statefuse.cli._parsing import full_id, read_context, read_validity, read_value
+from statefuse.cli._parsing import full_id, read_context, read_typed, read_validity, read_value
 from statefuse.cli._terminal import say
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
@@ -33,7 +34,9 @@ from statefuse.ops import Op
 from statefuse.ops.kinds import Claim, ClaimKind, Comparison, PredicateRule, Retraction, rule_text
 from statefuse.wording import counted, short
 
-Value = Annotated[str, Argument(metavar="VALUE", help="Kept as text, just as it is typed.")]
+Value = Annotated[
+    str, Argument(metavar="VALUE", help="Kept as text, unless the predicate's schema wants another type.")
+]
 Confidence = Annotated[
     float | None, Option(metavar="0..1", help="How sure the author is. It never picks a winner.")
 ]
@@ -61,6 +64,7 @@ def add(
     context: Context = None,
     valid_from: ValidFrom = None,
     valid_until: ValidUntil = None,
+    ttl: Ttl = None,
     labels: Labels = None,
     content: Content = None,
     pointer: Pointer = None,
@@ -81,11 +85,11 @@ def add(
       statefuse add a.db project launch deadline 2026-04-10 --source calendar
       statefuse add a.db lab freezer celsius -18 --json-value
     """
-    claim = namespace, subject, predicate, read_value(value, json_value)
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
     with opened_or_created(store, app, replica_id, signing_key) as memory:
+        claim = namespace, subject, predicate, read_typed(memory, namespace, predicate, value, json_value)
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
-            claim_id = memory.add_claim(*claim, evidence_ids=cited, **details)
+            claim_id = memory.add_claim(*claim, evidence_ids=cited, ttl=ttl, **details)
         _show_claim(memory, memory.op(claim_id), as_json)
 
 
@@ -104,6 +108,7 @@ def update(
     context: Context = None,
     valid_from: ValidFrom = None,
     valid_until: ValidUntil = None,
+    ttl: Ttl = None,
     labels: Labels = None,
     content: Content = None,
     pointer: Pointer = None,
@@ -124,12 +129,12 @@ def update(
     Example:
       statefuse update a.db project launch deadline 2026-05-01
     """
-    claim = namespace, subject, predicate, read_value(value, json_value)
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
     with opened(store, app, replica_id, signing_key) as memory:
+        claim = namespace, subject, predicate, read_typed(memory, namespace, predicate, value, json_value)
         replaced = [full_id(memory, each, "replaces") for each in replaces] if replaces else None
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
-            claim_id = memory.update_claim(*claim, replaces=replaced, evidence_ids=cited, **details)
+            claim_id = memory.update_claim(*claim, replaces=replaced, evidence_ids=cited, ttl=ttl, **details)
         _show_claim(memory, memory.op(claim_id), as_json, is_update=True)
 
 
@@ -164,7 +169,7 @@ def retract(
             op_id = memory.retract_claim(claim_id, reason=reason, idempotency_key=idempotency_key)
         else:
             namespace, subject, predicate, text = target
-            value = read_value(text, json_value)
+            value = read_typed(memory, namespace, predicate, text, json_value)
             op_id = memory.retract_value(
                 namespace, subject, predicate, value, reason=reason, idempotency_key=idempotency_key
             )
@@ -186,13 +191,14 @@ def declare(
     predicate: Predicate,
     multi_valued: Annotated[bool, Option("--multi-valued", help="Let different values stand.")] = False,
     compare: Annotated[Comparison | None, Option(help="Compare values as this, not strictly.")] = None,
+    schema: Annotated[str | None, Option(metavar="JSON", help="A JSON Schema that values must fit.")] = None,
     idempotency_key: IdempotencyKey = None,
     replica_id: Replica = None,
     signing_key: SigningKeyFile = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set how a predicate's values compare.
+    """Set how a predicate's values compare, and which it allows.
 
     This sets the whole rule, so with no options it brings back the strict default. Rules sync to
     peers as claims do.
@@ -200,6 +206,7 @@ def declare(
     Example:
       statefuse declare a.db project deadline --compare date
       statefuse declare a.db project owner --multi-valued
+      statefuse declare a.db crm seats --schema '{"type": "integer"}'
     """
     with opened(store, app, replica_id, signing_key) as memory:
         op = memory.op(
@@ -208,6 +215,7 @@ def declare(
                 predicate,
                 multi_valued=multi_valued,
                 compare=compare,
+                schema=None if schema is None else read_value(schema, True, "schema"),
                 idempotency_key=idempotency_key,
             )
         )
