@@ -1,108 +1,94 @@
 """`Memory`: the one object that applications write to, read from and sync."""
 
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from typing import Any
-from statefuse.errors import StateFuseError
-from statefuse.errors import ValidationError
+
+from statefuse.errors import StateFuseError, ValidationError
 from statefuse.history import HistoryCalls
-from statefuse.live import BackgroundSync
-from statefuse.live import Subscription
-from statefuse.log import Snapshot
-from statefuse.log import set_trust
-from statefuse.materialize import Answer
-from statefuse.materialize import Conflict
-from statefuse.materialize import PredicateRegistry
-from statefuse.materialize import context_of
-from statefuse.ops import Clock
-from statefuse.ops import Op
-from statefuse.ops import clean_topic
-from statefuse.ops import op_of
-from statefuse.ops import parse_id
-from statefuse.ops.kinds import Alias
-from statefuse.ops.kinds import Claim
-from statefuse.ops.kinds import ClaimKind
-from statefuse.ops.kinds import Comparison
-from statefuse.ops.kinds import Evidence
+from statefuse.live import BackgroundSync, Subscription
+from statefuse.log import Snapshot, set_trust
+from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
+from statefuse.ops import Clock, Op, Role, clean_topic, op_of, parse_id
+from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
 from statefuse.query import QueryCalls
-from statefuse.reads import SAVE_EVERY
-from statefuse.reads import Change
-from statefuse.reads import Configuration
-from statefuse.reads import Detector
-from statefuse.reads import Guard
-from statefuse.reads import QuarantinedOp
-from statefuse.reads import State
-from statefuse.reads import Status
-from statefuse.reads import build_query
-from statefuse.reads import check_page
-from statefuse.reads import expand_id
-from statefuse.reads import quarantined
-from statefuse.session import Point
-from statefuse.session import Session
-from statefuse.stores import InMemoryStore
-from statefuse.stores import OpStore
-from statefuse.stores import StorePath
-from statefuse.stores import commit_ops
-from statefuse.stores import finish_erasures
-from statefuse.stores import open_store
-from statefuse.stores import settle
-from statefuse.sync import Remote
-from statefuse.sync import create_bundle
-from statefuse.trust import SigningKey
-from statefuse.trust import secret_of
-from statefuse.trust import signing_key_of
-from statefuse.upkeep import CompactionReport
-from statefuse.upkeep import ErasureReport
-from statefuse.upkeep import UndoReport
-from statefuse.upkeep import VerificationReport
-from statefuse.upkeep import backup
-from statefuse.upkeep import compact
-from statefuse.upkeep import drop_quarantined
-from statefuse.upkeep import erase_as
-from statefuse.upkeep import past_retention
-from statefuse.upkeep import selection_of
-from statefuse.upkeep import signed_by
-from statefuse.upkeep import undo_signed_by
-from statefuse.upkeep import verify
-from statefuse.values import Duration
-from statefuse.values import Progress
-from statefuse.values import Time
-from statefuse.values import ValidityInterval
-from statefuse.values import clean_mapping
-from statefuse.values import clean_name
-from statefuse.values import duration_micros
-from statefuse.values import to_optional_micros
-from statefuse.writes import Batch
-from statefuse.writes import Choice
-from statefuse.writes import Options
-from statefuse.writes import SyncReport
-from statefuse.writes import Unset
-from statefuse.writes import Writer
-from statefuse.writes import add_claim
-from statefuse.writes import add_derivation
-from statefuse.writes import add_evidence
-from statefuse.writes import add_source
-from statefuse.writes import alias
-from statefuse.writes import claim_body
-from statefuse.writes import clean_namespaces
-from statefuse.writes import declare_namespace
-from statefuse.writes import declare_predicate
-from statefuse.writes import dispute
-from statefuse.writes import named_part
-from statefuse.writes import resolve
-from statefuse.writes import retract_claim
-from statefuse.writes import retract_value
-from statefuse.writes import target_of
-from statefuse.writes import unalias
-from statefuse.writes import update_claim
-from statefuse.ops import Role
-from statefuse.session import whole_log
+from statefuse.reads import (
+    SAVE_EVERY,
+    Change,
+    Configuration,
+    Detector,
+    Guard,
+    QuarantinedOp,
+    State,
+    Status,
+    build_query,
+    check_page,
+    expand_id,
+    quarantined,
+)
+from statefuse.session import Point, Session, whole_log
+from statefuse.stores import (
+    InMemoryStore,
+    OpStore,
+    StorePath,
+    commit_ops,
+    finish_erasures,
+    open_store,
+    settle,
+)
+from statefuse.sync import Remote, create_bundle
+from statefuse.trust import SigningKey, secret_of, signing_key_of
+from statefuse.upkeep import (
+    CompactionReport,
+    ErasureReport,
+    UndoReport,
+    VerificationReport,
+    backup,
+    compact,
+    drop_quarantined,
+    erase_as,
+    past_retention,
+    selection_of,
+    signed_by,
+    undo_signed_by,
+    verify,
+)
+from statefuse.values import (
+    Duration,
+    Progress,
+    Time,
+    ValidityInterval,
+    clean_mapping,
+    clean_name,
+    duration_micros,
+    to_optional_micros,
+)
+from statefuse.writes import (
+    Batch,
+    Choice,
+    Options,
+    SyncReport,
+    Unset,
+    Writer,
+    add_claim,
+    add_derivation,
+    add_evidence,
+    add_source,
+    alias,
+    claim_body,
+    clean_namespaces,
+    declare_namespace,
+    declare_predicate,
+    dispute,
+    named_part,
+    resolve,
+    retract_claim,
+    retract_value,
+    target_of,
+    unalias,
+    update_claim,
+)
 
 Json = Mapping[str, Any]
 

@@ -171,8 +171,10 @@ def test_a_policy_hides_values_from_filters_and_denied_keys_from_counts():
     memory.add_claim("crm", "c00", "email", "a@example.com", labels=["pii"])
     fill(memory, 2)
     memory.namespaces()
-    add_labels(memory, [late], ["secret"])
-    guest = restricted(memory, Policy("rules: [{labels: secret, action: deny}, {labels: pii, action: redact}]"), "guest")
+    add_labels(memory, [late], ["secret"], actor_id="dpo")
+    guest = restricted(
+        memory, Policy("rules: [{labels: secret, action: deny}, {labels: pii, action: redact}]"), "guest"
+    )
 
     for _ in range(2):  # With the label past the index, and then in it.
         assert guest.namespaces() == [NameCount("crm", 5, 0)]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from statefuse import formats
+from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
 from statefuse.cli._loading import load_named, their_code
 from statefuse.cli._locations import exists, is_database
@@ -118,7 +119,11 @@ def import_(
         raise ValidationError(given[0], "is only for files")
     # A dry run must not leave a new store behind.
     is_new = dry_run and not exists(store.partition("#")[0])
-    with Memory() if is_new else opened_or_created(store, app, replica_id, signing_key) as memory:
+    with (
+        Memory(**load_application(app))
+        if is_new
+        else opened_or_created(store, app, replica_id, signing_key) as memory
+    ):
         if watch:
             _keep_in_step(formats.watch(memory, origin, interval=interval, **options), as_json)
             return

@@ -116,10 +116,9 @@ def list_(
         _show_names(noun, page) if of_names else _show_answers(page)
         if len(found) > len(page):
             last = [page[-1].name] if of_names else page[-1].key[1:]
+            again = " ".join(f"--after {quote(each)}" for each in last)
             say()
-            say(
-                f"There are more: add {' '.join(f'--after {quote(each)}' for each in last)}, or --csv for all."
-            )
+            say(f"There are more: add {again}, or --csv for all.")
 
 
 def _show_names(noun: str, names: Sequence[NameCount]) -> None:

@@ -32,8 +32,14 @@ from statefuse.ops import ClaimKey, Op
 from statefuse.ops.kinds import Record
 from statefuse.policy import LabelSuggestion
 from statefuse.reads import SourceKey
-from statefuse.review import Abstention
-from statefuse.review import ApplyReport, Provenance, SourceReliability, SourceRetraction, Suggestion
+from statefuse.review import (
+    Abstention,
+    ApplyReport,
+    Provenance,
+    SourceReliability,
+    SourceRetraction,
+    Suggestion,
+)
 from statefuse.server import IssuedToken, TokenInfo
 from statefuse.suspects import ConfirmReport, Suspect
 
