@@ -12,6 +12,7 @@ from statefuse.cli import _main
 from statefuse.cli._program import build_program
 from statefuse.errors import AccessError, StateFuseError
 from statefuse.integrations._keyed import Delete, KeyedClaims, Put
+from statefuse.integrations._text_memories import Edit, TextMemories
 from statefuse.ops import hash_idempotency_key
 from statefuse.policy import Policy, add_labels, labels
 from statefuse.server import create_mcp_server
@@ -318,6 +319,14 @@ def test_an_adapter_writes_only_its_own_side(hub, subject):
     hub.memory.sync_from(peer)
     Adapter(hub)("update", "ours", subject, "Faro")
     assert sorted(hub.memory.get("ours", subject, "p").values) == ["Faro", "Porto"]
+
+
+def test_a_redacted_text_memory_shows_none_of_its_details():
+    memory = Memory()
+    TextMemories(memory, "n", "mark").write([Edit("id", "user", "hunter2", {"input": "it is hunter2"})])
+    add_labels(memory, [op.op_id for op in memory.ops()], ["secret"], actor_id="lead")
+    (shown,) = TextMemories(restricted(memory, Policy(RULES), "bot"), "n", "mark").scan()
+    assert (shown.text, shown.details) == ("[redacted]", {})
 
 
 @pytest.fixture(scope="module")

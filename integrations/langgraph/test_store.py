@@ -11,8 +11,9 @@ from langgraph.store.base import GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
-from statefuse import ConflictError, Memory, ValidationError
+from statefuse import AccessError, ConflictError, Memory, ValidationError
 from statefuse.integrations.langgraph import StateFuseCheckpointer, StateFuseStore
+from statefuse.policy import Policy
 from statefuse.recall import Recall
 from tests.endpoint import completion, endpoint  # noqa: F401
 
@@ -300,3 +301,19 @@ def test_a_bad_put_leaves_nothing_of_its_batch(op, named):
 def test_a_bad_option_is_refused_by_name(options):
     with pytest.raises(ValidationError, match=next(iter(options))):
         StateFuseStore(Memory(), **options)
+
+
+def test_a_policy_hides_items_from_the_caller_and_guards_them():
+    memory = Memory()
+    for key, labels in ("seat", []), ("phone", ["pii"]), ("code", ["secret"]):
+        memory.add_claim("memories", "u1", key, f"the {key}", labels=labels)
+    policy = Policy(
+        "rules: [{labels: [pii], action: redact}, {labels: [secret], action: deny, callers: [bot]}]"
+    )
+    store = StateFuseStore(memory, policy=policy, caller="bot")
+    found = {item.key: item.value["content"] for item in store.search(("u1",))}
+    assert found == {"seat": "the seat", "phone": "[redacted]"}
+    assert store.get(("u1",), "code") is None
+    for key in "phone", "code":
+        with pytest.raises(AccessError):
+            store.put(("u1",), key, {"content": "other"})

@@ -59,20 +59,21 @@ class Policy:
         ]
         return {"version": FORMAT, "mode": self._mode, "rules": rules}
 
-    def _verdicts(self, caller: str) -> dict[str, Visibility]:
-        """Return what each label means to a caller. Where rules overlap, the strictest holds."""
-        verdicts: dict[str, Visibility] = {}
-        for rule in self._rules:
-            # A slip of case errs towards hiding: it still names a caller, and exempts nobody.
-            if caller not in rule.exempt and (rule.callers is None or _names(rule.callers, caller)):
-                for label in map(folded, rule.labels):
-                    verdicts[label] = max(
-                        Visibility[rule.action.upper()], verdicts.get(label, Visibility.ALLOW)
-                    )
-        return verdicts
 
-    def _restricts(self, caller: str) -> bool:
-        return self._mode == "enforce" and bool(self._verdicts(caller))
+def verdicts_for(policy: Policy | None, caller: str) -> dict[str, Visibility]:
+    """Return what each label means to a caller. Where rules overlap, the strictest holds."""
+    verdicts: dict[str, Visibility] = {}
+    for rule in policy._rules if policy else ():
+        # A slip of case errs towards hiding: it still names a caller, and exempts nobody.
+        if caller not in rule.exempt and (rule.callers is None or _names(rule.callers, caller)):
+            for label in map(folded, rule.labels):
+                verdicts[label] = max(Visibility[rule.action.upper()], verdicts.get(label, Visibility.ALLOW))
+    return verdicts
+
+
+def snapshot_of(policy: Policy) -> dict[str, Any]:
+    """Return a policy as JSON, for a receipt."""
+    return policy._snapshot()
 
 
 def _names(callers: Iterable[str], caller: str) -> bool:

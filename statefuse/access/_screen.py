@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from statefuse.access._policy import Policy, Visibility, folded
+from statefuse.access._policy import Policy, Visibility, folded, verdicts_for
 from statefuse.log import Backend, Snapshot
 from statefuse.materialize import Answer, AnswerStatus, Conflict, labels_of
 from statefuse.ops import Entry, Op, Role, entry_of
@@ -44,10 +44,10 @@ class Screen:
 
     def __init__(self, store: Backend, policy: Policy | None, caller: str) -> None:
         self.policy, self.caller = policy, caller
-        self.hides = policy is not None and policy._restricts(caller)
         self._log = Snapshot(store)
-        self._by_label = policy._verdicts(caller) if policy else {}
+        self._by_label = verdicts_for(policy, caller)
         self.applies = bool(self._by_label)  # Also in `log_only` mode, which hides nothing.
+        self.hides = self.applies and policy is not None and policy.mode == "enforce"
         self._verdicts: dict[bytes, Visibility] = {}
         self._matched: dict[bytes, Visibility] = {}
 

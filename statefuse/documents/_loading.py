@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 
 from statefuse.errors import ValidationError
-from statefuse.log import Snapshot, load_derived, save_derived
+from statefuse.log import Snapshot, load_derived, save_derived, stored_topic
 from statefuse.materialize import by_id
 from statefuse.ops import Entry, Role, digest, parse_id
 from statefuse.ops.kinds import DOCUMENT_UPDATE
@@ -43,7 +43,7 @@ def load(log: Snapshot, topic: str, drafted: Sequence[Entry] = ()) -> Loaded:
     from statefuse.documents import _yjs
 
     store = log.store
-    slot = f"document 1 {digest(store._sort_key(topic).encode()).hex()}"
+    slot = f"document 1 {digest(stored_topic(store, topic).encode()).hex()}"
     generation = store.head().generation
     after, start = load_derived(store, slot, _Merged) or (0, _Merged())
     is_newest = after <= log.position

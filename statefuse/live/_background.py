@@ -11,6 +11,7 @@ from typing import Any
 
 from statefuse.errors import StateFuseError, ValidationError
 from statefuse.live._subscription import POLL_SECONDS
+from statefuse.log import secret_behind
 from statefuse.sync import HttpTransport
 from statefuse.values import clean_name
 from statefuse.writes import Options, PeerLink, ServerLink, Syncer, Writer, address_of, peer_store, remote_of
@@ -142,7 +143,7 @@ class _Follower:
                 stack.callback(self._transports[0].close)
                 yield ServerLink(self._transports[0])
             else:
-                yield PeerLink(stack.enter_context(peer_store(self._peer, self._syncer.store._secret)))
+                yield PeerLink(stack.enter_context(peer_store(self._peer, secret_behind(self._syncer.store))))
 
     def _wait(self, link: PeerLink, position: int) -> None:
         """Return when either side has changed since the last sync, or the interval is over."""

@@ -1,6 +1,6 @@
 """A log in any store: reading it at a position, and deciding what arriving ops do to it."""
 
-from statefuse.log._backend import OP_FORMAT, Backend
+from statefuse.log._backend import OP_FORMAT, Backend, is_read_only, secret_behind, stored_topic
 from statefuse.log._derived import load_derived, save_derived
 from statefuse.log._notes import (
     BRANCH_NOTES,
@@ -93,6 +93,7 @@ __all__ = [
     "held_members",
     "homes_of",
     "is_plain",
+    "is_read_only",
     "is_readable",
     "load_derived",
     "missing_ops",
@@ -105,8 +106,10 @@ __all__ = [
     "row_chunks",
     "save_derived",
     "screen",
+    "secret_behind",
     "set_trust",
     "silencings",
+    "stored_topic",
     "topics_under",
     "trust_of",
     "trust_or_nobody",

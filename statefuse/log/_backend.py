@@ -155,3 +155,18 @@ class Backend(ABC):
         """Return one note."""
         found = self.notes(space, key, 1)
         return found[0][1] if found and found[0][0] == key else None
+
+
+def secret_behind(store: Backend) -> Secret | None:
+    """Return the key or passphrase that a store was opened with, to open its copies and peers."""
+    return store._secret
+
+
+def stored_topic(store: Backend, topic: str) -> str:
+    """Return a topic as a store keeps it. An encrypted store's tells nothing of the names in it."""
+    return store._sort_key(topic)
+
+
+def is_read_only(store: Backend) -> bool:
+    """Tell whether every write to a store is sure to be refused."""
+    return store._is_read_only()

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from statefuse.access import Policy, Screen, logger, masked, policy_of
+from statefuse.access import Policy, Screen, logger, masked, policy_of, verdicts_for
 from statefuse.errors import ValidationError
 from statefuse.log import Backend
 from statefuse.memory import Memory
@@ -19,8 +19,8 @@ class Terms(NamedTuple):
 
     def spelled(self) -> str:
         """Return something that changes when what may leave does."""
-        is_restricted = self.policy is not None and self.policy._restricts(self.caller)
-        verdicts = self.policy._verdicts(self.caller) if self.policy and is_restricted else {}
+        is_enforced = self.policy is not None and self.policy.mode == "enforce"
+        verdicts = verdicts_for(self.policy, self.caller) if is_enforced else {}
         rules = "".join(f" {label!r}:{verdict.value}" for label, verdict in sorted(verdicts.items()))
         return rules + " credentials" * self.include_credentials
 

@@ -23,7 +23,7 @@ from statefuse.reads._query import (
 )
 from statefuse.reads._reader import Detector, Reader, no_such_conflict
 from statefuse.reads._rulebook import SETTING_SCHEMAS, Rulebook
-from statefuse.reads._state import State
+from statefuse.reads._state import State, view_of
 from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_of
 from statefuse.reads._view import IndexView
 
@@ -74,4 +74,5 @@ __all__ = [
     "record_contact",
     "source_names",
     "status_of",
+    "view_of",
 ]

@@ -155,3 +155,8 @@ class _Conflicts(Sequence[Conflict]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} conflicts>"
+
+
+def view_of(state: State) -> IndexView:
+    """Return what a state reads from, for the detectors that ship with statefuse."""
+    return state._view

@@ -12,7 +12,7 @@ from statefuse.log import topics_under
 from statefuse.materialize import PARSERS, Conflict, Span, make_conflict
 from statefuse.ops import SEPARATOR, topic_prefix
 from statefuse.ops.kinds import claim_of
-from statefuse.reads import Detector, State
+from statefuse.reads import Detector, State, view_of
 from statefuse.values import canonical, clean_name
 from statefuse.wording import clipped, first_few, spelled
 
@@ -88,7 +88,7 @@ def _names(**given: object) -> list[str]:
 
 
 def _standing(state: State, namespace: str, predicate: str) -> list[Span]:
-    view, ending = state._view, SEPARATOR + clean_name(predicate, "predicate")
+    view, ending = view_of(state), SEPARATOR + clean_name(predicate, "predicate")
     topics = topics_under(view.log.store, topic_prefix(clean_name(namespace, "namespace")))
     folds = view.folds(topic for topic in topics if topic.endswith(ending) and SEPARATOR * 2 not in topic)
     plays = (

@@ -6,11 +6,12 @@ An event replaces the one that it follows. So the ends of a stream are its live 
 from collections.abc import Collection, Iterator, Sequence
 
 from statefuse.errors import ConflictError, DataError
-from statefuse.log import Backend, Snapshot, windows
+from statefuse.log import Snapshot
 from statefuse.materialize import by_id
 from statefuse.ops import Entry, is_stream, stream_of
 from statefuse.ops.kinds import RUN_EVENT, preceding
 from statefuse.runs._kinds import MARKERS
+from statefuse.session import SessionHolder, session_of
 from statefuse.wording import first_few, short
 
 
@@ -25,12 +26,11 @@ def seq_of(event: Entry) -> int:
     return seq
 
 
-def forked_since(store: Backend, position: int) -> list[str]:
+def forked_since(memory: SessionHolder, position: int) -> list[str]:
     """Name the streams that have gained events since a position, and are forked."""
-    log = Snapshot(store, store.head().position)
-    ranges = windows(position, log.position) if store.topics("", 1, RUN_EVENT) else ()
-    topics = {each.topic for after, upto in ranges for each in store.outline(after, upto) if each.topic}
-    return [name_of(each) for each in sorted(filter(is_stream, topics)) if len(Tree(log, each).heads()) > 1]
+    view = session_of(memory).view()
+    written = view.changes(position).written if view.log.store.topics("", 1, RUN_EVENT) else ()
+    return [name_of(each) for each in filter(is_stream, written) if len(Tree(view.log, each).heads()) > 1]
 
 
 class Tree:

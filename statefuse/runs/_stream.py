@@ -17,7 +17,7 @@ from statefuse.runs._lines import Tree, name_of, seq_of
 from statefuse.runs._prices import PriceList
 from statefuse.runs._reducers import Reducer, State, fold
 from statefuse.runs._usage import Usage, usage_of
-from statefuse.session import ReadView, session_of
+from statefuse.session import ReadView, Session, session_of
 from statefuse.upkeep import ErasureReport, Selection, erase_as
 from statefuse.values import clean_name, clean_text, glimpse
 from statefuse.wording import clipped, spelled
@@ -174,3 +174,23 @@ class Stream:
             raise tree.forked(heads)
         earlier = [event for event in line if seq_of(event) <= step]
         return tree.line(earlier[-1]) if earlier else []
+
+
+def topic_of(stream: Stream) -> str:
+    """Return the topic of a stream's events."""
+    return stream._topic
+
+
+def tree_of(stream: Stream) -> Tree:
+    """Return all of a stream's lines, as they are now."""
+    return stream._tree()
+
+
+def events_until(stream: Stream, step: Step | None, field: str) -> list[RunEvent]:
+    """Do as `Stream.events`, but let an error name the caller's own argument."""
+    return list(map(run_event_of, stream._line(step, field)))
+
+
+def session_for(stream: Stream) -> Session:
+    """Return the session that writes to a stream. One of the past has none, and raises `ValidationError`."""
+    return session_of(stream._writable())

@@ -19,7 +19,8 @@ def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
         context = None if query.context is None else msgspec.json.decode(query.context, type=shapes.Json)
     except (*DECODE_ERRORS, RecursionError):
         raise ValidationError("context", 'must be a JSON object, like {"region": "eu"}') from None
-    return caller.memory.get(**asdict(query) | {"context": context})
+    key = query.namespace, query.subject, query.predicate
+    return caller.memory.get(*key, valid_at=query.valid_at, context=context)
 
 
 def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:

@@ -51,8 +51,10 @@ def retract_value(caller: Caller, request: shapes.ValueRetraction) -> Written:
 
 def resolve(caller: Caller, request: shapes.Decision) -> Written:
     """Decide a conflict. A merge writes a claim, so it needs the write right too."""
-    choice = _keywords(request) | {"actor_id": caller.access.identity}
-    return Written(caller.memory.resolve(choice.pop("conflict_id"), **choice))
+    choice = _keywords(request)
+    return Written(
+        caller.memory.resolve(choice.pop("conflict_id"), actor_id=caller.access.identity, **choice)
+    )
 
 
 def erase(caller: Caller, request: shapes.EraseRequest) -> ErasureReport:

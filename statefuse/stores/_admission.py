@@ -3,9 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from statefuse._version import __version__
-from statefuse.errors import CorruptionError, OpCollisionError, StateFuseError, ValidationError
+from statefuse.errors import (
+    CorruptionError,
+    OpCollisionError,
+    StateFuseError,
+    StoreLockedError,
+    ValidationError,
+)
 from statefuse.log import (
     BRANCHES,
     QUARANTINE,
@@ -15,9 +22,11 @@ from statefuse.log import (
     Commit,
     Notes,
     Shelves,
+    Snapshot,
     Unit,
     best_copies,
     by_weight,
+    held_members,
     plan,
     quarantined_batch,
     quarantined_batches,
@@ -27,6 +36,8 @@ from statefuse.log import (
     verified,
 )
 from statefuse.ops import Op, entry_of
+from statefuse.stores._branch_store import BranchStore, branch_record, branch_records
+from statefuse.stores._losses import losses_of
 from statefuse.trust import check_signature
 from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, glimpse
 
@@ -87,10 +98,34 @@ def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: boo
 def finish_erasures(store: Backend) -> None:
     """Pass erasures on to the store's branches, and rid its files of what they erased."""
     if store.notes(BRANCHES, b"", 1):
-        from statefuse.stores._branches import pass_erasures_on  # A branch is a store, which imports this.
-
         pass_erasures_on(store)
     store.scrub()
+
+
+def pass_erasures_on(parent: Backend) -> None:
+    """Give each branch the erasures that its parent has had since, each with the rest of its batch."""
+    erasures = losses_of(parent).erasures
+    for record in branch_records(parent):
+        if not (due := [position for position in erasures if position > record.erasures_seen]):
+            continue
+        log, branch = Snapshot(parent), BranchStore(parent, record.name)
+        found = log.decode(filter(None, map(parent.row_at, due)))
+        ids = {entry.id for entry in found}
+        for batch, namespace in {(each.header.batch, each.header.namespace) for each in found}:
+            ids |= held_members(parent, batch, namespace) if batch and namespace else set()
+        try:
+            with branch.transaction():
+                entries = sorted(log.entries(ids - branch.positions(ids).keys()), key=lambda e: e.position)
+                for entry in entries:
+                    entry.live = True
+                if entries:
+                    branch.write(plan(branch, entries, 0))
+        except StoreLockedError:  # This process only reads. The one that writes passes them on.
+            return
+        settle(branch, 0)
+        with parent.transaction():
+            if (latest := branch_record(parent, record.name)) and latest.log_id == record.log_id:
+                parent.write(Commit(notes=replace(latest, erasures_seen=due[-1]).note()))
 
 
 def _chunks(store: Backend, *, refused: bool) -> Iterator[list[bytes]]:

@@ -3,9 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from statefuse.errors import StoreLockedError
 from statefuse.log import (
     BRANCH_NOTES,
     BRANCH_OPS,
@@ -17,16 +14,12 @@ from statefuse.log import (
     Backend,
     Commit,
     Notes,
-    Snapshot,
     digest_at,
-    held_members,
     notes_in,
-    plan,
 )
 from statefuse.ops import digest
-from statefuse.stores._admission import settle
+from statefuse.stores._admission import pass_erasures_on
 from statefuse.stores._branch_store import FORMAT, BranchRecord, BranchStore, branch_record, branch_records
-from statefuse.stores._losses import losses_of
 from statefuse.stores._memory import InMemoryStore
 
 
@@ -67,29 +60,3 @@ def all_branches(store: Backend) -> Iterator[BranchStore]:
     for record in branch_records(store):
         yield (branch := BranchStore(store, record.name))
         yield from all_branches(branch)
-
-
-def pass_erasures_on(parent: Backend) -> None:
-    """Give each branch the erasures that its parent has had since, each with the rest of its batch."""
-    erasures = losses_of(parent).erasures
-    for record in branch_records(parent):
-        if not (due := [position for position in erasures if position > record.erasures_seen]):
-            continue
-        log, branch = Snapshot(parent), BranchStore(parent, record.name)
-        found = log.decode(filter(None, map(parent.row_at, due)))
-        ids = {entry.id for entry in found}
-        for batch, namespace in {(each.header.batch, each.header.namespace) for each in found}:
-            ids |= held_members(parent, batch, namespace) if batch and namespace else set()
-        try:
-            with branch.transaction():
-                entries = sorted(log.entries(ids - branch.positions(ids).keys()), key=lambda e: e.position)
-                for entry in entries:
-                    entry.live = True
-                if entries:
-                    branch.write(plan(branch, entries, 0))
-        except StoreLockedError:  # This process only reads. The one that writes passes them on.
-            return
-        settle(branch, 0)
-        with parent.transaction():
-            if (latest := branch_record(parent, record.name)) and latest.log_id == record.log_id:
-                parent.write(Commit(notes=replace(latest, erasures_seen=due[-1]).note()))

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from statefuse.log import Backend
 from statefuse.ops import Clock, Op
-from statefuse.stores._admission import append_op
 
 Store = TypeVar("Store", bound="OpStore")
 
@@ -25,6 +24,8 @@ class OpStore(Backend):
             OpCollisionError: Its id is held with other content.
             ValidationError: It is not a valid op.
         """
+        from statefuse.stores._admission import append_op  # An erasure reaches branches, which are stores.
+
         return append_op(self, op, Clock().now())
 
     def __enter__(self: Store) -> Store:

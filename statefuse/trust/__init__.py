@@ -3,7 +3,14 @@
 from statefuse.trust._cipher import KEY_BYTES, Cipher, Secret, cipher_for, options_of, secret_of
 from statefuse.trust._grants import NOWHERE, Grant, Scope, covers
 from statefuse.trust._settings import parse_toml, read_settings
-from statefuse.trust._signing import SigningKey, check_signature, clean_public_key, signer_of, signing_key_of
+from statefuse.trust._signing import (
+    SigningKey,
+    check_signature,
+    clean_public_key,
+    sign,
+    signer_of,
+    signing_key_of,
+)
 from statefuse.trust._trust_file import Trust, load_trust
 
 __all__ = [
@@ -24,6 +31,7 @@ __all__ = [
     "parse_toml",
     "read_settings",
     "secret_of",
+    "sign",
     "signer_of",
     "signing_key_of",
 ]

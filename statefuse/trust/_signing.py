@@ -82,11 +82,13 @@ class SigningKey:
         """What a trust file names this key by."""
         return "ed25519:" + self._prefix[1:].hex()
 
-    def _sign(self, entry: Entry) -> None:
-        entry.signature = self._prefix + self._private.sign(_message(entry))
-
     def __repr__(self) -> str:
         return f"<SigningKey {self.public_key}>"
+
+
+def sign(key: SigningKey, entry: Entry) -> None:
+    """Give an op its signature, once the size of its batch is known."""
+    entry.signature = key._prefix + key._private.sign(_message(entry))
 
 
 def signing_key_of(given: object) -> SigningKey | None:

@@ -15,6 +15,7 @@ from statefuse.log import (
     notes_in,
     plan,
     row_chunks,
+    secret_behind,
     unsilenced,
 )
 from statefuse.ops import Entry
@@ -40,7 +41,7 @@ def backup(store: Backend, destination: StorePath, secret: Secret | None, progre
             raise ValidationError("path", f"{taken} exists, and a backup never overwrites; name a new file")
     with (
         os_errors(path),
-        building(kind, path, secret or store._secret, like=Path(store.location)) as (copy, draft),
+        building(kind, path, secret or secret_behind(store), like=Path(store.location)) as (copy, draft),
     ):
         # Notes first, so that no cursor in the copy is ahead of its ops.
         for space in SPACES:

@@ -30,7 +30,7 @@ from statefuse.ops import (
 )
 from statefuse.ops.kinds import RESOLUTION, RETRACTION, Body, ClaimBody, kind_of
 from statefuse.reads import SETTING_SCHEMAS, Guard, Rulebook, no_such_op
-from statefuse.trust import SigningKey
+from statefuse.trust import SigningKey, sign
 from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, canonical
 from statefuse.writes._overlay import Overlay, Pending
 
@@ -155,7 +155,7 @@ class Draft:
             self.clock.observe(self.entries[-1].header.time)
         if self._key:
             for entry in self.entries:
-                self._key._sign(entry)
+                sign(self._key, entry)
         return self.entries
 
     def afterwards(self, work: Callable[[], None]) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import msgspec
 
 from statefuse.errors import AccessError, ValidationError
+from statefuse.log import secret_behind
 from statefuse.materialize import Conflict
 from statefuse.ops import Clock
 from statefuse.reads import Configuration, record_contact
@@ -78,7 +79,7 @@ class Syncer:
         remote = remote_of(peer, token)
         address = remote.url.rstrip("/") if remote else None
         start = self.store.head().position
-        with self.recording(address, address or ""), link_to(peer, token, self.store._secret) as link:
+        with self.recording(address, address or ""), link_to(peer, token, secret_behind(self.store)) as link:
             report = self.exchange(link, options, address)
         return self._with_conflicts(report, start)
 

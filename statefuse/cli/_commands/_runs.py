@@ -31,7 +31,7 @@ from statefuse.cli._run_views import show_events, show_fork, show_streams, show_
 from statefuse.cli._terminal import progress_bar, say
 from statefuse.errors import UsageError, ValidationError
 from statefuse.ops import Op
-from statefuse.runs import Runs, Stream, StreamInfo, Usage
+from statefuse.runs import Runs, Stream, StreamInfo, Usage, tree_of
 from statefuse.values import clean_value
 from statefuse.wording import short
 
@@ -143,7 +143,7 @@ def runs(
             _written(memory.op(stream.cite(stream.seq if at is None else at)), "Added evidence", as_json)
         elif usage:
             _show_usage(stream.usage(as_of=at), as_json)
-            if not as_json and stream._tree().inherited():
+            if not as_json and tree_of(stream).inherited():
                 say("Calls from before this stream's fork count where they were made.")
         elif state:
             _show_state(reader, stream, at, reducers or [], as_json)

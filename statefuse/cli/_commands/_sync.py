@@ -84,7 +84,7 @@ def sync(
                 )
             else:
                 report = memory.sync(peer, namespaces=namespaces, progress=progress)
-        forked = [] if as_json else forked_since(memory.store, before)
+        forked = [] if as_json else forked_since(memory, before)
     if as_json:
         show_json(report)
     else:

@@ -21,8 +21,7 @@ from statefuse.log import NEVER, Snapshot
 from statefuse.materialize import by_id
 from statefuse.ops import Entry
 from statefuse.ops.kinds import RUN_EVENT, RunEventBody, preceding
-from statefuse.runs import Stream, Tree, follow, seq_of
-from statefuse.session import session_of
+from statefuse.runs import Stream, Tree, follow, seq_of, session_for, topic_of, tree_of
 from statefuse.writes import Draft
 
 _RUNS_AT_ONCE = 3
@@ -38,7 +37,7 @@ class Thread:
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self.lock = RLock()
-        self._memory = stream._setting.memory
+        self._session = session_for(stream)
         self._lines: Lines | None = None
         self._generation = 0
         self._ends: list[bytes] | None = None
@@ -48,8 +47,8 @@ class Thread:
 
     def lines(self) -> Lines:
         """Return the lines as they are now. They are read again only if someone else has written."""
-        tree = self.stream._tree()
-        generation, ends = self._memory.store.head().generation, list(map(by_id, tree.ends()))
+        tree = tree_of(self.stream)
+        generation, ends = self._session.store.head().generation, list(map(by_id, tree.ends()))
         if self._lines is None or (generation, ends) != (self._generation, self._ends):
             self._lines, self._generation, self._ends = Lines(tree), generation, ends
         return self._lines
@@ -137,13 +136,13 @@ class Thread:
         stream = self.stream
 
         def write(draft: Draft) -> tuple[Line, Entry, Saved | Writes, bytes]:
-            own, before, closing = _place(Tree(draft.log(NEVER - 1), stream._topic), line)
+            own, before, closing = _place(Tree(draft.log(NEVER - 1), topic_of(stream)), line)
             attachment, last = packed(item := make(own), own.last[kind])
             body = RunEventBody(stream.agent, stream.thread, 1, kind, data, attachment)
-            return own, follow(draft, stream._topic, body, before, closing), item, last
+            return own, follow(draft, topic_of(stream), body, before, closing), item, last
 
         try:
-            own, event, item, last = session_of(self._memory).write(write)
+            own, event, item, last = self._session.write(write)
         except ValidationError as error:
             if error.field != "attachment":
                 raise

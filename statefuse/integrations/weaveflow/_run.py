@@ -12,7 +12,7 @@ from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, Hop
 from statefuse.memory import Memory
 from statefuse.ops import Entry, stream_topic
 from statefuse.ops.kinds import RunEventBody
-from statefuse.runs import TOOL_CALL, _appending, clean_event
+from statefuse.runs import TOOL_CALL, Last, Placing, append, cite, clean_event
 from statefuse.session import session_of
 from statefuse.wording import clipped, spelled
 from statefuse.writes import Draft, add_claim, add_derivation, add_source, claim_body
@@ -32,7 +32,7 @@ class Run:
         self.thread = thread or self.id
         self.numbers = count(1)
         self._memory, self._namespace, self._agent = memory, namespace, _key_part(agent)
-        self._placing = _appending.Placing(None, None, _appending.Last())
+        self._placing = Placing(None, None, Last())
         self._fault: Exception | None = None
 
     async def begin(self, payload: dict[str, Any]) -> str:
@@ -99,14 +99,14 @@ class Run:
         fields = clean_event(kind, {LAYOUT_FIELD: LAYOUT, "run": self.id} | data)
         topic = stream_topic(self._namespace, self._agent, self.thread)
         body = RunEventBody(self._agent, self.thread, 1, *fields)
-        return _appending.append(draft, topic, body, self._placing, None)
+        return append(draft, topic, body, self._placing, None)
 
     def _claim(
         self, draft: Draft, predicate: str, payload: dict[str, Any], event: Entry, source: str | None
     ) -> str:
         value, metadata = payload["value"], {LAYOUT_FIELD: LAYOUT}
         quoted = clipped(value if isinstance(value, str) else spelled(value), _QUOTED)
-        evidence = _appending.cite(draft, event, quoted, source)
+        evidence = cite(draft, event, quoted, source)
         body = claim_body(self.id, predicate, value, None, "fact", None, None, None, metadata)
         return add_claim(draft, self._namespace, body, [evidence], None)
 

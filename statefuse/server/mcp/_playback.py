@@ -5,7 +5,7 @@ from collections import Counter
 
 from statefuse._collections import grouped
 from statefuse.errors import ConflictError, UsageError, ValidationError
-from statefuse.runs import TOOL_CALL, Step, Stream, name_of
+from statefuse.runs import TOOL_CALL, Step, Stream, events_until, name_of, topic_of
 from statefuse.server.mcp._record import TOOLS, Json, question_of, recorded
 from statefuse.wording import clipped, counted
 
@@ -15,16 +15,16 @@ class Playback:
 
     def __init__(self, stream: Stream, step: Step | None) -> None:
         try:
-            stream._line(step, "step")  # So that an error names the argument.
+            line = events_until(stream, step, "step")
         except ConflictError as error:
             cause = str(error).rpartition("; ")[0]
             remedy = "replay one line with --step EVENT, or keep one with `statefuse runs --keep EVENT`"
             raise ConflictError(f"{cause}; {remedy}") from None
-        self._events = events = recorded(stream.events(as_of=step))
+        self._events = events = recorded(line)
         if not events:
             raise ValidationError(
                 "replay",
-                f"nothing is recorded in {name_of(stream._topic)}; `statefuse runs` lists the streams",
+                f"nothing is recorded in {name_of(topic_of(stream))}; `statefuse runs` lists the streams",
             )
         places = range(len(events))
         self._places = grouped(places, lambda at: question_of(events[at].kind, events[at].data))

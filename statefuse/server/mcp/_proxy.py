@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from statefuse.errors import ValidationError
-from statefuse.runs import Step, Stream
+from statefuse.runs import Step, Stream, session_for
 from statefuse.server.mcp._playback import Playback
 from statefuse.server.mcp._relay import Relay
 from statefuse.server.mcp._sdk import require_mcp
-from statefuse.session import session_of
 
 
 def run_proxy(stream: object, command: object, replay: object, step: Step | None) -> None:
@@ -29,5 +28,5 @@ def run_proxy(stream: object, command: object, replay: object, step: Step | None
         raise ValidationError("command", "name the server to start, or replay a record")
     if isinstance(command, str) or not isinstance(command, Sequence) or {*map(type, command)} != {str}:
         raise ValidationError("command", 'must be a list of words, such as ["python", "server.py"]')
-    session_of(stream._writable()).writer.refuse_in_batch("run_mcp_proxy")
+    session_for(stream).writer.refuse_in_batch("run_mcp_proxy")
     Relay(stream).run(command)

@@ -1,5 +1,6 @@
 """The tools that read. A docstring here is what the model is told."""
 
+from statefuse.log import is_read_only
 from statefuse.ops import SEPARATOR, described, topic_key
 from statefuse.reads import MAX_HITS
 from statefuse.server import _reading as api
@@ -36,7 +37,7 @@ def recall(caller: Caller, given: shapes.Question) -> shapes.Recalled:
         namespace,
         given.max_tokens,
         given.subject,
-        record=not caller.memory.store._is_read_only(),
+        record=not is_read_only(caller.memory.store),
         offset=given.offset,
     )
     notes = []
