@@ -6,7 +6,10 @@ Run it in the environment of integrations/langmem, which has the local models.
 import argparse
 import csv
 import json
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
@@ -29,6 +32,17 @@ Row = dict[str, str]
 Pair = frozenset[str]
 
 _PREDICATES = "plan", "owner", "city", "seats", "renewal_date"
+_PLAIN = """
+from time import process_time
+from statefuse import Memory
+
+with Memory.open("a.db") as memory:
+    for call, value in (memory.add_claim, ["Pro"]), (memory.get, []):
+        start = process_time()
+        for at in range(2000):
+            call("crm", f"customer {at}", "plan", *value)
+        print((process_time() - start) / 2000)
+"""
 _judge = cache(review.LocalJudge)
 
 
@@ -267,6 +281,19 @@ def aliases(data: Path, size: int) -> Iterator[str]:
     yield f"get of an aliased key among {size // 10:,} aliases: {_ratio(times['many'], times['none'], 2)}"
 
 
+def plain(released: Path) -> Iterator[str]:
+    """Time writes and first reads in a store with no aliases, in turns with a checkout of a release."""
+    rounds = []
+    for root in [Path(__file__).resolve().parents[1], released] * 5:
+        with TemporaryDirectory() as folder:
+            environment = os.environ | {"PYTHONPATH": str(root.resolve())}
+            printed = subprocess.check_output([sys.executable, "-c", _PLAIN], cwd=folder, env=environment)
+            rounds.append(list(map(float, printed.split())))
+    for at, call in enumerate(["add_claim", "get"]):
+        ours, theirs = (min(each[at] for each in rounds[side::2]) for side in (0, 1))
+        yield f"{call} against {released}, in CPU time: {_ratio(ours, theirs, 1)}"
+
+
 def _ratio(ours: float, theirs: float, limit: float) -> str:
     return f"{ours / theirs:.2f}× ({duration(ours)} / {duration(theirs)}){verdict(ours / theirs, limit)}"
 
@@ -282,11 +309,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--parts", nargs="+", choices=parts, default=[*parts])
     parser.add_argument("--keys", type=int, default=100_000)
+    parser.add_argument("--released", type=Path, help="a checkout to time add_claim and get against")
     options = parser.parse_args()
     for name in options.parts:
         print(f"\n## {name}\n")
         for line in parts[name](options.data, *[options.keys] * (parts[name] in sized)):
             print(line, flush=True)
+    if options.released:
+        print("", *plain(options.released), sep="\n")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ _CROWD = 3000  # Names to a namespace where the weights were fitted.
 _IDENTIFYING = ("email", "phone")
 # Words that make another predicate of one, as `max_price` is not `price`.
 _CONTRASTS = frozenset(
-    parse_predicate(word).letters
+    parse_predicate(word).words[0]
     for word in [
         "alt",
         "alternate",
@@ -113,14 +113,17 @@ class Names(ABC):
         if self.keys.get(name, {}).pop(other_part, None) and not self.keys[name]:
             del self.keys[name]
             self._index.remove(name, self._parsed.pop(name).features())
+            self._near.pop(name, None)
 
     def touch(self, name: str) -> list[str]:
         """Forget what rests on a name's keys, and return the names whose matches may differ."""
         if name not in self.keys:
             return [name]
-        affected = [name, *self.near(name), *self._links.get(name, ())]
-        for each in affected:
+        for each in () if name in self._near else self.near(name):  # It may be new to them.
             self._near.pop(each, None)
+        linked = (other for other in self._candidates(name) if self._link(name, other))
+        affected = [name, *self._links.get(name, ()), *linked]
+        for each in affected:
             self._links.pop(each, None)
         return affected
 
@@ -145,9 +148,7 @@ class Names(ABC):
             links = {}
             for other in self._candidates(name):
                 known = self._links.get(other)
-                pair = min(name, other), max(name, other)
-                link = None if pair in self.apart else self.weigh(*pair) if known is None else known.get(name)
-                if link and link.odds > _HOPELESS:
+                if link := self._link(name, other) if known is None else known.get(name):
                     links[other] = link
             self._links[name] = links
         return {other: link for other, link in self._links[name].items() if other in self.keys}
@@ -187,6 +188,11 @@ class Names(ABC):
     @abstractmethod
     def weigh(self, a: str, b: str) -> Link | None:
         """Weigh two names by themselves."""
+
+    def _link(self, a: str, b: str) -> Link | None:
+        pair = min(a, b), max(a, b)
+        link = None if pair in self.apart else self.weigh(*pair)
+        return link if link and link.odds > _HOPELESS else None
 
     def _candidates(self, name: str) -> Collection[str]:
         return [other for other in self.near(name) if other in self.keys and name in self.near(other)]
@@ -279,7 +285,7 @@ class Predicates(Names):
         if one.numbers != other.numbers or not (is_same or _CONTRASTS.isdisjoint(only[0] + only[1])):
             return None
         if is_same or not any(only):
-            link = Link(_SAME if is_same else 2.5, "they have the same words")
+            link = Link(_SAME if is_same else 1.8, "they have the same words")
         elif not any(left):
             link = Link(1.2, "they differ by a misspelling or a short form")
         elif not all(left):

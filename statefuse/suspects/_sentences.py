@@ -99,7 +99,7 @@ def parse_sentence(text: str) -> Sentence:
 
 def without_subject(sentence: Sentence, other: Sentence) -> str:
     """Return a sentence's text with "it" for the name of what it and another are about."""
-    shared = {*sentence.about, *other.about}.intersection(sentence.terms, other.terms)
+    shared = {*sentence.about, *other.about, "user"}.intersection(sentence.terms, other.terms)
     return _TOKEN.sub(lambda word: "it" if stem(word[0].casefold()) in shared else word[0], sentence.text)
 
 

@@ -41,7 +41,7 @@ class Name(NamedTuple):
 
     def features(self) -> set[str]:
         """Return what to index it by, so that a typo, a short form or an acronym still finds it."""
-        if is_random(self.letters):
+        if self.numbers == (self.letters,):
             return {self.letters}
         words = self.words
         found = {*words, self.letters, *map(str.__add__, words, words[1:])}  # Common words make rare pairs.
@@ -90,9 +90,10 @@ def parse_subject(text: str) -> Name:
 
 
 def parse_predicate(text: str) -> Name:
-    """Cut a predicate into its parts, which are stems."""
-    words = [stem(word) if word.isalpha() else word for word in _words(text)]
-    return _name(text, words[1:] if words[1:] and words[0] in ("is", "has") else words, "", "")
+    """Cut a predicate into its parts. Its words are stems."""
+    words = _words(text)
+    name = _name(text, words[1:] if words[1:] and words[0] in ("is", "has") else words, "", "")
+    return name._replace(words=tuple(stem(word) if word.isalpha() else word for word in name.words))
 
 
 def compare(a: Name, b: Name, rarity: Callable[[str], float], nearest: int) -> Evidence | None:
@@ -149,14 +150,15 @@ def is_short_for(short: Sequence[str], words: Sequence[str]) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    if is_random(text):
-        return ["".join(filter(str.isalnum, text.casefold()))]
     text = _SIGN.sub(lambda sign: f" {ord(sign[0])} ", _SILENT.sub("", text))
     words = [piece for word in name_words(text) for piece in _PIECE.findall(word)]
     return [word for word in words if word not in _LINKS] or words
 
 
 def _name(text: str, words: list[str], main: str, form: str) -> Name:
+    if is_random(text):  # It is one number, which nothing is nearly like.
+        letters = "".join(filter(str.isalnum, text.casefold()))
+        return Name((letters,), (letters,), letters, letters, "")
     letters = "".join(words) or text
     return Name(
         tuple(words[:_MAX_WORDS]), tuple(filter(_NUMBER.fullmatch, words)), letters, main or letters, form

@@ -311,11 +311,11 @@ class Survey:
                     for one, other in ((a, b), (b, a)) if (part, *pair) in said.contested else ():
                         contested.setdefault((part, one), []).append(other)
             differing = {name for pair in apart ^ names.apart for name in pair}
+            names.apart = apart
             self._touch(
                 names,
                 differing | {name for part, name in {*contested, *self._contested} if part == names.part},
             )
-            names.apart = apart
         self._contested = contested
 
     def _members(self, group: str) -> list[str]:

@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from statefuse import Memory, ValidationError, ValidityInterval, review
 from statefuse.suspects import doubts, merge_clashes
@@ -34,6 +36,7 @@ def test_two_spellings_of_a_subject_are_suspected(names):
     [
         ("ticket 311", "ticket 312"),
         ("order 17", "customer 17"),
+        ("order-000000000001", "order-000000000002"),
         ("v1.10", "v11.0"),
         ("Louis XIV", "Louis XVI"),
         ("C++", "C#"),
@@ -228,3 +231,43 @@ def test_a_later_pass_looks_only_at_what_changed_even_if_one_was_interrupted():
     review.suspects(memory, progress=lambda done, total: totals.append(total))
     assert len(likely(respelled(memory), progress=lambda done, total: totals.append(total))) == 2
     assert totals[-1] * 50 < totals[0]
+
+
+PIECES = [
+    "Ida",
+    "ida",
+    " ",
+    " is ",
+    "the",
+    "_",
+    "1",
+    ",",
+    "(",
+    "é",
+    "東京",
+    "²",
+    "Inc",
+    "+",
+    "n't",
+    "note",
+    "/",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join).filter(str.strip)
+VALUES = TEXTS | st.sampled_from([None, True, 1.5, "", [], {}, ["a"], {"content": {"text": "Ida is in"}}])
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(TEXTS, TEXTS, VALUES), max_size=6))
+def test_any_claims_give_the_same_suspects_on_every_replica_and_all_can_be_confirmed(claims):
+    memory, other = Memory(), Memory()
+    for subject, predicate, value in claims:
+        memory.add_claim("crm", subject, predicate, value)
+        memory.add_claim("crm", subject.upper(), predicate, "Ida is in the office")
+    other.sync(memory)
+    models = {"embedder": lambda texts: [[len(each), 9] for each in texts], "judge": lambda p: [0.9] * len(p)}
+    assert review.suspects(memory, **models) == review.suspects(other, **models)
+    found = review.suspects(memory)
+    assert found == review.suspects(other)
+    if run_id := review.confirm(memory, found).run_id:
+        review.undo(memory, run_id)
+    assert review.suspects(memory) == found
