@@ -243,15 +243,15 @@ def _first_pass(path: Path) -> float:
 def cost(data: Path, size: int) -> Iterator[str]:
     """Time the first pass beside the search index, and the pass after 100 writes at two sizes."""
     with TemporaryDirectory() as folder:
-        stores, later = [Memory.open(Path(folder, f"{name}.db")) for name in ("small", "large")], []
-        for memory, keys in zip(stores, (size // 10, size), strict=True):
-            _fill(memory, claims := _customers(data), keys)
+        stores = [Memory.open(Path(folder, f"{name}.db")) for name in ("small", "large")]
+        streams, times = [_customers(data), _customers(data)], []
+        for memory, claims, keys in zip(stores, streams, (size // 10, size), strict=True):
+            _fill(memory, claims, keys)
             review.suspects(memory)
-            times = []
-            for _ in range(5):
-                _fill(memory, claims, 100)
-                times.append(seconds(review.suspects, memory))
-            later.append(median(times))
+        for memory, claims in [*zip(stores, streams, strict=True)] * 9:  # In turns, so that drift hits both.
+            _fill(memory, claims, 100)
+            times.append(seconds(review.suspects, memory))
+        later = median(times[::2]), median(times[1::2])
         index = seconds(Recall(stores[1]).reindex)
         for memory in stores:
             memory.close()

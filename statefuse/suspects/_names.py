@@ -248,6 +248,9 @@ class Subjects(Names):
         if one.letters == other.letters:
             if one.form and other.form and one.form != other.form:
                 return Link(1.0, "they differ only in their legal form")
+            accents = [{c for c in each.casefold() if c.isalpha() and not c.isascii()} for each in (a, b)]
+            if all(accents) and accents[0] != accents[1]:  # People drop accents, and seldom swap them.
+                return Link(1.0, "they have different accents")
             return Link(_SAME, "they differ only in case, punctuation, small words or a legal form")
         # Among few names no word is known to be rare, and there are no rivals to measure a likeness by.
         smallness = max(0.0, 1 - log(len(self.keys)) / log(_CROWD))
