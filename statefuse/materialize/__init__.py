@@ -25,8 +25,10 @@ from statefuse.materialize._rules import (
     Rules,
     Schemas,
     check_rule,
+    contents_of,
     disagree,
     is_absent,
+    revision_of,
     schemas_of,
 )
 from statefuse.materialize._spans import (
@@ -78,6 +80,7 @@ __all__ = [
     "check_rule",
     "conditions",
     "conflict_id_of",
+    "contents_of",
     "context_of",
     "disagree",
     "disputed_topics",
@@ -90,6 +93,7 @@ __all__ = [
     "labels_of",
     "make_conflict",
     "narrow",
+    "revision_of",
     "rivals_of",
     "schemas_of",
     "side_of",

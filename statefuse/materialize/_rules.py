@@ -189,3 +189,13 @@ class Rules:
 def is_absent(rule: PredicateRuleBody) -> bool:
     """Tell whether a rule op says that its predicate has no rule. Format 1 reads that as the default."""
     return rule.absent is True and not rule.multi_valued and rule.compare is None
+
+
+def revision_of(registry: PredicateRegistry) -> int:
+    """Return a number that changes whenever a registry does."""
+    return registry._revision
+
+
+def contents_of(registry: PredicateRegistry) -> tuple[Registered, list[object]]:
+    """Return a copy of a registry's rules, and the settings by which two registries can be told apart."""
+    return dict(registry._rules), sorted(registry._settings.items(), key=repr)

@@ -6,7 +6,7 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.log import Backend
-from statefuse.materialize import PredicateRegistry
+from statefuse.materialize import PredicateRegistry, contents_of, revision_of
 from statefuse.ops import ClaimKey, digest, encode
 from statefuse.ops.kinds import ClaimKind
 from statefuse.reads._reader import Detector, Reader
@@ -78,13 +78,14 @@ class Configuration:
 
     def reader(self) -> Reader:
         """Return the reader, a new one if the registry has changed."""
-        if self._revision != self._registry._revision:
+        if self._revision != revision_of(self._registry):
             self._renew()
         return self._reader
 
     def _renew(self) -> None:
-        revision, rules = self._registry._revision, dict(self._registry._rules)
-        settings = encode(sorted(self._registry._settings.items(), key=repr))
+        revision = revision_of(self._registry)
+        rules, described = contents_of(self._registry)
+        settings = encode(described)
         # One function put in another's place looks the same from outside, until the token changes too.
         repeated = settings in self._seen_settings
         self._seen_settings.add(settings)
