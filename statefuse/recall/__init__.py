@@ -8,6 +8,7 @@ from statefuse.recall._ingesting import extractor_of as extractor_of
 from statefuse.recall._llm import LlmExtractor
 from statefuse.recall._patterns import PatternExtractor
 from statefuse.recall._recall import ContextPack, Recall
+from statefuse.recall._recall import page_of as page_of
 
 __all__ = [
     "ContextPack",

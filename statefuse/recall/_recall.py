@@ -213,3 +213,17 @@ class Recall:
             reader.view(finder.time, position=finder.log.position).detected if reader.has_detectors else ()
         )
         return [each for each in detected if each.status is not ConflictStatus.RESOLVED]
+
+
+def page_of(
+    recall: Recall,
+    query: str,
+    namespace: str,
+    max_tokens: int,
+    subject: str | None,
+    *,
+    record: bool,
+    offset: int,
+) -> Page:
+    """Return the pack that starts at some hit, for a tool that a model pages through."""
+    return recall._page(query, namespace, max_tokens, subject, record=record, offset=offset)
