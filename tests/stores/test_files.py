@@ -43,7 +43,7 @@ def test_another_programs_database_is_refused_and_left_alone(tmp_path):
 
 
 def test_a_database_in_a_newer_format_asks_for_an_upgrade(tmp_path):
-    run_sql(path := tmp_path / "a.db", "CREATE TABLE statefuse_log AS SELECT 2 AS format")
+    run_sql(path := tmp_path / "a.db", "CREATE TABLE statefuse_log AS SELECT 3 AS format")
     with pytest.raises(FormatError, match="format 3; upgrade"):
         Memory.open(path)
 
