@@ -1,24 +1,43 @@
 """Staying level with named peers."""
 
 import logging
-import random
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from base64 import b64decode
+from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import ExitStack
+from contextlib import closing
+from contextlib import suppress
 from dataclasses import replace
-from threading import Event, Thread, current_thread
+from itertools import chain
+from threading import Event
+from threading import Lock
+from threading import Thread
+from threading import current_thread
 from time import monotonic
 from typing import Any
-
-from statefuse.errors import StateFuseError, ValidationError
-from statefuse.live._subscription import POLL_SECONDS
-from statefuse.log import secret_behind
+from statefuse._retrying import retrying
+from statefuse.errors import StateFuseError
+from statefuse.errors import ValidationError
+from statefuse.stores import Watch
 from statefuse.sync import HttpTransport
 from statefuse.values import clean_name
-from statefuse.writes import Options, PeerLink, ServerLink, Syncer, Writer, address_of, peer_store, remote_of
+from statefuse.writes import Options
+from statefuse.writes import PeerLink
+from statefuse.writes import ServerLink
+from statefuse.writes import Syncer
+from statefuse.writes import Writer
+from statefuse.writes import address_of
+from statefuse.writes import peer_store
+from statefuse.writes import remote_of
+import random
+from contextlib import contextmanager
+from statefuse.live._subscription import POLL_SECONDS
+from statefuse.log import secret_behind
 
 logger = logging.getLogger("statefuse")
 
-_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 30
+_REOPEN_SECONDS = 0.5
 
 
 class BackgroundSync:
@@ -67,26 +86,27 @@ class BackgroundSync:
 
 
 class _Follower:
-    """One thread that syncs with one peer, and for a server a second that listens to its event tail."""
+    """One thread that syncs with one peer, and for a server a second that takes ops from its stream."""
 
     _GRACE_SECONDS = 5
 
     def __init__(
         self, syncer: Syncer, name: str, peer: object, token: str | None, options: Options, interval: float
     ) -> None:
-        self._syncer, self._name, self._peer, self._options, self._interval = (
-            syncer,
-            name,
-            peer,
-            options,
-            interval,
-        )
+        self._syncer, self._name, self._peer = syncer, name, peer
+        self._options, self._interval = options, interval
         remote = remote_of(peer, token)
         # It does its own retrying, so that each failure shows in `status` at once.
-        self._transports = [HttpTransport(replace(remote, retries=0)) for _ in range(2)] if remote else []
-        self._address = self._transports[0].location if remote else address_of(peer)
+        self._transport = HttpTransport(replace(remote, retries=0), stoppable=True) if remote else None
+        self._address = self._transport.location if self._transport else address_of(peer)
+        self._link: PeerLink | None = None
+        self._opened = ExitStack()
         self._woken, self._stopping = Event(), Event()
-        self._peer_changed = False
+        self._retrying = retrying(self._stopping, min(interval, _LONGEST_PAUSE))
+        self._turn = Lock()  # A sync and the stream's ops take turns.
+        self._is_due = True  # The peer may have ops that no stream will bring.
+        self._level = 0  # Where this log ends if it has nothing to push.
+        self._is_streaming = self._is_failing = self._is_last = False
         jobs = [self._follow, self._listen] if remote else [self._follow]
         self._threads = [Thread(target=job, name=f"statefuse-sync-{name}", daemon=True) for job in jobs]
 
@@ -104,64 +124,101 @@ class _Follower:
     def join(self) -> None:
         if current_thread() in self._threads:  # A subscriber closed it, from within a sync.
             return
-        self._threads[0].join(self._GRACE_SECONDS if self._transports else None)
-        for transport in self._transports:
-            transport.stop()
+        self._threads[0].join(self._GRACE_SECONDS if self._transport else None)
+        self._hang_up()
         for thread in self._threads:
             thread.join(self._GRACE_SECONDS)
 
+    def _hang_up(self) -> None:
+        if self._transport:
+            self._transport.stop()
+
+    def _ask_for_sync(self) -> None:
+        self._is_due = True
+        self._woken.set()
+
     def _follow(self) -> None:
-        pause = _FIRST_PAUSE
-        while True:
-            last = self._stopping.is_set()
-            try:
-                with self._syncer.recording(self._name, self._address), self._connected() as link:
-                    while True:
-                        last = self._stopping.is_set()
-                        self._peer_changed = False
-                        position = self._syncer.store.head().position
-                        report = self._syncer.exchange(link, self._options, self._name)
-                        pause = _FIRST_PAUSE
-                        if last:
-                            return
-                        self._wait(link, position + report.applied)
-            except StateFuseError as error:
-                logger.log(
-                    logging.WARNING if pause == _FIRST_PAUSE else logging.DEBUG, "%s: %s", self._name, error
-                )
-            except Exception:  # A thread that died would stop the sync with nobody told.
-                logger.exception("background sync with %s failed", self._name)
-            if last:
-                return
-            self._stopping.wait(min(pause, self._interval) * random.uniform(0.5, 1))
-            pause = min(2 * pause, 30)
-
-    @contextmanager
-    def _connected(self) -> Iterator[PeerLink]:
         with ExitStack() as stack:
-            if self._transports:
-                stack.callback(self._transports[0].close)
-                yield ServerLink(self._transports[0])
-            else:
-                yield PeerLink(stack.enter_context(peer_store(self._peer, secret_behind(self._syncer.store))))
+            stack.callback(self._hang_up)
+            stack.enter_context(self._opened)
+            if self._options.push:
+                stack.enter_context(closing(Watch(self._syncer.store, self.poke, lambda _: self.poke())))
+            while not self._is_last:
+                with suppress(Exception):  # A sync has reported it, or the next will meet it.
+                    self._retrying(self._sync)
+                    self._wait()
 
-    def _wait(self, link: PeerLink, position: int) -> None:
-        """Return when either side has changed since the last sync, or the interval is over."""
+    def _sync(self) -> None:
+        self._is_last = self._stopping.is_set()
+        try:
+            with self._turn, self._syncer.recording(self._name, self._address):
+                self._link = self._link or self._connect()
+                self._is_due = False
+                position = self._syncer.store.head().position
+                self._level = position + self._syncer.exchange(self._link, self._options, self._name).applied
+        except Exception as error:
+            self._is_due, self._link = True, None
+            if isinstance(error, StateFuseError):
+                logger.log(
+                    logging.DEBUG if self._is_failing else logging.WARNING, "%s: %s", self._name, error
+                )
+            else:
+                logger.exception("background sync with %s failed", self._name)
+            self._is_failing = True
+            self._opened.close()
+            raise
+        self._is_failing = False
+
+    def _connect(self) -> PeerLink:
+        link: PeerLink
+        if self._transport:
+            link = ServerLink(self._transport)
+        else:
+            link = PeerLink(self._opened.enter_context(peer_store(self._peer, secret_behind(self._syncer.store))))
+        self._opened.enter_context(link.watching(self._ask_for_sync))
+        return link
+
+    def _wait(self) -> None:
+        """Return when either side has changed, or an interval has passed with no stream."""
         deadline = monotonic() + self._interval
-        while not (
-            self._stopping.is_set() or self._peer_changed or link.has_grown() or monotonic() > deadline
-        ):
-            if self._options.push and self._syncer.store.head().position != position:
-                return
-            self._woken.wait(POLL_SECONDS)
+        while True:
             self._woken.clear()
+            with self._turn:
+                has_written = self._options.push and self._syncer.store.head().position != self._level
+            if has_written or self._is_due or self._stopping.is_set():
+                return
+            if not self._woken.wait(deadline - monotonic()) or monotonic() > deadline:
+                if not self._is_streaming:
+                    return
+                self._take(None)
+                deadline = monotonic() + self._interval
+
+    def _take(self, frame: bytes | None) -> None:
+        with self._turn:
+            applied = None
+            try:
+                if isinstance(self._link, ServerLink) and not self._is_due:
+                    applied = self._syncer.take(self._link, self._options, self._name, frame)
+            finally:
+                self._level += applied or 0
+                if applied is None:
+                    self._ask_for_sync()
 
     def _listen(self) -> None:
-        pause = _FIRST_PAUSE
         while not self._stopping.is_set():
-            with suppress(StateFuseError):  # The other thread reports what is wrong.
-                for _ in self._transports[1].changes():
-                    self._peer_changed, pause = True, _FIRST_PAUSE
-                    self._woken.set()
-            self._stopping.wait(pause)
-            pause = min(2 * pause, max(self._interval, _FIRST_PAUSE))
+            with suppress(Exception):  # The other thread meets what is wrong, and reports it.
+                for name, data in self._retrying.copy()(self._open_stream):
+                    if name == "ops":
+                        self._take(b64decode(data))
+                    elif name == "following":
+                        self._is_streaming = True
+                    else:
+                        self._ask_for_sync()
+            self._is_streaming = False
+            self._ask_for_sync()
+            self._stopping.wait(_REOPEN_SECONDS)
+
+    def _open_stream(self) -> Iterator[tuple[str, str]]:
+        assert self._transport
+        events = self._transport.events(self._options.namespaces)
+        return chain([next(events)], events)

@@ -10,7 +10,7 @@ from statefuse.reads._index import SAVE_EVERY, ConflictIndex
 from statefuse.reads._lookup import clean_short_id, evidence_of, expand_id, held_entry, history_of, no_such_op
 from statefuse.reads._origins import Origins, SourceKey, key_of
 from statefuse.reads._past import Past, enders
-from statefuse.reads._peers import PeerStatus, peer_statuses, record_contact
+from statefuse.reads._peers import PeerStatus, contact_notes, peer_statuses, record_contact
 from statefuse.reads._query import (
     MAX_HITS,
     MAX_QUERY,
@@ -59,6 +59,7 @@ __all__ = [
     "check_page",
     "clean_query",
     "clean_short_id",
+    "contact_notes",
     "enders",
     "evidence_of",
     "expand_id",

@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 
 from statefuse.errors import StateFuseError
-from statefuse.log import PEERS, Backend, Commit, notes_in
+from statefuse.log import PEERS, Backend, Commit, Notes, notes_in
 from statefuse.ops import DECODE_ERRORS, digest, encode
 from statefuse.values import to_optional_datetime
 
@@ -52,15 +52,26 @@ def _read(note: bytes | None) -> Contact | None:
     return None
 
 
-def record_contact(store: Backend, name: str, address: str, **changes: object) -> None:
-    """Update a peer's note. This never fails, as it must not hide how the sync itself ended."""
+def contact_notes(store: Backend, name: str, address: str, **changes: object) -> Notes:
+    """Return the update to a peer's note, if there is one worth writing."""
+    old = _read(store.note(PEERS, key := digest(name.encode()))) or Contact(name, address)
+    new = msgspec.structs.replace(old, address=address, **changes)
+    recent = (new.synced or 0) - (old.synced or 0) < _QUIET_MICROS
+    return (
+        {}
+        if recent and msgspec.structs.replace(new, synced=old.synced) == old
+        else {(PEERS, key): encode(new)}
+    )
+
+
+def record_contact(
+    store: Backend, name: str, address: str, also: Notes | None = None, **changes: object
+) -> None:
+    """Update a peer's note, with others `also`. This never fails, as it must not hide how the sync ended."""
     with suppress(StateFuseError):
-        old = _read(store.note(PEERS, key := digest(name.encode()))) or Contact(name, address)
-        new = msgspec.structs.replace(old, address=address, **changes)
-        recent = (new.synced or 0) - (old.synced or 0) < _QUIET_MICROS
-        if not recent or msgspec.structs.replace(new, synced=old.synced) != old:
+        if notes := contact_notes(store, name, address, **changes) | (also or {}):
             with store.transaction():
-                store.write(Commit(notes={(PEERS, key): encode(new)}))
+                store.write(Commit(notes=notes))
 
 
 def peer_statuses(store: Backend, position: int) -> list[PeerStatus]:

@@ -62,7 +62,7 @@ def create_app(
         embedder, extractor: For search and for ingest.
         prices: The path of a YAML file of prices, by which the console costs runs. It is read once.
     """
-    for module in "fastapi", "uvicorn":
+    for module in "fastapi", "uvicorn", "httptools":
         require(module, "server")
     from statefuse.server._app import build_app
     from statefuse.server._hub import Hub

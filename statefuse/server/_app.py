@@ -4,17 +4,18 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import cache, partial
+from urllib.parse import unquote
 
 import msgspec
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.routing import Route as AsgiRoute
 
-from statefuse.errors import FormatError, StateFuseError, SyncError
+from statefuse.errors import StateFuseError
 from statefuse.formats import plain
 from statefuse.server._bodies import read_body
 from statefuse.server._caller import Caller
-from statefuse.server._events import EventStream, Tail
+from statefuse.server._events import EventStream
 from statefuse.server._guard import CALLER, OPEN_PATHS, Guard
 from statefuse.server._hub import Hub
 from statefuse.server._log import Log
@@ -23,9 +24,10 @@ from statefuse.server._parsing import parse_body, parse_query
 from statefuse.server._problems import Refusal, report, unavailable
 from statefuse.server._routes import ROUTES, Route
 from statefuse.server._shapes import NoQuery, TailQuery
+from statefuse.server._tails import Kind, Tail
 from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
 from statefuse.server.mcp._http import McpEndpoint
-from statefuse.sync import serve_frame
+from statefuse.sync import OPS_HEADER, names_in
 
 _READY_SECONDS = 3
 _ENTRANCES = "/", "/console"
@@ -106,19 +108,8 @@ async def _sync(hub: Hub, request: Request) -> Response:
     caller: Caller = request.scope[CALLER]
     caller.require_unrestricted("sync")
     frame = await read_body(request, caller.log, hub.limits.max_frame_bytes)
-    reply = await caller.log.run(_answer, caller, frame)
-    caller.log.watcher.poke()
+    reply = await caller.log.syncs.answer(caller.log.memory, caller.access, frame)
     return Response(reply, media_type="application/msgpack")
-
-
-def _answer(caller: Caller, frame: bytes) -> bytes:
-    memory = caller.memory
-    try:
-        return serve_frame(memory.store, caller.access, frame, caller.session.clock.now)
-    except FormatError as error:
-        if memory.store.location in str(error):  # It is the store's format, and not the frame's.
-            raise
-        raise SyncError(str(error)) from None
 
 
 async def _events(request: Request) -> Response:
@@ -129,8 +120,13 @@ async def _events(request: Request) -> Response:
     if request.method == "HEAD":
         return Response(media_type="text/event-stream")
     after = request.headers.get("last-event-id") or query.after
+    ops = request.headers.get(OPS_HEADER)
+    kind: Kind = "ops" if ops is not None else "keys" if query.detail else "signal"
+    namespaces = None if ops in (None, "*") else names_in(unquote(ops))
     # The tail takes its place before the reply starts, so all that a client does from then on is in it.
-    return EventStream(caller, await caller.log.run(Tail, caller, after, query.detail))
+    log = caller.log
+    tail = await log.run(Tail, log.memory, caller.access, caller.is_revoked, kind, namespaces, after)
+    return EventStream(log.watcher, tail)
 
 
 async def _health(_: Request) -> Response:

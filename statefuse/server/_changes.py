@@ -1,18 +1,16 @@
 """What a stretch of the log means to one token."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from threading import Lock
 
 import msgspec
 
-from statefuse.log import Backend, digest_at, header_of, windows
+from statefuse.log import digest_at
 from statefuse.materialize import ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops import ClaimKey
 from statefuse.reads import change_between
 from statefuse.session import session_of
-from statefuse.sync import visible
-from statefuse.trust import Scope
 
 ITEMS_PER_EVENT = 100
 
@@ -37,29 +35,19 @@ class ChangeEvent(msgspec.Struct, frozen=True):
 _Item = tuple[set[str], ClaimKey | NewConflict | tuple[str, str]]
 
 
-def concerns(store: Backend, namespaces: Scope, after: int, upto: int) -> bool:
-    """Tell whether a range of positions holds anything that a token could pull. It folds nothing."""
-    if namespaces is None:
-        return upto > after
-    for start, end in windows(after, upto, 500):
-        homes = {each.id: header_of(store, each).namespace for each in store.outline(start, end)}
-        shared = [op_id for op_id, home in homes.items() if home is None]
-        if not namespaces.isdisjoint(homes.values()) or visible(store, shared, namespaces):
-            return True
-    return False
-
-
-class Changes:
+class ChangeEvents:
     """Describes ranges of one log. Its live streams ask for the same range, which is folded once."""
 
     def __init__(self) -> None:
         self._lock = Lock()
         self._latest: tuple[object, list[_Item]] = None, []
 
-    def events(self, memory: Memory, namespaces: Scope, after: int, upto: int) -> Iterator[ChangeEvent]:
+    def between(
+        self, memory: Memory, namespaces: Collection[str] | None, after: int, upto: int
+    ) -> Iterator[ChangeEvent]:
         """Yield what changed in some namespaces, in events of bounded size."""
         items = self._items(memory, after, upto)
-        seen = [item for homes, item in items if namespaces is None or homes <= namespaces]
+        seen = [item for homes, item in items if namespaces is None or homes.issubset(namespaces)]
         for start in range(0, len(seen), ITEMS_PER_EVENT):
             event = ChangeEvent()
             for item in seen[start : start + ITEMS_PER_EVENT]:

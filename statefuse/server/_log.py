@@ -12,8 +12,8 @@ from statefuse.log import Head
 from statefuse.memory import Memory
 from statefuse.recall import Recall
 from statefuse.runs import PriceList
-from statefuse.server._changes import Changes
 from statefuse.server._recalling import Recalling
+from statefuse.server._syncing import Syncs
 from statefuse.server._tenants import Tenant
 from statefuse.server._watcher import Watcher
 from statefuse.session import session_of, with_session
@@ -39,8 +39,8 @@ class Log:
     ) -> None:
         self.name = name
         self.region = tenant.region
-        self.watcher = Watcher(self.head, lambda: self.memory.store)
-        self.changes = Changes()
+        self.watcher = Watcher(self.run, lambda: self.memory)
+        self.syncs = Syncs(self.run, self.watcher.poke)
         self.recalling = recalling
         self.prices = prices or PriceList()
         self.recall = lru_cache(maxsize=1_000)(self._new_recall)  # Each probes the embedder once.

@@ -2,15 +2,38 @@
 
 import socket
 import ssl
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from statefuse.errors import UsageError, ValidationError
 from statefuse.server._signals import on_stop_signals
 
 _GRACE_SECONDS = 2
+_HEAD_BYTES = 64 * 1024
+_OPEN_FILES = 65_536
+
+
+class _Protocol(HttpToolsProtocol):
+    """The parser in C, which by itself would take headers without end."""
+
+    _unparsed = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._unparsed += len(data)
+        super().data_received(data)
+        if self._unparsed > _HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The headers are too large.")
+
+    def on_headers_complete(self) -> None:
+        self._unparsed = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._unparsed = 0
+        super().on_body(body)
 
 
 class HttpServer(uvicorn.Server):
@@ -20,6 +43,7 @@ class HttpServer(uvicorn.Server):
         _check_certificate(cert, key)
         config = uvicorn.Config(
             app,
+            http=_Protocol,
             ws="none",
             lifespan="on",
             log_config=None,
@@ -38,6 +62,7 @@ class HttpServer(uvicorn.Server):
         self.url = f"{'https' if cert else 'http'}://{place}:{self._listener.getsockname()[1]}"
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
+        _allow_many_connections()
         with self._listener:
             super().run([self._listener])
 
@@ -48,6 +73,18 @@ class HttpServer(uvicorn.Server):
     def stopping_on_signals(self) -> AbstractContextManager[None]:
         """Make Ctrl-C and SIGTERM a normal end. Uvicorn raises them again, before a store could be closed."""
         return on_stop_signals(lambda: setattr(self, "should_exit", True))
+
+
+def _allow_many_connections() -> None:
+    """A live peer holds two, and a process usually starts with room for 1,024."""
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit.
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < _OPEN_FILES:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard)
+            )
 
 
 def _check_certificate(cert: str | None, key: str | None) -> None:

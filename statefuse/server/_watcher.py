@@ -1,92 +1,142 @@
-"""One watcher for a log, however many clients listen."""
+"""One watcher for a log, however many clients listen.
+
+Nothing is queued for a client. One that is still being sent its last events keeps its place in the log,
+and is left out until it asks for more.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Event, Thread
+from functools import partial
+from time import monotonic
+from typing import Any
 
-from statefuse.errors import StateFuseError
-from statefuse.log import Head
-from statefuse.stores import OpStore, heads
+from statefuse.memory import Memory
+from statefuse.server._changes import ChangeEvents
+from statefuse.server._tails import Tail, advance
+from statefuse.stores import Watch
 
-_RETRY_SECONDS = 1
-_RECHECK_SECONDS = 5  # A listening connection can die in silence.
+_RECHECK_SECONDS = 1.0
+_FAR = 1_000  # A tail that is more ops behind catches up alone.
+
+# None ends the stream.
+Events = list[bytes] | None
+_Advance = Callable[..., Awaitable[tuple[int, list[Events]]]]
 
 
-async def wait(event: asyncio.Event, seconds: float) -> None:
-    """Wait until an event is set or the time is over, and leave it clear."""
-    timer = asyncio.get_running_loop().call_later(seconds, event.set)
-    try:
-        await event.wait()
-    finally:
-        timer.cancel()
-    event.clear()
+class _Group:
+    """Tails that are moved on together, in one call off the event loop."""
+
+    def __init__(self, advancing: _Advance) -> None:
+        self._advance = advancing
+        self._waiting: dict[Tail, asyncio.Future[Events]] = {}
+        self._head = 0
+        self._is_stopped = False
+        self.members = 0
+        self.poked = asyncio.Event()
+        self._task = asyncio.create_task(self._serve())
+
+    async def next(self, tail: Tail) -> Events:
+        """Wait for a tail's next events."""
+        if self._is_stopped:
+            return None
+        if max(self._head, tail.head) - tail.position > _FAR:
+            self._head, (events,) = await self._advance([tail], recheck=False)
+            self.poked.set()
+            return events
+        if tail.position != self._head or tail.position != tail.head:
+            self.poked.set()
+        self._waiting[tail] = future = asyncio.get_running_loop().create_future()
+        try:
+            return await future
+        finally:
+            self._waiting.pop(tail, None)
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._task.cancel()
+        for tail in list(self._waiting):
+            self._settle(tail, None)
+
+    async def _serve(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            due = monotonic() + _RECHECK_SECONDS
+            timer = loop.call_later(_RECHECK_SECONDS, self.poked.set)
+            recheck = False
+            while not recheck:
+                await self.poked.wait()
+                self.poked.clear()
+                recheck = monotonic() >= due - 0.05  # A timer may be a little early.
+                await self._round(recheck)
+            timer.cancel()
+
+    async def _round(self, recheck: bool) -> None:
+        tails = list(self._waiting)
+        outcomes: list[Events] | list[Exception]
+        try:
+            self._head, outcomes = await self._advance(tails, recheck=recheck)
+        except Exception as error:
+            outcomes = [error] * len(tails)
+        for tail, outcome in zip(tails, outcomes, strict=True):
+            if outcome != []:
+                self._settle(tail, outcome)
+        if any(tail.position != self._head for tail in self._waiting):  # It came during the round.
+            self.poked.set()
+
+    def _settle(self, tail: Tail, outcome: Events | Exception) -> None:
+        if (future := self._waiting.pop(tail, None)) is None or future.done():
+            return
+        if isinstance(outcome, Exception):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
 
 
 class Watcher:
-    """Wakes its listeners when the end of a log moves. It watches only while it has any."""
+    """Gives each stream its events when the end of a log moves. It watches only while there are any."""
 
-    def __init__(self, head: Callable[[], Awaitable[Head]], store: Callable[[], OpStore]) -> None:
-        self._head, self._store = head, store
-        self._listeners: set[asyncio.Event] = set()
-        self._poked = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
-        self.is_stopped = False
+    def __init__(self, run: Callable[..., Awaitable[Any]], memory: Callable[[], Memory]) -> None:
+        self._run, self._memory = run, memory
+        self._changes = ChangeEvents()
+        self._groups: dict[bool, _Group] = {}
+        self._watch: Watch | None = None
+        self._is_stopped = False
 
     @contextmanager
-    def listening(self) -> Iterator[asyncio.Event]:
-        """Yield an event that is set at each change."""
-        self._listeners.add(changed := asyncio.Event())
-        if self._task is None or self._task.done():
-            self._poked = asyncio.Event()
-            self._task = asyncio.create_task(self._watch())
+    def following(self, tail: Tail) -> Iterator[Callable[[], Awaitable[Events]]]:
+        """Yield a function that waits for a tail's next events."""
+        folds, memory = tail.audience.kind == "keys", self._memory()
+        if folds not in self._groups:  # Ops do not wait for a fold.
+            self._groups[folds] = _Group(partial(self._run, advance, memory, self._changes))
+        if self._watch is None:
+            poke = partial(self._poke_from_thread, asyncio.get_running_loop())
+            self._watch = Watch(memory.store, poke, poke)
+        group = self._groups[folds]
+        group.members += 1
+        if self._is_stopped:
+            group.stop()
         try:
-            yield changed
+            yield partial(group.next, tail)
         finally:
-            self._listeners.remove(changed)
-            if not self._listeners:
-                self.poke()
+            group.members -= 1
+            if not group.members:
+                self._groups.pop(folds).stop()
+            if not self._groups:
+                self._watch.stop()
+                self._watch = None
 
     def poke(self) -> None:
         """Look now, as the log may have moved."""
-        self._poked.set()
+        for group in self._groups.values():
+            group.poked.set()
 
     def stop(self) -> None:
-        """Tell the listeners to leave."""
-        self.is_stopped = True
-        self._wake()
+        """End the streams."""
+        self._is_stopped = True
+        for group in self._groups.values():
+            group.stop()
 
-    def _wake(self) -> None:
-        for listener in self._listeners:
-            listener.set()
-
-    async def _watch(self) -> None:
-        stop = Event()
-        arguments = asyncio.get_running_loop(), stop
-        Thread(target=self._follow, args=arguments, name="statefuse-watcher", daemon=True).start()
-        try:
-            await self._wake_at_changes()
-        finally:
-            stop.set()
-
-    def _follow(self, loop: asyncio.AbstractEventLoop, stop: Event) -> None:
-        """Poke at each commit, whichever process made it."""
+    def _poke_from_thread(self, loop: asyncio.AbstractEventLoop, *_: object) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            while not stop.is_set():
-                with suppress(StateFuseError):
-                    for _ in heads(self._store(), stop):
-                        loop.call_soon_threadsafe(self.poke)
-                loop.call_soon_threadsafe(self.poke)
-                stop.wait(_RETRY_SECONDS)
-
-    async def _wake_at_changes(self) -> None:
-        seen: Head | None = None
-        while self._listeners and not self.is_stopped:
-            try:
-                head = await self._head()
-            except StateFuseError:  # The listeners meet the error for themselves, and report it.
-                head = None
-            if head is None or head != seen:
-                self._wake()
-            seen = head
-            await wait(self._poked, _RETRY_SECONDS if head is None else _RECHECK_SECONDS)
+            loop.call_soon_threadsafe(self.poke)

@@ -1,9 +1,11 @@
 """Stores: the contract, the ones that ship, and what it takes to write another."""
 
 from statefuse.log import NEVER, Commit, Head, Outline, Row
+from statefuse.stores._admission import Intake as Intake
 from statefuse.stores._admission import commit_ops as commit_ops
 from statefuse.stores._admission import finish_erasures as finish_erasures
 from statefuse.stores._admission import receive as receive
+from statefuse.stores._admission import receive_together as receive_together
 from statefuse.stores._admission import settle as settle
 from statefuse.stores._branch_store import BranchStore as BranchStore
 from statefuse.stores._branch_store import branch_record as branch_record
@@ -42,7 +44,7 @@ from statefuse.stores._tables import InMemory as InMemory
 from statefuse.stores._tables import create_table as create_table
 from statefuse.stores._tables import has_table as has_table
 from statefuse.stores._tables import with_index as with_index
-from statefuse.stores._waiting import heads as heads
+from statefuse.stores._waiting import Watch as Watch
 
 __all__ = [
     "NEVER",

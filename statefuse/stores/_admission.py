@@ -1,6 +1,6 @@
 """The one way into a log for ops that were written elsewhere."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -53,19 +53,33 @@ class Intake(msgspec.Struct):
 
 def receive(store: Backend, units: Sequence[Unit], peer: str, now: int, notes: Notes) -> Intake:
     """Admit what can be admitted and quarantine the rest, in one commit with `notes`."""
+    return receive_together(store, [(units, peer)], now, lambda _: notes)[0]
+
+
+def receive_together(
+    store: Backend, sent: Sequence[tuple[Sequence[Unit], str]], now: int, notes: Callable[[Commit], Notes]
+) -> list[Intake]:
+    """Receive the units of several peers in one commit, with notes that may depend on its rows."""
     with store.transaction():
-        entries = screen(store, units, trust_of(store))
+        entries = screen(store, [unit for units, _ in sent for unit in units], trust_of(store))
         commit = plan(store, entries, now) if entries else Commit()
-        commit.notes.update(notes)
-        intake = Intake(len(entries))
-        if any(unit.faults for unit in units):
+        commit.notes.update(notes(commit))
+        intakes, uncounted = [], {entry.id for entry in entries}
+        for units, _ in sent:
+            own = uncounted.intersection(
+                each.id for unit in units if not unit.faults for each in unit.entries
+            )
+            uncounted -= own
+            intakes.append(Intake(len(own)))
+        if any(unit.faults for units, _ in sent for unit in units):
             shelves = Shelves(store, entries)
-            for unit in units:
-                intake.quarantined |= shelves.put(unit, peer)
+            for intake, (units, peer) in zip(intakes, sent, strict=True):
+                for unit in units:
+                    intake.quarantined |= shelves.put(unit, peer)
             commit.notes |= shelves.notes()
         if commit.rows or commit.notes:
             store.write(commit)
-    return intake
+    return intakes
 
 
 def settle(store: Backend, now: int, copies: Iterable[Op] = (), *, thorough: bool = False) -> int:

@@ -344,9 +344,10 @@ class PostgresStore(SqlStore):
             with closing(session.connection) as connection:
                 if session.is_direct and (channel := session.execute(_CHANNEL)):
                     connection.execute(f"LISTEN {channel[0][0]}")
-                    yield
+                    due = 0.0  # A listening connection can die in silence, so it also yields now and then.
                     while not (stop.is_set() or self._closed):
-                        if list(connection.notifies(timeout=0.1, stop_after=1)):
+                        if time.monotonic() >= due or list(connection.notifies(timeout=0.1, stop_after=1)):
+                            due = time.monotonic() + 5
                             yield
         except self._driver_errors as error:
             raise self._refusal(error) from error

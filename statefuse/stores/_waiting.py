@@ -1,13 +1,53 @@
 """Waiting for the commits of other processes."""
 
-from collections.abc import Iterator
-from threading import Event
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from threading import Event, Thread
 
+from statefuse._retrying import retrying
 from statefuse.log import Head
 from statefuse.stores._contract import OpStore
 from statefuse.stores._postgres import PostgresStore
 
 POLL_SECONDS = 0.015
+
+
+class Watch:
+    """A thread that calls `on_change` at once, and then whenever the end of a log has moved.
+
+    If that call or the store fails, it calls `on_error` and starts again after a pause.
+    """
+
+    def __init__(
+        self, store: OpStore, on_change: Callable[[], object], on_error: Callable[[Exception], object]
+    ) -> None:
+        self._store, self._on_change, self._on_error = store, on_change, on_error
+        self._stop = Event()
+        self._retrying = retrying(self._stop, longest=1)
+        self._thread = Thread(target=self._run, name="statefuse-watch", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Have the thread end soon."""
+        self._stop.set()
+
+    def close(self) -> None:
+        """End the thread, and wait for it."""
+        self.stop()
+        self._thread.join()
+
+    def _run(self) -> None:
+        with suppress(Exception):  # It was stopped during an outage.
+            self._retrying(self._follow)
+
+    def _follow(self) -> None:
+        try:
+            for _ in heads(self._store, self._stop):
+                self._on_change()
+        except Exception as error:
+            if not self._stop.is_set():
+                self._on_error(error)
+            raise
 
 
 def heads(store: OpStore, stop: Event) -> Iterator[Head]:

@@ -35,6 +35,33 @@ class Access(msgspec.Struct, frozen=True):
         if namespace is not None and not covers(self.namespaces, namespace):
             raise AccessError(f"this token may not {right} in {namespace!r}")
 
+    @property
+    def label(self) -> str:
+        """What the quarantine knows the bearer by."""
+        return f"token {self.token_id} ({self.identity})"
+
+    @property
+    def may_push(self) -> bool:
+        """Whether the token has a right to any kind of op."""
+        return bool(self.rights - {"read"})
+
+    def require_push(self) -> None:
+        """Raise `AccessError` if the token may only read."""
+        if not self.may_push:
+            self.require("write")
+
+    def readable(self, asked: Collection[str] | None) -> list[str] | None:
+        """Return the filter of a pull, by default the token's own, or raise `AccessError`."""
+        self.require("read")
+        names = self.namespaces if asked is None else asked
+        for namespace in filter(None, names or ()):
+            self.require("read", namespace)
+        return None if names is None else sorted(names)
+
+    def own_key(self, key: bytes) -> bytes:
+        """Return where the bearer's bookmark is kept, out of other tokens' reach."""
+        return digest(self.token_id.encode() + b"\0" + key)
+
     def known(self, store: Backend, ids: Collection[bytes]) -> set[bytes]:
         """Return those of `ids` that are held and that the bearer may know of, and so link to.
 

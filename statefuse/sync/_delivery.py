@@ -8,8 +8,9 @@ from itertools import islice
 from typing import TypeVar
 
 from statefuse.errors import SyncError, TooLargeError
-from statefuse.ops import HASH_BYTES, SALT_BYTES, SEPARATOR, Op
-from statefuse.sync._messages import MAX_FRAME_BYTES, UNIT, Delivery, Push, pack, unpack, unpack_ids
+from statefuse.ops import HASH_BYTES, SALT_BYTES, Op
+from statefuse.sync._filtering import joined, names_in
+from statefuse.sync._messages import MAX_FRAME_BYTES, UNIT, Delivery, Parcel, Push, pack, unpack, unpack_ids
 
 P = TypeVar("P", bound=Push)
 
@@ -23,25 +24,26 @@ def push_of(
     namespaces: Iterable[str] | None = None,
 ) -> P:
     """Pack units of ops, with a (key, bookmark) and the filter that chose them."""
+    key, mark = bookmark or (b"", None)
+    return kind(*parcel_of(units), key, mark, joined(namespaces))
+
+
+def parcel_of(units: Sequence[Sequence[Op]]) -> tuple[bytes, bytes, bytes, bytes, bytes]:
+    """Return the fields of a `Parcel`."""
     ops = [op for unit in units for op in unit]
     delivery, sizes = deliver(ops), pack(UNIT, ((len(unit), 0) for unit in units))
-    key, mark = bookmark or (b"", None)
-    ids, names = (
-        b"".join(op.id for op in ops),
-        None if namespaces is None else SEPARATOR.join(sorted(namespaces)),
-    )
-    return kind(ids, sizes, delivery.lengths, delivery.content, delivery.salts, key, mark, names)
+    return b"".join(op.id for op in ops), sizes, delivery.lengths, delivery.content, delivery.salts
 
 
 def filter_of(push: Push) -> list[str] | None:
     """Return the namespaces that a push was limited to."""
-    return None if push.namespaces is None else push.namespaces.split(SEPARATOR)
+    return names_in(push.namespaces)
 
 
-def open_push(push: Push) -> list[list[Op]]:
-    """Unpack the units of a push."""
+def open_push(push: Parcel, limit: int = MAX_FRAME_BYTES) -> list[list[Op]]:
+    """Unpack the units of a parcel, whose content may inflate to `limit` bytes."""
     ids, counts = unpack_ids(push.ids), [count for count, _ in unpack(UNIT, push.units)]
-    ops = open_delivery(Delivery(push.lengths, push.content, push.salts), ids) if ids else []
+    ops = open_delivery(Delivery(push.lengths, push.content, push.salts), ids, limit) if ids else []
     if not len(ops) == len(ids) == sum(counts):
         raise SyncError("the peer sent a push whose parts do not add up")
     rest = iter(ops)
@@ -76,13 +78,13 @@ def deliver(ops: Iterable[Op | None]) -> Delivery:
     return Delivery(zlib.compress(table, 1), zlib.compress(b"".join(content), 1), b"".join(salts))
 
 
-def open_delivery(delivery: Delivery, ids: Sequence[bytes]) -> list[Op]:
+def open_delivery(delivery: Delivery, ids: Sequence[bytes], limit: int = MAX_FRAME_BYTES) -> list[Op]:
     """Unpack the ops delivered for the first of `ids`. One that the peer does not hold has no header."""
     table = _inflate(delivery.lengths, len(ids) * _LENGTHS.size)
     if len(table) % _LENGTHS.size:
         raise SyncError("the peer sent a list that is cut short")
     lengths = _LENGTHS.iter_unpack(table)
-    content, salts = _inflate(delivery.content, MAX_FRAME_BYTES), delivery.salts
+    content, salts = _inflate(delivery.content, limit), delivery.salts
     ops = []
     at = salt_at = 0
     for op_id, (header_size, body_size, batch_size, signature_size) in zip(ids, lengths, strict=False):

@@ -1,13 +1,24 @@
 """What a sync of only some namespaces sends, and what it may change."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from statefuse.log import Backend, Outline, Snapshot, header_of, homes_of
-from statefuse.ops import DECODE_ERRORS, Entry, Header, Op, Role, decode_header
+from statefuse.ops import DECODE_ERRORS, SEPARATOR, Entry, Header, Op, Role, decode_header
 from statefuse.ops.kinds import ERASURE
 
 # A claim cites evidence, which cites a source.
 _CITATION_DEPTH = 2
+
+
+def joined(namespaces: Iterable[str] | None) -> str | None:
+    """Return a filter as it travels."""
+    return None if namespaces is None else SEPARATOR.join(sorted(set(namespaces)))
+
+
+def names_in(namespaces: str | None) -> list[str] | None:
+    """Return the namespaces of a filter that has travelled."""
+    return None if namespaces is None else namespaces.split(SEPARATOR)
 
 
 def filtered_units(store: Backend, batch: list[Outline], namespaces: Collection[str]) -> list[list[Outline]]:
@@ -65,6 +76,21 @@ def sparing(store: Backend, units: list[list[Op]], namespaces: Collection[str] |
         return header.namespace is not None or homes_of(store, header.targets(Role.ERASES)) <= followed
 
     return [rest for unit in units if (rest := list(filter(stays_inside, unit)))]
+
+
+def cites_unshared(store: Backend, ops: Collection[Op]) -> bool:
+    """Tell whether some ops cite evidence that `store` holds or has erased, and that their sender may not.
+
+    A filtered sender includes all that it has of that, so the rest is owed to it.
+    """
+    cited: set[bytes] = set()
+    for op in ops:
+        with suppress(*DECODE_ERRORS):
+            cited.update(decode_header(op.header).targets(Role.CITES))
+    if not cited:
+        return False
+    erasures = {entry.id for entry in Snapshot(store).linking(cited, [ERASURE])}
+    return bool((store.positions(cited).keys() | erasures) - {op.id for op in ops})
 
 
 def visible(store: Backend, ids: Collection[bytes], namespaces: Collection[str]) -> set[bytes]:

@@ -24,6 +24,8 @@ MAX_FRAME_BYTES = 2 * MAX_BATCH_BYTES
 MAX_ITEMS = 4 * MAX_BATCH_OPS
 
 Count = Annotated[int, Meta(ge=0, le=NEVER)]
+_Key = Annotated[bytes, Meta(max_length=64)]
+_Bookmark = Annotated[bytes, Meta(max_length=65_536)]
 
 RUN = struct.Struct(">QQ")  # positions: after, upto
 UNIT = struct.Struct(">IQ")  # ops, bytes
@@ -118,18 +120,22 @@ class Rights(Message, frozen=True):
 
 
 class Granted(Message, frozen=True):
-    """The answer to `Rights`. `namespaces` is None for all, and `identity` None for a relay."""
+    """The answer to `Rights`. `namespaces` is None for all, and `identity` None for a relay.
+
+    `log_id` is None from a server of the first release, which knows no `Exchange`.
+    """
 
     namespaces: str | None
     pull: bool
     push: bool
     identity: str | None
+    log_id: bytes | None = None
 
 
 class Recall(Message, frozen=True):
     """Ask for the bookmark that an earlier `Push` left."""
 
-    key: Annotated[bytes, Meta(max_length=64)]
+    key: _Key
 
 
 class Recalled(Message, frozen=True):
@@ -157,19 +163,24 @@ class Flags(Message, frozen=True):
     flags: bytes
 
 
-class Push(Message, frozen=True):
-    """Ops to take, as an `Offer` and its `Delivery` in one, and the bookmark to commit with them.
-
-    `namespaces` is the filter that they were chosen by. The first release neither sends nor reads it.
-    """
+class Parcel(Message, frozen=True):
+    """The start of a message that carries ops: an `Offer` and its `Delivery` in one."""
 
     ids: bytes
     units: bytes
     lengths: bytes
     content: bytes
     salts: bytes
-    key: Annotated[bytes, Meta(max_length=64)]
-    bookmark: Annotated[bytes, Meta(max_length=65_536)] | None
+
+
+class Push(Parcel, frozen=True):
+    """Ops to take, and the bookmark to commit with them.
+
+    `namespaces` is the filter that they were chosen by. The first release neither sends nor reads it.
+    """
+
+    key: _Key
+    bookmark: _Bookmark | None
     namespaces: str | None = None
 
 
@@ -187,10 +198,36 @@ class Receipt(Message, frozen=True):
     wanted: bytes
 
 
+class Exchange(Parcel, frozen=True):
+    """Push a few ops, and ask for those after a cursor. With an empty `key` it only pulls.
+
+    It is `Stale` unless the cursor is from the server's log, and the bookmark under `key` is `expected`.
+    """
+
+    key: _Key
+    bookmark: _Bookmark | None
+    expected: _Bookmark | None
+    namespaces: str | None
+    log_id: bytes
+    position: Count
+    digest: bytes
+
+
+class News(Parcel, frozen=True):
+    """The ops up to a cursor. It answers `Exchange`, with what came of the push, or travels on a stream."""
+
+    log_id: bytes
+    position: Count
+    digest: bytes
+    is_whole: bool = True
+    applied: Count = 0
+    quarantined: Count = 0
+
+
 PullRequest = Hello | Browse | Fetch | Split | Locate
 PushRequest = Recall | Holds | Compare | Push | Settle
-Reply = Cursor | Offer | Stale | Delivery | Parts | Places | Granted | Recalled | Flags | Receipt
-AnyMessage = Rights | PullRequest | PushRequest | Reply
+Reply = Cursor | Offer | Stale | Delivery | Parts | Places | Granted | Recalled | Flags | Receipt | News
+AnyMessage = Rights | Exchange | PullRequest | PushRequest | Reply
 
 _BY_NAME = {kind.__struct_config__.tag: kind for kind in get_args(AnyMessage)}
 

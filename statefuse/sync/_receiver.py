@@ -10,9 +10,10 @@ import msgspec
 
 from statefuse.errors import SyncError
 from statefuse.log import EMPTY_DIGEST, NEVER, Backend, by_weight
-from statefuse.ops import DECODE_ERRORS, SEPARATOR, Op, digest, encode
+from statefuse.ops import DECODE_ERRORS, Op, digest, encode
 from statefuse.sync._channel import Channel, StaleCursorError
 from statefuse.sync._delivery import open_delivery
+from statefuse.sync._filtering import joined
 from statefuse.sync._messages import (
     MAX_FRAME_BYTES,
     RUN,
@@ -50,6 +51,11 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
     cursor: Cursor
     runs: Annotated[list[tuple[Count, Count]], msgspec.Meta(min_length=1)]
 
+    @classmethod
+    def at(cls, cursor: Cursor) -> "Bookmark":
+        """Return the bookmark that leaves all after a cursor."""
+        return cls(cursor, [(cursor.position, NEVER)])
+
     def past(self, reached: Cursor) -> "Bookmark":
         """Return what is left once a page has been taken."""
         runs = [(max(after, reached.position), upto) for after, upto in self.runs if upto > reached.position]
@@ -59,7 +65,7 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
         """Tell whether to write this over what is saved."""
         if self == saved or self.cursor.digest == EMPTY_DIGEST:
             return False
-        # A veiled cursor differs even when nothing came. Writing each would cost a commit for every
+        # A sealed cursor differs even when nothing came. Writing each would cost a commit for every
         # idle sync, and writing none would have the sender look through ever more of others' ops.
         return saved is None or self.runs != saved.runs or random.random() < 0.02
 
@@ -69,23 +75,35 @@ class Bookmark(msgspec.Struct, frozen=True, array_like=True):
         return Bookmark(self.cursor, self.runs[:_MAX_RUNS] + rest)
 
 
+def read_bookmark(note: bytes | None) -> Bookmark | None:
+    """Decode a bookmark. It only saves work, so a damaged one is as good as none."""
+    with suppress(*DECODE_ERRORS):
+        return msgspec.msgpack.decode(note or b"", type=Bookmark)
+    return None
+
+
 def bookmark_key(log_id: bytes, peer: str, namespaces: str | None = None) -> bytes:
     """Return what a bookmark is kept under. Copies of a file share a log id, so the place is part of it."""
     return digest(encode([log_id, peer, namespaces]))
 
 
 class Transfer:
-    """One pass over a sender's log. Its attributes count what happened."""
+    """One pass over a sender's log. Its attributes count what happened.
+
+    `cursor` is how far it came, and `bookmark` what the sink has saved of that.
+    """
 
     def __init__(
         self, sink: Sink, channel: Channel, namespaces: Collection[str] | None, progress: Progress | None
     ) -> None:
         self._sink = sink
         self._channel = channel
-        self._filter = None if namespaces is None else SEPARATOR.join(sorted(set(namespaces)))
+        self._filter = joined(namespaces)
         self._progress = progress
         self.applied = self.duplicates = self.quarantined = 0
         self.position = self.head = 0
+        self.cursor = Cursor(b"", 0, EMPTY_DIGEST)
+        self.bookmark: bytes | None = None
 
     @property
     def has_more(self) -> bool:
@@ -109,10 +127,8 @@ class Transfer:
     def _walk(self, max_ops: int | None, max_bytes: int | None, *, trust_bookmark: bool) -> None:
         end = self._channel.ask(Hello(), Cursor)
         key = bookmark_key(end.log_id, self._channel.peer, self._filter)
-        note, size = self._sink.recall(key)
-        saved = None
-        with suppress(*DECODE_ERRORS):  # A bookmark only saves work, so a damaged one is as good as none.
-            saved = msgspec.msgpack.decode(note or b"", type=Bookmark) if trust_bookmark else None
+        self.bookmark, size = self._sink.recall(key)
+        saved = read_bookmark(self.bookmark) if trust_bookmark else None
         mark = saved or self._start(end, size)
         first = mark.runs[0][0]
         limits = (
@@ -128,7 +144,9 @@ class Transfer:
             if offer.position >= NEVER or (self.has_more and offer.position <= mark.runs[0][0]):
                 raise SyncError(f"{self._channel.peer} sent a page that makes no progress")
             mark = mark.past(Cursor(end.log_id, offer.position, offer.digest))
-            self._take(offer, (key, encode(mark.shortened())) if mark.is_worth_saving(saved) else None)
+            note = encode(mark.shortened()) if mark.is_worth_saving(saved) else None
+            self._take(offer, (key, note) if note else None)
+            self.cursor, self.bookmark = mark.cursor, note or self.bookmark
             if self._progress:
                 self._progress(offer.position - first, offer.head - first)
             if not self.has_more or max_ops or max_bytes:
@@ -136,7 +154,7 @@ class Transfer:
 
     def _start(self, end: Cursor, size: int) -> Bookmark:
         if self._filter is not None or end.position < _WORTH_RECONCILING or 2 * size < end.position:
-            return Bookmark(Cursor(end.log_id, 0, EMPTY_DIGEST), [(0, NEVER)])
+            return Bookmark.at(Cursor(end.log_id, 0, EMPTY_DIGEST))
         runs: list[tuple[int, int]] = []
         for position in missing_positions(self._sink, self._channel):
             if 0 < position <= end.position:

@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 from statefuse.errors import EncryptionError, ValidationError
-from statefuse.ops import SEPARATOR
-from statefuse.stores import OpStore, open_store
+from statefuse.stores import OpStore, Watch, open_store
 from statefuse.sync import (
     Channel,
     Granted,
     HttpTransport,
     Remote,
     RemoteSink,
-    Rights,
     Sink,
     StoreSink,
     is_url,
+    names_in,
     respond,
 )
 from statefuse.trust import Secret
@@ -39,17 +38,15 @@ class PeerLink:
 
     def __init__(self, store: OpStore) -> None:
         self._store = store
-        self._seen = store.head().position
         self.channel = channel_to(store)
 
     def sink(self, now: Callable[[], int], namespaces: list[str] | None) -> Sink:
         """Return the sink for one push."""
         return StoreSink(self._store, now, namespaces)
 
-    def has_grown(self) -> bool:
-        """Tell whether the peer's log has changed since this was last asked, if that is cheap to know."""
-        seen, self._seen = self._seen, self._store.head().position
-        return seen != self._seen
+    def watching(self, wake: Callable[[], object]) -> AbstractContextManager[object]:
+        """Call `wake` during the block when the peer may have changed, if that is cheap to know."""
+        return closing(Watch(self._store, wake, lambda _: wake()))
 
 
 class ServerLink(PeerLink):
@@ -57,16 +54,19 @@ class ServerLink(PeerLink):
 
     def __init__(self, transport: HttpTransport) -> None:
         self.channel = Channel(transport, transport.location)
-        granted = self.channel.ask(Rights(), Granted)
-        self.namespaces = None if granted.namespaces is None else granted.namespaces.split(SEPARATOR)
+        self.token_id = transport.token_id
+
+    def allow(self, granted: Granted) -> None:
+        """Take the server's word for what the token may do."""
+        self.namespaces = names_in(granted.namespaces)
         self.may_pull, self.may_push = granted.pull, granted.push
         self.identity = granted.identity
 
     def sink(self, now: Callable[[], int], namespaces: list[str] | None) -> Sink:
         return RemoteSink(self.channel, namespaces)
 
-    def has_grown(self) -> bool:
-        return False
+    def watching(self, wake: Callable[[], object]) -> AbstractContextManager[object]:
+        return nullcontext()
 
 
 def remote_of(peer: object, token: str | None) -> Remote | None:
@@ -80,8 +80,7 @@ def remote_of(peer: object, token: str | None) -> Remote | None:
 def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[PeerLink]:
     """Yield the line to a peer, and close what was opened for it."""
     if remote := remote_of(peer, token):
-        with closing(HttpTransport(remote)) as transport:
-            yield ServerLink(transport)
+        yield ServerLink(HttpTransport(remote))
     else:
         with peer_store(peer, secret) as store:
             yield PeerLink(store)

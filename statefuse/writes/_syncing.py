@@ -6,12 +6,22 @@ from contextlib import contextmanager
 import msgspec
 
 from statefuse.errors import AccessError, ValidationError
-from statefuse.log import secret_behind
+from statefuse.log import Notes, secret_behind
 from statefuse.materialize import Conflict
 from statefuse.ops import Clock
-from statefuse.reads import Configuration, record_contact
+from statefuse.reads import Configuration, contact_notes, record_contact
 from statefuse.stores import OpStore, StorePath
-from statefuse.sync import Bundle, Channel, Check, Pull, RemoteSink, Transfer, apply_bundles, opened
+from statefuse.sync import (
+    Bundle,
+    Channel,
+    Check,
+    Exchanger,
+    Pull,
+    RemoteSink,
+    Transfer,
+    apply_bundles,
+    opened,
+)
 from statefuse.trust import Secret
 from statefuse.values import Progress
 from statefuse.writes._links import PeerLink, ServerLink, channel_to, link_to, remote_of
@@ -94,7 +104,56 @@ class Syncer:
             raise
 
     def exchange(self, link: PeerLink, options: Options, name: str | None) -> SyncReport:
-        """Pull, and then push and pull again until a round moves nothing. The report lists no conflicts."""
+        """Get level with a peer, in one request if it is a server and little differs. It lists no conflicts."""
+        if not isinstance(link, ServerLink):
+            return self._in_steps(link, options, name, None)
+        channel, exchanger = link.channel, self._exchanger(link, options, name)
+        received, sent = channel.bytes_received, channel.bytes_sent
+        try:
+            is_level = not (options.max_ops or options.max_bytes) and exchanger.exchange(push=options.push)
+            if exchanger.identity is not None:
+                self._writer.adopt(exchanger.identity)
+        finally:
+            self._writer.committed(exchanger.sink.applied)
+        if is_level:
+            rest = SyncReport(0, exchanger.duplicates, 0, 0, 0, 0, 0, False, [], exchanger.namespaces)
+            if options.progress:
+                options.progress(moved := exchanger.sink.applied + exchanger.sent, moved)
+        else:
+            link.allow(exchanger.granted)
+            rest = self._in_steps(link, options, name, exchanger)
+        return msgspec.structs.replace(
+            rest,
+            applied=rest.applied + exchanger.sink.applied,
+            quarantined=rest.quarantined + exchanger.sink.quarantined(complete=True),
+            sent=rest.sent + exchanger.sent,
+            sent_quarantined=rest.sent_quarantined + exchanger.sent_quarantined,
+            bytes_received=channel.bytes_received - received,
+            bytes_sent=channel.bytes_sent - sent,
+        )
+
+    def take(self, link: ServerLink, options: Options, name: str, frame: bytes | None) -> int | None:
+        """Take a frame from a server's stream, or none. Return the ops applied, or None if a sync must follow."""
+        exchanger = self._exchanger(link, options, name)
+        try:
+            return exchanger.sink.applied if exchanger.take(frame) else None
+        finally:
+            self._writer.committed(exchanger.sink.applied)
+
+    def _exchanger(self, link: ServerLink, options: Options, name: str | None) -> Exchanger:
+        store, now, address = self.store, self._clock.now, link.channel.peer
+
+        def status(namespaces: list[str] | None, pushed: int) -> Notes:
+            changes = {"synced": now(), "error": None, "namespaces": namespaces, "behind": 0}
+            changes |= {"pushed": pushed} if options.push else {}
+            return contact_notes(store, name or address, address, **changes)
+
+        return Exchanger(store, link.channel, link.token_id, options.namespaces, now, status)
+
+    def _in_steps(
+        self, link: PeerLink, options: Options, name: str | None, exchanger: Exchanger | None
+    ) -> SyncReport:
+        """Pull, and then push and pull again until a round moves nothing."""
         namespaces = link.namespaces if options.namespaces is None else options.namespaces
         if link.identity is not None:
             self._writer.adopt(link.identity)
@@ -123,6 +182,9 @@ class Syncer:
                 self.store,
                 name,
                 link.channel.peer,
+                exchanger.remembering(*(each[-1] if each else None for each in (pulls, pushes)))
+                if exchanger
+                else None,
                 synced=self._clock.now(),
                 error=None,
                 namespaces=namespaces,

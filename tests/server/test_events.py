@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from statefuse import Memory
-from statefuse.server import _changes, _events, issue_token, revoke_token
+from statefuse.server import _changes, _events, _watcher, issue_token, revoke_token
 from tests.server.kit import KEY, eventually
 
 
@@ -24,7 +24,7 @@ def test_a_tail_reports_keys_conflicts_and_erasures(hub):
 
 
 def test_a_tail_sees_another_connections_writes(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr(_events, "_RECHECK_SECONDS", 3600)  # Only the poller is left to wake it.
+    monkeypatch.setattr(_watcher, "_RECHECK_SECONDS", 3600)  # Only the poller is left to wake it.
     monkeypatch.setattr(_events, "HEARTBEAT_SECONDS", 3600)
     with Memory.open(tmp_path / "hub.db") as memory, Memory.open(tmp_path / "hub.db") as other:
         hub = serve(memory)
@@ -129,4 +129,4 @@ def test_many_streams_share_one_fold_and_leave_no_poller(hub, monkeypatch):
         assert [subjects(next(each)) for each in streams] == [["launch"]] * 10
     assert len(folds) == 1
     (log,) = hub.app.state.hub.logs
-    eventually(log.watcher._task.done)
+    eventually(lambda: log.watcher._watch is None)

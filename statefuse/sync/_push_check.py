@@ -10,7 +10,7 @@ from statefuse.sync._access import Access
 from statefuse.trust import Grant
 
 
-class Gate:
+class PushCheck:
     """The check of one push. `supplied` collects the sources and evidence whose content came with it."""
 
     def __init__(self, store: Backend, access: Access) -> None:
@@ -54,7 +54,7 @@ class Gate:
 def _header(op: Op) -> Header | None:
     try:
         return authenticate(op.id, op.header, None)
-    except CorruptionError:  # It cannot be admitted. A better copy passes through a gate of its own.
+    except CorruptionError:  # It cannot be admitted. A better copy is checked when it comes.
         return None
 
 

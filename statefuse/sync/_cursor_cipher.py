@@ -13,16 +13,16 @@ _KEY = REPLICA, b"cursor key"
 _POINT = struct.Struct(f">Q{HASH_BYTES}s")
 
 
-class Veil:
+class CursorCipher:
     """Seals points in a store's log, with a key that all the servers of that store share."""
 
     def __init__(self, store: Backend) -> None:
         self._store = store
-        if store.note(*_KEY) is None:
+        if (key := store.note(*_KEY)) is None:
             with store.transaction():
                 if store.note(*_KEY) is None:
                     store.write(Commit(notes={_KEY: os.urandom(KEY_BYTES)}))
-        self._cipher = Cipher(store.note(*_KEY) or b"")
+        self._cipher = Cipher(key or store.note(*_KEY) or b"")
 
     def seal(self, position: int) -> bytes:
         """Return bytes that stand for a position. They differ each time, so they show no change either."""
