@@ -71,19 +71,18 @@ def advance(
             return [mark() + _event("reset")]
         if after == upto:
             return []
-        if kind == "keys":
-            found = [
-                _event("change", each) for each in changes.between(memory, names_in(namespaces), after, upto)
-            ]
-            # Only the last has an id, so a client that is cut off misses none.
-            return [*found[:-1], mark() + found[-1]] if found else []
-        if kind == "signal" and namespaces is None:
+        if kind == "ops" or namespaces is not None:
+            start = Cursor(store.log_id, after, known)
+            news = news_of(store, start, upto, namespaces, cipher() if is_limited else None)
+            if news.ids and kind == "ops":
+                return [b"event: ops\ndata: %s\n\n" % b64encode(to_frame(news))]
+            if news.is_whole and not news.ids:  # It is all in other namespaces.
+                return []
+        if kind != "keys":
             return [_event("change")]
-        start = Cursor(store.log_id, after, known)
-        news = news_of(store, start, upto, namespaces, cipher() if is_limited else None)
-        if news.ids and kind == "ops":
-            return [b"event: ops\ndata: %s\n\n" % b64encode(to_frame(news))]
-        return [_event("change")] if news.ids or not news.is_whole else []
+        found = [_event("change", each) for each in changes.between(memory, names_in(namespaces), after, upto)]
+        # Only the last has an id, so a client that is cut off misses none.
+        return [*found[:-1], mark() + found[-1]] if found else []
 
     found = [events(tail.audience, tail.position, tail.digest) for tail in tails]
     for tail in tails:

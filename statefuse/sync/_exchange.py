@@ -68,7 +68,7 @@ class Exchanger:
 
     def exchange(self, *, push: bool) -> bool:
         """Pull, and perhaps push, in one request. Return whether that left nothing to do."""
-        state = self._saved() or self._first()
+        state = (saved := self._saved()) or self._first()
         if state is None or not (state.granted.push if push else state.granted.pull):
             return False
         names = joined(self.namespaces)
@@ -88,7 +88,7 @@ class Exchanger:
             return False
         self.sent, self.sent_quarantined = news.applied, news.quarantined
         moved = replace(state, pushed=pushed, bookmark=bookmark)
-        return news.is_whole and self._take(news, state, moved, is_reply=True)
+        return news.is_whole and self._take(news, saved, moved, is_reply=True)
 
     def take(self, frame: bytes | None) -> bool:
         """Take a frame from a stream that has missed nothing, or note that there was none."""
@@ -98,12 +98,13 @@ class Exchanger:
             self._write(self._status(self.namespaces, state.pushed.position))
             return not self.sink.settle([])
         news = from_frame(frame)
-        is_usable = isinstance(news, News) and news.is_whole and news.log_id == state.pulled.log_id
-        return is_usable and isinstance(news, News) and self._take(news, state, state, is_reply=False)
+        if not isinstance(news, News) or not news.is_whole or news.log_id != state.pulled.log_id:
+            return False
+        return self._take(news, state, state, is_reply=False)
 
-    def remembering(self, pull: Transfer | None, push: Transfer | None) -> Notes:
-        """Return the note that lets an exchange follow the last transfers of a sync."""
-        state = None
+    def remembering(self, pulls: list[Transfer], pushes: list[Transfer]) -> Notes:
+        """Return the note that lets an exchange follow the transfers of a sync."""
+        state, pull, push = None, pulls[-1] if pulls else None, pushes[-1] if pushes else None
         if self.granted.log_id is not None and not (pull and pull.has_more):
             pulled = pull.cursor if pull else Cursor(self.granted.log_id, 0, EMPTY_DIGEST)
             pushed = push.cursor if push else Cursor(self._store.log_id, 0, EMPTY_DIGEST)
@@ -135,7 +136,7 @@ class Exchanger:
     def _pull_key(self, log_id: bytes) -> bytes:
         return bookmark_key(log_id, self._channel.peer, joined(self.namespaces))
 
-    def _take(self, news: News, before: _State, state: _State, *, is_reply: bool) -> bool:
+    def _take(self, news: News, before: _State | None, state: _State, *, is_reply: bool) -> bool:
         """Commit the ops that came together with the cursors and the status."""
         store, sent = self._store, open_push(news, PARCEL_BYTES)
         ops = [op for unit in sent for op in unit]
@@ -155,11 +156,11 @@ class Exchanger:
                 pushed = Cursor(store.log_id, rows[-1].position, rows[-1].digest)
             now = replace(state, pushed=pushed)
             # An exchange may have overtaken the stream. One that brings a new op is ahead again.
-            if (rows or is_reply) and (now != before or mark.is_worth_saving(Bookmark.at(before.pulled))):
+            if (rows or is_reply) and (now != before or mark.is_worth_saving(Bookmark.at(state.pulled))):
                 now = replace(now, pulled=mark.cursor)
                 if mark.cursor.digest != EMPTY_DIGEST:
                     found = self.sink.bookmarking(self._pull_key(news.log_id), encode(mark))
-            if now != before or "granted" in vars(self):
+            if now != before:
                 found |= self.sink.bookmarking(self._key, encode(now))
             return found | self._status(self.namespaces, pushed.position)
 

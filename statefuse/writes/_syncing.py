@@ -104,7 +104,7 @@ class Syncer:
             raise
 
     def exchange(self, link: PeerLink, options: Options, name: str | None) -> SyncReport:
-        """Get level with a peer, in one request if it is a server and little differs. It lists no conflicts."""
+        """Get level with a peer, in one request if it can. The report lists no conflicts."""
         if not isinstance(link, ServerLink):
             return self._in_steps(link, options, name, None)
         channel, exchanger = link.channel, self._exchanger(link, options, name)
@@ -133,7 +133,7 @@ class Syncer:
         )
 
     def take(self, link: ServerLink, options: Options, name: str, frame: bytes | None) -> int | None:
-        """Take a frame from a server's stream, or none. Return the ops applied, or None if a sync must follow."""
+        """Take a stream's frame, or none. Return the ops applied, or None if a sync must follow."""
         exchanger = self._exchanger(link, options, name)
         try:
             return exchanger.sink.applied if exchanger.take(frame) else None
@@ -182,9 +182,7 @@ class Syncer:
                 self.store,
                 name,
                 link.channel.peer,
-                exchanger.remembering(*(each[-1] if each else None for each in (pulls, pushes)))
-                if exchanger
-                else None,
+                exchanger.remembering(pulls, pushes) if exchanger else None,
                 synced=self._clock.now(),
                 error=None,
                 namespaces=namespaces,

@@ -7,8 +7,9 @@ from unittest.mock import patch
 
 from statefuse.session._session import session_of
 from statefuse.sync._access import RIGHTS, Access
+from statefuse.sync._messages import from_frame, tag_of, to_frame
 from statefuse.sync._sender import respond
-from statefuse.sync._serving import serve_frame
+from statefuse.sync._serving import serve
 from statefuse.writes._links import ServerLink
 from statefuse.writes._syncing import Options
 from tests.durability.frames import fields_of
@@ -56,9 +57,10 @@ def sync_as_a_client(device, hub, *, limited):
     )
 
     def transport(frame):
-        return serve_frame(hub.memory.store, access, frame, session_of(hub.memory).clock.now)
+        reply = serve(hub.memory.store, access, from_frame(frame), session_of(hub.memory).clock.now)
+        return to_frame(reply, tag_of(frame))
 
-    transport.location = hub.name
+    transport.location, transport.token_id = hub.name, str(limited)
     session_of(device.memory).syncer.exchange(
         ServerLink(transport), Options(True, None if limited else device.follows), None
     )

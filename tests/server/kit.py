@@ -30,6 +30,20 @@ def eventually(check):
         time.sleep(0.02)
 
 
+def counting(requests):
+    """Return a `wrap` that notes the path of each request."""
+
+    def wrap(app):
+        async def proxy(scope, receive, send):
+            if scope["type"] == "http":
+                requests.append(scope["path"])
+            await app(scope, receive, send)
+
+        return proxy
+
+    return wrap
+
+
 def problem(response):
     """Return an error's status and code, having checked its shape."""
     assert response.headers["content-type"] == "application/json"
