@@ -9,11 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import core, graph, history, peers, report, snapshots
+from benchmarks import core, graph, history, live, peers, report, snapshots
 from benchmarks.workloads import Workload
 
-_PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "loro"
-_PARTS = "ordered", "random", "jsonl", "peers", "history", "graph", "snapshots"
+_PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "pycrdt-websocket", "loro"
+_PARTS = "ordered", "random", "jsonl", "peers", "live", "transfers", "history", "graph", "snapshots"
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--rounds", type=int, default=3, help="how often to load and to sync in full")
-    parser.add_argument("--seconds", type=float, default=60, help="how long the 20 clients write")
+    parser.add_argument("--seconds", type=float, default=15, help="how long the 20 clients write")
     parser.add_argument("--folder", help="where the stores go; it must be on a real disk")
     options = parser.parse_args()
     os.environ["LANGSMITH_TRACING"] = "false"
@@ -37,7 +37,11 @@ def main() -> None:
 
 def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
     if part == "peers":
-        return peers.measure(folder, options.sizes[0], options.seconds)
+        return peers.measure(folder, options.seconds)
+    if part == "live":
+        return live.measure(folder)
+    if part == "transfers":
+        return peers.measure_transfers(folder, options.sizes[0])
     if part == "history":
         return history.measure(folder, options.sizes)
     if part == "graph":

@@ -13,8 +13,6 @@ from typing import NamedTuple
 
 import psutil
 
-from statefuse import Memory
-
 RELEASED = "ff7975d"
 CHECKOUT = Path(__file__).parents[1]
 
@@ -61,7 +59,8 @@ def _running(code: Path, *arguments: object) -> Iterator[Hub]:
 @contextmanager
 def serving(store: Path, code: Path = CHECKOUT) -> Iterator[Hub]:
     """Run `statefuse serve`."""
-    Memory.open(store).close()
+    with python(code, "-c", "import statefuse, sys; statefuse.Memory.open(sys.argv[1]).close()", store):
+        pass
     with _running(code, "-m", "statefuse", "serve", store, "--port", "0") as hub:
         yield hub
 

@@ -54,7 +54,9 @@ def measure(folder: Path, peers: int = 50, writes: int = 100, held: int = 1_000,
     for work, limit, one, other in zip(works, (3, 2), ours, theirs, strict=True):
         result = f"{one / other:.2f}× ({duration(one)} / {duration(other)}){verdict(one / other, limit)}"
         rows.append([f"{work}, against pycrdt-websocket", f"≤ {limit}×", result])
-    rows.append([f"requests of {peers} idle peers in {idle:g} s", "0", f"{len(requests)}{verdict(len(requests), 0)}"])
+    rows.append(
+        [f"requests of {peers} idle peers in {idle:g} s", "0", f"{len(requests)}{verdict(len(requests), 0)}"]
+    )
     return "\n".join(f"| {' | '.join(row)} |" for row in [*rows, holding])
 
 
@@ -147,7 +149,9 @@ def _holding(hub: Hub, tokens: list[str], idle: float) -> list[str]:
     with ExitStack() as stack:
         lines = []
         for token in tokens:
-            lines.append(line := stack.enter_context(socket.create_connection((address.hostname, address.port), 60)))
+            lines.append(
+                line := stack.enter_context(socket.create_connection((address.hostname, address.port), 60))
+            )
             headers = f"Host: hub\r\nAuthorization: Bearer {token}\r\nStatefuse-Ops: *"
             line.sendall(f"GET /v1/events HTTP/1.1\r\n{headers}\r\n\r\n".encode())
             read_until(line, b"event: following")

@@ -1,45 +1,39 @@
 """Sync over HTTP, with real server and client processes on loopback; and the cost of signing."""
 
-import multiprocessing
+import json
 import os
-import re
 import secrets
 import subprocess
-import sys
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
-from queue import Queue
 from statistics import median, quantiles
-from time import monotonic, perf_counter, sleep, time
 
 from benchmarks.contenders import StateFuse
+from benchmarks.hubs import CHECKOUT, python, released_code, serving
+from benchmarks.live import counting_requests
 from benchmarks.report import duration, verdict
 from benchmarks.timing import in_process, medians, seconds
 from benchmarks.workloads import NAMESPACE, Workload, new_facts
 from statefuse import Memory, SigningKey
+from statefuse.server import issue_token
 
 _CLIENTS = 20
 
 
-def measure(folder: Path, size: int, crowd_seconds: float) -> str:
-    """Return a table of the figures."""
+def measure(folder: Path, crowd_seconds: float) -> str:
+    """Return a table of what small syncs cost."""
     os.environ["STATEFUSE_TOKEN"] = secrets.token_urlsafe()
-    rows = [["Work", "Target", "Result"], ["---"] * 3]
-    rows += [_full_sync(folder, size), _crowd(folder, crowd_seconds), _latency(folder), *_signing(folder)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return _table([_requests(folder), *_crowds(folder, crowd_seconds)])
 
 
-@contextmanager
-def _serving(store: Path) -> Iterator[str]:
-    Memory.open(store).close()
-    command = [sys.executable, "-m", "statefuse", "serve", str(store), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
-        try:
-            yield next(found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+\d", line)))
-        finally:
-            server.terminate()
+def measure_transfers(folder: Path, size: int) -> str:
+    """Return a table of what full syncs and signing cost."""
+    os.environ["STATEFUSE_TOKEN"] = secrets.token_urlsafe()
+    return _table([_full_sync(folder, size), *_signing(folder)])
+
+
+def _table(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [["Work", "Target", "Result"], ["---"] * 3, *rows])
 
 
 def _pull_all(peer: str, target: Path, size: int) -> float:
@@ -54,71 +48,73 @@ def _full_sync(folder: Path, size: int) -> list[str]:
     with closing(StateFuse(source := folder / "source.db")) as fuse:
         for batch in Workload("ordered", size).batches():
             fuse.load(batch)
-    with _serving(source) as url:
-        turns = [(peer, folder / f"copy-{n}.db") for n, peer in enumerate([url, str(source)] * 3)]
+    with serving(source) as hub:
+        turns = [(peer, folder / f"copy-{n}.db") for n, peer in enumerate([hub.url, str(source)] * 3)]
         times = [in_process(_pull_all, peer, target, size)[0] for peer, target in turns]
     http, files = median(times[::2]), median(times[1::2])
     result = f"{http / files:.2f}× ({duration(http)} / {duration(files)}){verdict(http / files, 1.5)}"
     return [f"full sync of {size:,} claims over HTTP, against between files", "≤ 1.5×", result]
 
 
-def _write_and_sync(url: str, path: Path, start: float, length: float) -> tuple[list[str], list[float]]:
-    written, times = [], []
-    with Memory.open(path, replica_id=path.stem) as memory:
-        sleep(max(0, start - time()))
-        deadline = monotonic() + length
-        while monotonic() < deadline:
-            began = perf_counter()
-            written.append(memory.add_claim(NAMESPACE, f"{path.stem}-{len(written)}", "status", "new"))
-            memory.sync(url)
-            times.append(perf_counter() - began)
-    return written, times
+def _requests(folder: Path) -> list[str]:
+    counts = []
+    with serving(store := folder / "few.db") as hub, Memory.open(store) as served, Memory() as client:
+        token = issue_token(served, "client").token
+        client.sync(hub.url, token=token)
+        for turn in range(20):
+            for number, memory in enumerate((served, client) * 3):
+                memory.add_claim(NAMESPACE, f"{turn} {number}", "status", "new")
+            with counting_requests() as requests:
+                report = client.sync(hub.url, token=token)
+            assert (report.applied, report.sent) == (3, 3)
+            counts.append(len(requests))
+    return ["most requests for a sync of 3 ops each way", "≤ 2", f"{max(counts)}{verdict(max(counts), 2)}"]
 
 
-def _crowd(folder: Path, length: float) -> list[str]:
-    paths = [folder / f"client-{number}.db" for number in range(_CLIENTS)]
-    with _serving(folder / "crowd.db") as url:
-        with ProcessPoolExecutor(_CLIENTS, multiprocessing.get_context("spawn")) as pool:
-            start = time() + 15  # By then all have started.
-            results = [
-                job.result() for job in [pool.submit(_write_and_sync, url, p, start, length) for p in paths]
-            ]
-        written = {op_id for ids, _ in results for op_id in ids}
-        lost = set()
-        for path in paths:
-            with Memory.open(path) as memory:
-                memory.sync_from(url)
-                lost |= written - {op.op_id for op in memory.ops()}
-    times = [each for _, client_times in results for each in client_times]
-    result = (
-        f"{len(lost)} lost of {len(written):,}{verdict(len(lost), 0)}; {len(written) / length:.0f} a second, "
-        f"median {duration(median(times))}, p99 {duration(quantiles(times, n=100)[98])}"
+def _crowds(folder: Path, length: float) -> list[list[str]]:
+    (ours, about_ours), (theirs, about_theirs) = (
+        _crowd(folder / name, code, length)
+        for name, code in (("ours", CHECKOUT), ("released", released_code(folder)))
     )
-    return [f"{_CLIENTS} processes each write one claim and sync, for {length:.0f} s", "none lost", result]
-
-
-def _latency(folder: Path) -> list[str]:
-    arrivals: Queue[float] = Queue()
-    with (
-        _serving(folder / "hub.db") as url,
-        closing(StateFuse(folder / "writer.db")) as writer,
-        Memory.open(folder / "reader.db") as reader,
-        writer.memory.background_sync({"hub": url}),
-        reader.background_sync({"hub": url}),
-        reader.subscribe(lambda change: arrivals.put(perf_counter())),
-    ):
-        times = []
-        for fact in new_facts("live", 101):
-            sleep(0.1)
-            began = perf_counter()
-            writer.put(fact)
-            times.append(arrivals.get(timeout=30) - began)
-    result = f"median {duration(median(times))}, p99 {duration(quantiles(times, n=100)[98])}"
+    result = f"{ours / theirs:.1f}× ({ours:.0f} / {theirs:.0f} a second){verdict(10, ours / theirs)}"
+    work = f"{_CLIENTS} processes each write one claim and sync, for {length:g} s, against the first release"
     return [
-        "a write reaches a live peer through a hub",
-        "median < 100 ms",
-        result + verdict(median(times), 0.1),
+        [work, "≥ 10×", result],
+        ["of those, ours", "none lost", about_ours],
+        ["the first release's", "", about_theirs],
     ]
+
+
+def _crowd(folder: Path, code: Path, length: float) -> tuple[float, str]:
+    """Return the writes a second, and what else was seen. The hub and its clients run the same code."""
+    folder.mkdir()
+    script = Path(__file__).with_name("writer.py")
+    with serving(folder / "hub.db", code) as hub, ExitStack() as stack:
+        clients = [
+            stack.enter_context(
+                python(code, script, hub.url, folder / f"client-{n}.db", length, stdin=subprocess.PIPE)
+            )
+            for n in range(_CLIENTS)
+        ]
+        for client in clients:
+            client.stdout.readline()
+        cpu = hub.cpu()
+        for client in clients:
+            print(file=client.stdin, flush=True)
+        results = [json.loads(client.stdout.readline()) for client in clients]
+        cpu = hub.cpu() - cpu
+        for client in clients:
+            print(file=client.stdin, flush=True)
+        (reader := Memory()).sync_from(hub.url)
+    written = {op_id for each in results for op_id in each["written"]}
+    lost = len(written - {op.op_id for op in reader.ops()})
+    times = [time for each in results for time in each["times"]]
+    about = (
+        f"{lost} lost of {len(written):,}{verdict(lost, 0)}; median {duration(median(times))}, "
+        f"p99 {duration(quantiles(times, n=100)[98])}; CPU a write: hub {duration(cpu / len(written))}, "
+        f"client {duration(sum(each['cpu'] for each in results) / len(written))}"
+    )
+    return sum(len(each["times"]) / sum(each["times"]) for each in results), about
 
 
 def _signing(folder: Path) -> list[list[str]]:

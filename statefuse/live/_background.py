@@ -2,37 +2,21 @@
 
 import logging
 from base64 import b64decode
-from collections.abc import Iterator
-from collections.abc import Mapping
-from contextlib import ExitStack
-from contextlib import closing
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import chain
-from threading import Event
-from threading import Lock
-from threading import Thread
-from threading import current_thread
+from threading import Event, Lock, Thread, current_thread
 from time import monotonic
 from typing import Any
+
 from statefuse._retrying import retrying
-from statefuse.errors import StateFuseError
-from statefuse.errors import ValidationError
+from statefuse.errors import StateFuseError, ValidationError
+from statefuse.log import secret_behind
 from statefuse.stores import Watch
 from statefuse.sync import HttpTransport
 from statefuse.values import clean_name
-from statefuse.writes import Options
-from statefuse.writes import PeerLink
-from statefuse.writes import ServerLink
-from statefuse.writes import Syncer
-from statefuse.writes import Writer
-from statefuse.writes import address_of
-from statefuse.writes import peer_store
-from statefuse.writes import remote_of
-import random
-from contextlib import contextmanager
-from statefuse.live._subscription import POLL_SECONDS
-from statefuse.log import secret_behind
+from statefuse.writes import Options, PeerLink, ServerLink, Syncer, Writer, address_of, peer_store, remote_of
 
 logger = logging.getLogger("statefuse")
 
@@ -174,7 +158,9 @@ class _Follower:
         if self._transport:
             link = ServerLink(self._transport)
         else:
-            link = PeerLink(self._opened.enter_context(peer_store(self._peer, secret_behind(self._syncer.store))))
+            link = PeerLink(
+                self._opened.enter_context(peer_store(self._peer, secret_behind(self._syncer.store)))
+            )
         self._opened.enter_context(link.watching(self._ask_for_sync))
         return link
 

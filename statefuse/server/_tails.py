@@ -80,7 +80,9 @@ def advance(
                 return []
         if kind != "keys":
             return [_event("change")]
-        found = [_event("change", each) for each in changes.between(memory, names_in(namespaces), after, upto)]
+        found = [
+            _event("change", each) for each in changes.between(memory, names_in(namespaces), after, upto)
+        ]
         # Only the last has an id, so a client that is cut off misses none.
         return [*found[:-1], mark() + found[-1]] if found else []
 

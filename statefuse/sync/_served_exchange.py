@@ -21,56 +21,56 @@ class ServedExchange:
     """One request. Pass it to `take_pushes`, and then ask for its `reply`."""
 
     def __init__(self, store: Backend, access: Access, request: Exchange, now: Callable[[], int]) -> None:
-        self._store, self._access, self._request = store, access, request
-        self._sink = StoreSink(store, now)
+        self._store, self.access, self.request = store, access, request
+        self.sink = StoreSink(store, now)
         self._cipher: CursorCipher | None = None
         self._namespaces = request.namespaces
-        self._after: Cursor | None = None
-        self._is_whole = True
-        self._error: Exception | None = None
+        self.after: Cursor | None = None
+        self.is_whole = True
+        self.error: Exception | None = None
 
     def reply(self) -> News | Stale:
         """Return the reply, or raise what was wrong with the request."""
-        if self._error:
-            raise self._error
-        if self._after is None:
+        if self.error:
+            raise self.error
+        if self.after is None:
             return Stale()
-        if not self._is_whole:
+        if not self.is_whole:
             news = NO_NEWS
-        elif "read" in self._access.rights:
-            pushed = set(unpack_ids(self._request.ids))
-            news = news_of(self._store, self._after, NEVER, self._namespaces, self._cipher, pushed)
+        elif "read" in self.access.rights:
+            pushed = set(unpack_ids(self.request.ids))
+            news = news_of(self._store, self.after, NEVER, self._namespaces, self._cipher, pushed)
         else:
             news = replace(NO_NEWS, log_id=self._store.log_id, is_whole=True)
-        return replace(news, applied=self._sink.applied, quarantined=self._sink.quarantined(complete=False))
+        return replace(news, applied=self.sink.applied, quarantined=self.sink.quarantined(complete=False))
 
-    def _checked(self) -> tuple[list[Unit], Notes]:
+    def checked(self) -> tuple[list[Unit], Notes]:
         """Return what there is to commit: nothing if a cursor is not this server's, or an op is refused."""
-        store, access, request = self._store, self._access, self._request
+        store, access, request = self._store, self.access, self.request
         after = self._start()
         if not request.key or after is None:
-            self._after = after
+            self.after = after
             return [], {}
         access.require_push()
-        saved = self._sink.bookmark(key := access.own_key(request.key))
+        saved = self.sink.bookmark(key := access.own_key(request.key))
         if saved not in (request.expected, request.bookmark):  # The second, if the request is a repeat.
             return [], {}
-        self._after = after
+        self.after = after
         check = PushCheck(store, access)
         units = sparing(
             store, open_push(request, PARCEL_BYTES), names_in(self._namespaces) or access.namespaces
         )
         if any(map(check.refusal, units)):
-            self._is_whole = False
+            self.is_whole = False
             return [], {}
         notes = access.supplying(check.supplied)
         if request.bookmark and request.bookmark != saved:
-            notes |= self._sink.bookmarking(key, request.bookmark)
+            notes |= self.sink.bookmarking(key, request.bookmark)
         return [verified(unit, delivered=True) for unit in units], notes
 
     def _start(self) -> Cursor | None:
         """Return the true place of the request's cursor, or None if it is not in this log."""
-        store, access, request = self._store, self._access, self._request
+        store, access, request = self._store, self.access, self.request
         if request.log_id != store.log_id:
             return None
         if request.key and "read" not in access.rights:
@@ -95,21 +95,21 @@ def take_pushes(store: Backend, exchanges: Sequence[ServedExchange], now: int) -
     notes: Notes = {}
     for each in exchanges:
         try:
-            units, own = each._checked()
+            units, own = each.checked()
         except Exception as error:
-            each._error = error
+            each.error = error
             continue
         notes |= own
-        if each._request.key and each._after:
+        if each.request.key and each.after:
             taken.append((each, units))
     if notes or any(units for _, units in taken):
-        sent = [(units, each._access.label) for each, units in taken]
+        sent = [(units, each.access.label) for each, units in taken]
         for (each, _), intake in zip(taken, receive_together(store, sent, now, lambda _: notes), strict=True):
-            each._sink.count(intake)
+            each.sink.count(intake)
     if taken and store.notes(QUARANTINE, b"", 1):
         for each, _ in taken:
             # What leaves the quarantine may be anyone's, so a limited token is not told how much.
-            sink = each._sink if each._access.namespaces is None else StoreSink(store, lambda: now)
-            each._is_whole &= not sink.settle([], source=each._access.label)
+            sink = each.sink if each.access.namespaces is None else StoreSink(store, lambda: now)
+            each.is_whole &= not sink.settle([], source=each.access.label)
     elif taken:
         finish_erasures(store)
