@@ -47,6 +47,7 @@ lock:
 	$(PIN) --python-version 3.11 integrations/letta/server.in -o integrations/letta/server.lock
 	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock
 	$(LOCK) $(SYSTEM) --extra mem0 --group integrations-mem0 -o integrations/mem0/requirements.lock
+	$(LOCK) --python-version 3.11 --extra s3 --extra testing -o integrations/s3/requirements.lock
 	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
 	$(call FRAMEWORK,a2a,--extra a2a)
 	$(call FRAMEWORK,agno,--extra agno)

@@ -9,11 +9,22 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import core, graph, history, live, peers, report, snapshots
+from benchmarks import core, folders, graph, history, live, peers, report, snapshots
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "pycrdt-websocket", "loro"
-_PARTS = "ordered", "random", "jsonl", "peers", "live", "transfers", "history", "graph", "snapshots"
+_PARTS = (
+    "ordered",
+    "random",
+    "jsonl",
+    "peers",
+    "live",
+    "transfers",
+    "folders",
+    "history",
+    "graph",
+    "snapshots",
+)
 
 
 def main() -> None:
@@ -44,6 +55,8 @@ def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
         return peers.measure_transfers(folder, options.sizes[0])
     if part == "history":
         return history.measure(folder, options.sizes)
+    if part == "folders":
+        return folders.measure(folder, options.sizes[0], options.rounds)
     if part == "graph":
         return graph.measure(folder)
     if part == "snapshots":

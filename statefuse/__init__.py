@@ -62,7 +62,7 @@ from statefuse.query import NameCount
 from statefuse.reads import Change, PeerStatus, QuarantinedOp, State, Status
 from statefuse.session import Tag
 from statefuse.stores import InMemoryStore, JsonlStore, OpStore, PostgresStore, SQLiteStore
-from statefuse.sync import Remote
+from statefuse.sync import Folder, Remote
 from statefuse.trust import SigningKey
 from statefuse.upkeep import (
     CompactionReport,
@@ -112,6 +112,7 @@ __all__ = [
     "Evidence",
     "Extraction",
     "Finding",
+    "Folder",
     "FormatError",
     "InMemoryStore",
     "JsonlStore",

@@ -37,7 +37,7 @@ from statefuse.stores import (
     open_store,
     settle,
 )
-from statefuse.sync import Remote, create_bundle
+from statefuse.sync import Folder, Remote, create_bundle
 from statefuse.trust import SigningKey, secret_of, signing_key_of
 from statefuse.upkeep import (
     CompactionReport,
@@ -102,7 +102,8 @@ class Memory(HistoryCalls, QueryCalls):
 
     Args:
         store: Where the log is kept; by default in memory.
-        replica_id: The author of this replica's ops. By default, the first that wrote to the store.
+        replica_id: The author of this replica's ops. By default, the first that wrote to the store;
+            somebody else's copy of a file takes a new one.
         predicate_registry: Predicate rules written in Python.
         conflict_detectors: Pure functions from a `State` to conflicts from `make_conflict`.
         materialization_config_token: A name for this version of the registry's functions. A
@@ -613,7 +614,7 @@ class Memory(HistoryCalls, QueryCalls):
         """Pull what `peer` has and this replica lacks.
 
         Args:
-            peer: A `Memory`, a store, a path, a URL or a `Remote`.
+            peer: A `Memory`, a store, a path, a URL, a `Remote`, a folder such as `"shared/"`, or a `Folder`.
             max_ops, max_bytes: Pull just one page of about this size. A batch is never split.
             namespaces: Pull only these, with the sources and evidence that they cite.
             token: For a server; by default `STATEFUSE_TOKEN`.
@@ -813,4 +814,4 @@ class Memory(HistoryCalls, QueryCalls):
         return backup(self._session.store, path, secret_of(key, passphrase), progress)
 
 
-Peer = Memory | OpStore | Remote | StorePath
+Peer = Memory | OpStore | Remote | Folder | StorePath

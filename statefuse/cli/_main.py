@@ -11,7 +11,7 @@ from typing import NoReturn
 import typer
 
 from statefuse.cli._program import PROGRAM, build_program
-from statefuse.cli._secrets import STORE_HINT
+from statefuse.cli._secrets import FOLDER_HINT, STORE_HINT
 from statefuse.cli._terminal import complain
 from statefuse.errors import EncryptionError, StateFuseError, ValidationError
 
@@ -72,7 +72,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         case ValidationError():
             return WRONG_USAGE, str(error)
         case EncryptionError():
-            return FAILED, f"{error} {STORE_HINT}"
+            return FAILED, f"{error} {FOLDER_HINT if 'the folder ' in str(error) else STORE_HINT}"
         case StateFuseError():
             return FAILED, str(error)
         case OSError():

@@ -12,6 +12,7 @@ STORE_KEY = "STATEFUSE_STORE_KEY"
 BUNDLE_PASSPHRASE = "STATEFUSE_PASSPHRASE"
 
 STORE_HINT = f"(a store's comes from {STORE_PASSPHRASE} or {STORE_KEY})"
+FOLDER_HINT = f"(a folder's passphrase comes from {BUNDLE_PASSPHRASE})"
 BUNDLE_HINT = f"(a bundle's passphrase comes from {BUNDLE_PASSPHRASE})"
 
 

@@ -14,7 +14,7 @@ from statefuse.cli._terminal import say
 from statefuse.errors import StateFuseError, StoreError
 from statefuse.memory import Memory
 from statefuse.reads import Change, peer_statuses
-from statefuse.sync import Remote
+from statefuse.sync import Folder, Remote
 from statefuse.wording import counted, short
 
 _POLL_SECONDS = 0.2
@@ -24,7 +24,11 @@ Events = SimpleQueue[WatchEvent | None]
 
 
 def watch(
-    memory: Memory, peers: Mapping[str, str | Remote], namespaces: list[str] | None, push: bool, as_json: bool
+    memory: Memory,
+    peers: Mapping[str, str | Remote | Folder],
+    namespaces: list[str] | None,
+    push: bool,
+    as_json: bool,
 ) -> None:
     """Stay level with peers until Ctrl-C or SIGTERM, and then sync once more."""
     events: Events = SimpleQueue()

@@ -16,7 +16,17 @@ from statefuse.log import secret_behind
 from statefuse.stores import Watch
 from statefuse.sync import HttpTransport
 from statefuse.values import clean_name
-from statefuse.writes import Options, PeerLink, ServerLink, Syncer, Writer, address_of, peer_store, remote_of
+from statefuse.writes import (
+    FolderLink,
+    Options,
+    PeerLink,
+    ServerLink,
+    Syncer,
+    Writer,
+    address_of,
+    link_to,
+    remote_of,
+)
 
 logger = logging.getLogger("statefuse")
 
@@ -83,7 +93,7 @@ class _Follower:
         # It does its own retrying, so that each failure shows in `status` at once.
         self._transport = HttpTransport(replace(remote, retries=0), stoppable=True) if remote else None
         self._address = self._transport.location if self._transport else address_of(peer)
-        self._link: PeerLink | None = None
+        self._link: PeerLink | FolderLink | None = None
         self._opened = ExitStack()
         self._woken, self._stopping = Event(), Event()
         self._retrying = retrying(self._stopping, min(interval, _LONGEST_PAUSE))
@@ -153,14 +163,12 @@ class _Follower:
             raise
         self._is_failing = False
 
-    def _connect(self) -> PeerLink:
-        link: PeerLink
+    def _connect(self) -> PeerLink | FolderLink:
+        link: PeerLink | FolderLink
         if self._transport:
             link = ServerLink(self._transport)
         else:
-            link = PeerLink(
-                self._opened.enter_context(peer_store(self._peer, secret_behind(self._syncer.store)))
-            )
+            link = self._opened.enter_context(link_to(self._peer, None, secret_behind(self._syncer.store)))
         self._opened.enter_context(link.watching(self._ask_for_sync))
         return link
 

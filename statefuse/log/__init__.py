@@ -35,7 +35,7 @@ from statefuse.log._quarantine import (
 )
 from statefuse.log._rows import EMPTY_DIGEST, NEVER, Commit, Head, Outline, Row, outline_of
 from statefuse.log._screening import Unit, held_members, screen, unsilenced, verified
-from statefuse.log._shelving import Shelves, best_copies
+from statefuse.log._shelving import Shelves, best_copies, without_erased
 from statefuse.log._snapshot import (
     REPAIR,
     WINDOW,
@@ -117,4 +117,5 @@ __all__ = [
     "unsilenced",
     "verified",
     "windows",
+    "without_erased",
 ]

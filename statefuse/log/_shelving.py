@@ -55,7 +55,9 @@ class Shelves:
             Hold.WAITING,
             reason if hold is Hold.WAITING else f"its batch has op {culprit.hex()}: {reason}",
         )
-        arriving = [Held(op, *unit.faults.get(op.id, shared), peer) for op in self._without_erased(ops)]
+        kept = without_erased(self._store, ops)
+        self.dropped_a_body |= kept != ops
+        arriving = [Held(op, *unit.faults.get(op.id, shared), peer) for op in kept]
         records = {each.op: each for each in self._after[key] + arriving}
         self._after[key] = [
             records[op] for op in best_copies([each.op for each in self._after[key] + arriving])
@@ -67,21 +69,23 @@ class Shelves:
         changed = {key: batch for key, batch in self._after.items() if batch != self._before[key]}
         return {(QUARANTINE, key): encode(batch) if batch else None for key, batch in changed.items()}
 
-    def _without_erased(self, ops: list[Op]) -> list[Op]:
-        headers = {op.id: _header(op) for op in ops}
-        reach = {i: [i, *header.targets(Role.QUOTES)] if header else [i] for i, header in headers.items()}
-        erased: dict[bytes, set[str | None]] = {}
-        for erasure in Snapshot(self._store).linking(set().union(*reach.values()), [ERASURE]):
-            for target in erasure.header.targets(Role.ERASES):
-                erased.setdefault(target, set()).add(erasure.header.namespace)
-        kept = []
-        for op in ops:
-            header = headers[op.id]
-            namespaces = set().union(*(erased.get(each, ()) for each in reach[op.id]))
-            if op.body is not None and namespaces and (header is None or header.namespace in namespaces):
-                op, self.dropped_a_body = msgspec.structs.replace(op, body=None), True
-            kept.append(op)
-        return kept
+
+def without_erased(store: Backend, ops: list[Op]) -> list[Op]:
+    """Return ops, held or not, less the bodies that the erasures in a log erase."""
+    headers = {op.id: _header(op) for op in ops}
+    reach = {i: [i, *header.targets(Role.QUOTES)] if header else [i] for i, header in headers.items()}
+    erased: dict[bytes, set[str | None]] = {}
+    for erasure in Snapshot(store).linking(set().union(*reach.values()), [ERASURE]):
+        for target in erasure.header.targets(Role.ERASES):
+            erased.setdefault(target, set()).add(erasure.header.namespace)
+    kept = []
+    for op in ops:
+        header = headers[op.id]
+        namespaces = set().union(*(erased.get(each, ()) for each in reach[op.id]))
+        if op.body is not None and namespaces and (header is None or header.namespace in namespaces):
+            op = msgspec.structs.replace(op, body=None)
+        kept.append(op)
+    return kept
 
 
 def _is_authentic(op: Op) -> bool:

@@ -15,6 +15,8 @@ from statefuse.sync._channel import Channel
 from statefuse.sync._cursor_cipher import CursorCipher
 from statefuse.sync._exchange import Exchanger
 from statefuse.sync._filtering import joined, names_in, visible
+from statefuse.sync._folder import Folder, FolderFiles, folder_of
+from statefuse.sync._folder_sync import FolderSync
 from statefuse.sync._http import OPS_HEADER, HttpTransport, Remote, is_url
 from statefuse.sync._messages import Cursor, Exchange, Granted, Message, from_frame, tag_of, to_frame
 from statefuse.sync._news import PARCEL_BYTES, news_of
@@ -40,6 +42,9 @@ __all__ = [
     "CursorCipher",
     "Exchange",
     "Exchanger",
+    "Folder",
+    "FolderFiles",
+    "FolderSync",
     "Granted",
     "HttpTransport",
     "Message",
@@ -54,6 +59,7 @@ __all__ = [
     "bookmark_key",
     "bookmark_of",
     "create_bundle",
+    "folder_of",
     "from_frame",
     "is_url",
     "joined",

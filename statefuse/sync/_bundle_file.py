@@ -6,6 +6,7 @@ nil, then pairs of a record and the running hash. The last record is empty.
 
 from collections.abc import Iterator
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ import msgpack
 from statefuse.errors import CorruptionError, EncryptionError, FormatError
 from statefuse.stores import is_in_use
 from statefuse.sync._messages import MAX_FRAME_BYTES
-from statefuse.trust import Secret, cipher_for
+from statefuse.trust import Cipher, Secret, cipher_for
 
 FORMAT = 1
 OPENING = b"statefuse bundle\n"
@@ -29,11 +30,11 @@ def is_bundle(path: Path) -> bool:
 
 
 class BundleWriter:
-    """Writes records. With a secret, each is encrypted and bound to its place."""
+    """Writes records. With a cipher, each is encrypted and bound to its place."""
 
-    def __init__(self, file: BinaryIO, secret: Secret | None) -> None:
+    def __init__(self, file: BinaryIO, cipher: Cipher | None) -> None:
         self._file = file
-        self._cipher = secret.new_cipher() if secret else None
+        self._cipher = cipher
         record = self._cipher and self._cipher.record
         file.write(OPENING + bytes([FORMAT]) + msgpack.packb(record))
         self._hash = sha256(record or b"").digest()
@@ -43,6 +44,11 @@ class BundleWriter:
         stored = self._cipher.seal(record, self._hash) if self._cipher else record
         self._hash = sha256(self._hash + stored).digest()
         self._file.write(msgpack.packb(stored) + msgpack.packb(self._hash))
+
+
+def key_record_of(bundle: bytes) -> bytes:
+    """Return the key record of a bundle that has been read."""
+    return bytes(msgpack.Unpacker(BytesIO(bundle[len(OPENING) + 1 :])).unpack() or b"")
 
 
 def read_records(file: BinaryIO, secret: Secret | None, name: object) -> Iterator[tuple[bytes, bytes]]:

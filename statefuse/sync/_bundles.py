@@ -103,7 +103,7 @@ def write_bundle(
     progress: Progress | None,
 ) -> int:
     """Write a bundle to an open file, and return how many ops it holds."""
-    sink = _BundleSink(BundleWriter(output, secret), since, namespaces)
+    sink = _BundleSink(BundleWriter(output, secret.new_cipher() if secret else None), since, namespaces)
     transfer = Transfer(sink, Channel(partial(respond, store), "bundle"), namespaces, progress)
     transfer.run(None, None)
     return transfer.applied
@@ -127,14 +127,14 @@ def apply_bundles(
 ) -> tuple[int, int, int, int]:
     """Check all the bundles, then take them. Return the ops applied, held and quarantined, and the size."""
     proofs, total = [], 0
-    for bundle, units, _, proof in _pages(bundles, secret):
+    for bundle, units, _, proof in pages_of(bundles, secret):
         proofs.append(proof)
         total += sum(map(len, units))
         if check:
             check(bundle, [op for unit in units for op in unit])
     size, sink = sum(bundle.file.tell() for bundle in bundles), StoreSink(store, now)
     done = duplicates = 0
-    for (bundle, units, namespaces, proof), expected in zip(_pages(bundles, secret), proofs, strict=False):
+    for (bundle, units, namespaces, proof), expected in zip(pages_of(bundles, secret), proofs, strict=False):
         if proof != expected:
             raise CorruptionError(f"{bundle.name} changed while it was being applied; apply it again")
         held = sink.held([op.id for unit in units for op in unit])
@@ -159,9 +159,10 @@ def opened(path: StorePath) -> Iterator[Bundle]:
         yield Bundle(file, str(path), f"bundle {Path(path).name}")
 
 
-def _pages(
+def pages_of(
     bundles: Sequence[Bundle], secret: Secret | None
 ) -> Iterator[tuple[Bundle, list[list[Op]], list[str] | None, bytes]]:
+    """Yield each page's bundle, units, filter and running hash."""
     for bundle in bundles:
         for push, proof in _pushes(bundle, secret):
             yield bundle, open_push(push), filter_of(push), proof

@@ -96,7 +96,24 @@ def cites_unshared(store: Backend, ops: Collection[Op]) -> bool:
 def visible(store: Backend, ids: Collection[bytes], namespaces: Collection[str]) -> set[bytes]:
     """Return those of `ids` that are held and that a follower of `namespaces` is sent."""
     log = Snapshot(store)
-    headers = {entry.id: entry.header for entry in log.entries(ids)}
+    return _followed(log, {entry.id: entry.header for entry in log.entries(ids)}, namespaces)
+
+
+def taken_by(store: Backend, ops: Iterable[Op], namespaces: Collection[str]) -> set[bytes]:
+    """Return the ids of those `ops`, held or not, that a follower of `namespaces` with this log takes."""
+    return _followed(Snapshot(store), headers_of(ops), namespaces)
+
+
+def headers_of(ops: Iterable[Op | Outline]) -> dict[bytes, Header]:
+    """Return by op id the headers that can be decoded."""
+    headers = {}
+    for op in ops:
+        with suppress(*DECODE_ERRORS):
+            headers[op.id] = decode_header(op.header)
+    return headers
+
+
+def _followed(log: Snapshot, headers: dict[bytes, Header], namespaces: Collection[str]) -> set[bytes]:
     followed = {op_id for op_id, header in headers.items() if header.namespace in namespaces}
     return followed | _shared_in_use(log, headers, namespaces)
 

@@ -5,6 +5,7 @@ from statefuse.writes._draft import Batch, Draft, key_collision, link, same_cont
 from statefuse.writes._fields import claim_body, clean_labels
 from statefuse.writes._joining import alias, dismiss, dispute, named_part, said_of, unalias, withdraw
 from statefuse.writes._links import (
+    FolderLink,
     PeerLink,
     ServerLink,
     address_of,
@@ -13,17 +14,19 @@ from statefuse.writes._links import (
     peer_store,
     remote_of,
 )
+from statefuse.writes._naming import remember_replica_id
 from statefuse.writes._provenance import add_derivation, add_evidence, add_source
 from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
 from statefuse.writes._rules import declare_namespace, declare_predicate
 from statefuse.writes._syncing import Options, Syncer, SyncReport
 from statefuse.writes._vetting import vetted
-from statefuse.writes._writer import Writer, remember_replica_id
+from statefuse.writes._writer import Writer
 
 __all__ = [
     "Batch",
     "Choice",
     "Draft",
+    "FolderLink",
     "Options",
     "PeerLink",
     "ServerLink",

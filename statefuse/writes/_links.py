@@ -10,12 +10,15 @@ from statefuse.errors import EncryptionError, ValidationError
 from statefuse.stores import OpStore, Watch, open_store
 from statefuse.sync import (
     Channel,
+    Folder,
+    FolderFiles,
     Granted,
     HttpTransport,
     Remote,
     RemoteSink,
     Sink,
     StoreSink,
+    folder_of,
     is_url,
     names_in,
     respond,
@@ -69,6 +72,18 @@ class ServerLink(PeerLink):
         return nullcontext()
 
 
+class FolderLink:
+    """A peer that is a folder. It answers no requests, so it has no channel."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.files = FolderFiles(folder)
+        self.waiting: set[str] = set()  # The files that were last reported as not whole.
+
+    def watching(self, wake: Callable[[], object]) -> AbstractContextManager[object]:
+        """As `PeerLink.watching`."""
+        return self.files.watching(wake)
+
+
 def remote_of(peer: object, token: str | None) -> Remote | None:
     """Return the server that a peer is, or None if it is a store."""
     if isinstance(peer, Remote):
@@ -77,10 +92,12 @@ def remote_of(peer: object, token: str | None) -> Remote | None:
 
 
 @contextmanager
-def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[PeerLink]:
+def link_to(peer: object, token: str | None, secret: Secret | None) -> Iterator[PeerLink | FolderLink]:
     """Yield the line to a peer, and close what was opened for it."""
     if remote := remote_of(peer, token):
         yield ServerLink(HttpTransport(remote))
+    elif folder := folder_of(peer):
+        yield FolderLink(folder)
     else:
         with peer_store(peer, secret) as store:
             yield PeerLink(store)
@@ -107,6 +124,8 @@ def address_of(peer: object) -> str:
     """Name a peer that is not a server, without opening it and without its password."""
     if isinstance(store := getattr(peer, "store", peer), OpStore):
         return store.location
+    if folder := folder_of(peer):
+        return folder.location
     scheme, is_database, _ = _path_of(peer).partition("://")
     return f"a {scheme} database" if is_database else scheme
 

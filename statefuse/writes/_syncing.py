@@ -1,5 +1,6 @@
 """Sync between replicas, and its report."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from statefuse.sync import (
     Channel,
     Check,
     Exchanger,
+    FolderSync,
     Pull,
     RemoteSink,
     Transfer,
@@ -24,8 +26,11 @@ from statefuse.sync import (
 )
 from statefuse.trust import Secret
 from statefuse.values import Progress
-from statefuse.writes._links import PeerLink, ServerLink, channel_to, link_to, remote_of
+from statefuse.wording import first_few
+from statefuse.writes._links import FolderLink, PeerLink, ServerLink, channel_to, link_to, remote_of
 from statefuse.writes._writer import Writer
+
+logger = logging.getLogger("statefuse")
 
 # Two busy replicas are never level for long, so the exchange has to stop somewhere.
 _MAX_ROUNDS = 10
@@ -103,8 +108,10 @@ class Syncer:
                 record_contact(self.store, name, address, error=str(error) or type(error).__name__)
             raise
 
-    def exchange(self, link: PeerLink, options: Options, name: str | None) -> SyncReport:
+    def exchange(self, link: PeerLink | FolderLink, options: Options, name: str | None) -> SyncReport:
         """Get level with a peer, in one request if it can. The report lists no conflicts."""
+        if isinstance(link, FolderLink):
+            return self._exchange_files(link, options, name)
         if not isinstance(link, ServerLink):
             return self._in_steps(link, options, name, None)
         channel, exchanger = link.channel, self._exchanger(link, options, name)
@@ -202,6 +209,24 @@ class Syncer:
             [],
             namespaces,
         )
+
+    def _exchange_files(self, link: FolderLink, options: Options, name: str | None) -> SyncReport:
+        namespaces, place = options.namespaces, link.files.location
+        sync = FolderSync(self.store, link.files, self._clock.now, namespaces, options.progress)
+        try:
+            sync.pull(options.max_ops, options.max_bytes, create=options.push)
+            if options.push:
+                sync.push()
+        finally:
+            self._writer.committed(sync.applied)
+        if sync.waiting - link.waiting:
+            logger.warning("%s has files that are not whole yet: %s", place, first_few(sorted(sync.waiting)))
+        link.waiting = sync.waiting
+        if name is not None:
+            changes = {"namespaces": namespaces} | ({"pushed": sync.pushed} if options.push else {})
+            record_contact(self.store, name, place, synced=self._clock.now(), error=None, **changes)
+        counts = sync.applied, sync.duplicates, sync.quarantined, sync.sent, 0
+        return SyncReport(*counts, sync.bytes_received, sync.bytes_sent, sync.has_more, [], namespaces)
 
     def _push(
         self, link: PeerLink, own: Channel, namespaces: list[str] | None, progress: Progress | None

@@ -8,23 +8,18 @@ from copy import copy
 from typing import Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import OpCollisionError, UsageError
-from statefuse.log import REPLICA_NAME, Backend, Commit, Snapshot, plan
+from statefuse.log import Backend, Notes, Snapshot, plan
 from statefuse.ops import Clock
 from statefuse.reads import Configuration
 from statefuse.trust import SigningKey
 from statefuse.values import clean_name
 from statefuse.writes._draft import Batch, Draft, Permissions
+from statefuse.writes._naming import name_notes, naming_of, remember_replica_id
 
 logger = logging.getLogger("statefuse")
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-def remember_replica_id(store: Backend, replica_id: str) -> None:
-    """Make `replica_id` what a store writes under when none is given."""
-    with store.transaction():
-        store.write(Commit(notes={REPLICA_NAME: clean_name(replica_id, "replica_id").encode()}))
 
 
 class Writer:
@@ -43,14 +38,11 @@ class Writer:
         self._key = key
         self.configuration = configuration
         self._open: ContextVar[Draft | None] = ContextVar("statefuse_batch", default=None)
-        remembered = store.note(*REPLICA_NAME)
         self._may_adopt = replica_id is None
-        if replica_id is None:
-            replica_id = (
-                remembered.decode(errors="replace") if remembered else f"replica-{store.log_id.hex()[:8]}"
-            )
-        self.replica_id = clean_name(replica_id, "replica_id")
-        self._is_named = remembered is not None
+        self.replica_id = clean_name(
+            naming_of(store).name if replica_id is None else replica_id, "replica_id"
+        )
+        self._is_named = False
         self._owner = self
         self._permissions: Permissions | None = None
         self.ops_written = 0
@@ -78,7 +70,7 @@ class Writer:
 
     def adopt(self, identity: str) -> None:
         """Write under a token's identity from now on, unless this replica has a name."""
-        if self._may_adopt and self._store.note(*REPLICA_NAME) is None:
+        if self._may_adopt and not naming_of(self._store).is_remembered:
             remember_replica_id(self._store, identity)
             self.replica_id = identity
 
@@ -215,8 +207,22 @@ class Writer:
             return
         commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True, head=head)
         commit.notes |= draft.notes
-        if not self._is_named and self._store.note(*REPLICA_NAME) is None:
-            commit.notes[REPLICA_NAME] = self._owner.replica_id.encode()
-        else:
-            self._is_named = True
+        if not self._owner._is_named:
+            commit.notes |= self._name_notes()
         self._store.write(commit)
+
+    def _name_notes(self) -> Notes:
+        """Return the notes by which the store remembers its name, until it is seen to have them."""
+        naming, owner = naming_of(self._store), self._owner
+        if naming.copied_from and owner._may_adopt and self.replica_id == naming.name:
+            logger.warning(
+                "%s is a copy of a store that writes as %r, so here it writes as %r; "
+                "`statefuse init STORE --replica NAME` names it",
+                self._store.location,
+                naming.copied_from,
+                naming.name,
+            )
+        is_ours = not naming.is_remembered or naming.name == owner.replica_id
+        notes = name_notes(self._store, owner.replica_id) if is_ours else {}
+        owner._is_named = not notes
+        return notes

@@ -56,3 +56,16 @@ def test_a_watch_reports_a_peers_error_and_recovery_and_ends_on_sigterm(cli):
     cli("add a.db n s q y")
     name, _, _, behind, unsent = cli("status a.db").splitlines()[-1].split()
     assert (name, behind, unsent) == ("office", "0", "1")
+
+
+def test_a_watch_keeps_level_with_a_folder(cli):
+    cli("add a.db trip t1 seat aisle")
+    cli("add b.db trip t1 seat window")
+    with watching("a.db shared/") as process:
+        assert process.stdout.readline() == "Watching shared.\n"
+        cli.run("sync b.db shared/")  # It warns if it meets a file that is being written.
+        assert process.stdout.readline() == "trip/t1/seat is conflicted, with 2 values in play\n"
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert cli.json("sync b.db shared/")["sent"] == 0
+    assert cli.json("status a.db")["digest"] == cli.json("status b.db")["digest"]

@@ -57,6 +57,18 @@ async def test_two_clients_on_two_stores_disagree_sync_and_resolve(hub, tmp_path
     assert hub.memory.status().quarantined == 0
 
 
+async def test_an_agent_stays_level_with_a_folder(tmp_path):
+    Memory.open(tmp_path / "a.db").close()
+    (other := Memory()).add_claim("n", **KEY, value="April")
+    other.sync(shared := f"{tmp_path}/shared/")
+    async with over_stdio(tmp_path / "a.db", "--peer", shared) as agent:
+        await agent("remember", **KEY, value="May")
+        await until(agent, "conflicted")
+        with anyio.fail_after(60):
+            while not other.sync_from(shared).new_conflicts:
+                await anyio.sleep(0.05)
+
+
 async def test_the_agent_is_told_when_syncing_fails(hub, tmp_path):
     Memory.open(tmp_path / "a.db").close()
     async with over_stdio(tmp_path / "a.db", "--peer", hub.url, token="wrong") as agent:

@@ -19,7 +19,7 @@ def mcp(
     allow_resolve: Annotated[bool, Option("--allow-resolve", help="Let the agent decide conflicts.")] = False,
     peers: Annotated[
         list[str] | None,
-        Option("--peer", metavar="URL", help="Stay level with a server or a store. Repeatable."),
+        Option("--peer", metavar="URL", help="Stay level with a server, a store or a folder/. Repeatable."),
     ] = None,
     token: Token = None,
     ca_file: CaFile = None,

@@ -10,16 +10,16 @@ from statefuse.cli._json import show_json
 from statefuse.cli._locations import exists, is_database, is_store_of, named
 from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import App, AsJson, Namespaces, Store
-from statefuse.cli._secrets import store_secret
+from statefuse.cli._secrets import BUNDLE_PASSPHRASE, passphrase_in, store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
 from statefuse.errors import StateFuseError, SyncError, ValidationError
 from statefuse.runs import forked_since
-from statefuse.sync import Remote, is_url
+from statefuse.sync import Folder, Remote, folder_of, is_url
 from statefuse.trust import secret_of
 from statefuse.wording import counted, first_few
-from statefuse.writes import clean_namespaces, link_to, remember_replica_id
+from statefuse.writes import FolderLink, clean_namespaces, link_to, remember_replica_id
 
 Token = Annotated[
     str | None, Option("--token", metavar="TOKEN", help="For a server. By default STATEFUSE_TOKEN.")
@@ -35,7 +35,8 @@ _NAMED_PEER = re.compile(r"([^=:/\\]+)=(.+)")
 def sync(
     store: Store,
     peers: Annotated[
-        list[str], Argument(metavar="PEER", help="A store or a server's URL. Several with --watch.")
+        list[str],
+        Argument(metavar="PEER", help="A store, a server's URL or a folder/. Several with --watch."),
     ],
     pull: Annotated[bool, Option("--pull", help="Only receive; leave the peer as it is.")] = False,
     namespaces: Namespaces = None,
@@ -53,12 +54,13 @@ def sync(
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
-    """Exchange ops with another store or a server until the two are level.
+    """Exchange ops with another store, a server or a folder until the two are level.
 
-    It is safe to repeat or to interrupt.
+    It is safe to repeat or to interrupt. A folder's passphrase comes from STATEFUSE_PASSPHRASE.
 
     Example:
       statefuse sync a.db b.db
+      statefuse sync a.db shared/
       statefuse sync a.db https://hub.example:8750 --pull --namespace project
       statefuse sync a.db hub=https://hub.example:8750 b.db --watch
     """
@@ -97,7 +99,7 @@ def sync(
 
 
 def clone(
-    source: Annotated[str, Argument(metavar="SOURCE", help="A store, or a server's URL.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help="A store, a server's URL or a folder/.")],
     store: Annotated[str, Argument(metavar="STORE", help="The store to create.")],
     namespaces: Namespaces = None,
     replica_id: Annotated[
@@ -120,8 +122,9 @@ def clone(
     """
     source, store = _in_order(source, store)
     peer, namespaces = peer_at(source, token, timeout, retries, ca_file), clean_namespaces(namespaces)
-    with link_to(peer, None, secret_of(**store_secret())):
-        pass  # A peer that refuses does so before there is a store.
+    with link_to(peer, None, secret_of(**store_secret())) as link:
+        if isinstance(link, FolderLink):  # A peer that refuses does so before there is a store.
+            link.files.listing(create=False)
     started = False
     try:
         with opened_or_created(store, app, replica_id) as memory, progress_bar("Cloning") as progress:
@@ -149,7 +152,9 @@ def clone(
 
 def peer_at(
     location: str, token: str | None, timeout: float, retries: int, ca_file: str | None
-) -> str | Remote:
+) -> str | Remote | Folder:
+    if folder_of(location):
+        return Folder(location, passphrase=passphrase_in(BUNDLE_PASSPHRASE))
     return Remote(location, token, timeout, retries, ca_file) if is_url(location) else location
 
 
@@ -169,7 +174,7 @@ def _in_order(first: str, second: str) -> tuple[str, str]:
     """Return the source and the store to create, whichever way round they were given."""
     if is_url(first) and is_url(second):
         raise ValidationError("store", "must be a file or a postgresql:// URL, not a second server")
-    if is_url(second) or (not is_url(first) and not exists(first) and exists(second)):
+    if is_url(second) or (not (is_url(first) or folder_of(first) or exists(first)) and exists(second)):
         first, second = second, first
     if exists(second):
         raise ValidationError("store", f"{named(second)} exists; name a new one, or use `statefuse sync`")
