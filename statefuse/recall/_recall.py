@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from statefuse.access import PolicySource, Screen, masked, policy_of
+from statefuse.access import PolicySource, Screen, masked, policy_of, snapshot_of
 from statefuse.errors import ValidationError
 from statefuse.language import Embedder, Model
 from statefuse.log import Snapshot
@@ -143,7 +143,7 @@ class Recall:
             packed, receipt = render(blocks, packer.ops), None
             if record:
                 asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
-                policy = self._policy._snapshot() if self._policy else None
+                policy = snapshot_of(self._policy) if self._policy else None
                 body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
                 if not (receipt := _receipts.store(session_of(self._memory).writer, finder.namespace, body)):
                     continue  # An erasure came between the read and the write.
