@@ -9,14 +9,16 @@ from msgspec.structs import replace
 
 from statefuse.access._policy import Policy, Visibility, folded, verdicts_for
 from statefuse.log import Backend, Snapshot
-from statefuse.materialize import Answer, AnswerStatus, Conflict, labels_of
-from statefuse.ops import Entry, Op, Role, entry_of
+from statefuse.materialize import Answer, AnswerStatus, Conflict, is_dispute, labels_of
+from statefuse.ops import ClaimKey, Entry, Op, Role, entry_of
 from statefuse.ops.kinds import (
     CLAIM,
     ERASURE,
     EVIDENCE,
     Claim,
     Derivation,
+    Dismissal,
+    Dispute,
     Evidence,
     Labelling,
     Record,
@@ -134,9 +136,20 @@ class Screen:
             return conflict
         if min(verdicts) is Visibility.DENY:
             return None
+        key, candidates = conflict.key, self.claims(conflict.candidates, in_conflict=True)
+        if is_dispute(conflict):  # A key whose claims are all denied is not to be known of.
+            known = {
+                c.key
+                for c, verdict in zip(candidates, verdicts, strict=True)
+                if verdict is not Visibility.DENY
+            }
+            hidden = ClaimKey(key.namespace, REDACTED, REDACTED)
+            candidates = [each if each.key in known else replace(each, key=hidden) for each in candidates]
+            key = key if key in known else min(known)
         return replace(
             conflict,
-            candidates=self.claims(conflict.candidates, in_conflict=True),
+            key=key,
+            candidates=candidates,
             values=self._values(conflict.values, conflict.candidates, in_conflict=True),
             resolutions=list(map(_unexplained, conflict.resolutions)),
             reason=conflict.reason and REDACTED,
@@ -144,10 +157,11 @@ class Screen:
 
     def answer(self, answer: Answer) -> Answer:
         """Redact an answer. One whose values are all denied is unknown."""
-        if not any(self._of(claim.claim_id for claim in answer.claims)):
+        if not any(verdicts := self._of(claim.claim_id for claim in answer.claims)):
             return replace(answer, conflicts=list(filter(None, map(self.conflict, answer.conflicts))))
         conflicts = list(filter(None, map(self.conflict, answer.conflicts)))
         contested = bool(conflicts) and answer.status is not AnswerStatus.RESOLVED
+        contested &= min(verdicts) is not Visibility.DENY or not all(map(is_dispute, conflicts))
         claims = self.claims(answer.claims, in_conflict=contested)
         if not (values := self._values(answer.values, answer.claims, in_conflict=contested)):
             return Answer(answer.key, AnswerStatus.UNKNOWN, [], [], [], [])
@@ -206,7 +220,7 @@ def _blanked(claim: Claim, verdict: Visibility = Visibility.REDACT) -> Claim:
 def _unexplained(record: R) -> R:
     """Blank the free text of an op about a hidden claim, which is likely to repeat its value."""
     changes: dict[str, object] = {}
-    if isinstance(record, Resolution | Retraction | Labelling):
+    if isinstance(record, Resolution | Retraction | Labelling | Dispute | Dismissal):
         changes["reason"] = record.reason and REDACTED
     if isinstance(record, Resolution):
         changes["metadata"] = {}

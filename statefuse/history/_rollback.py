@@ -20,13 +20,10 @@ from statefuse.ops.kinds import (
     PredicateRuleBody,
     ResolutionBody,
     RetractionBody,
-    kinds_where,
 )
 from statefuse.reads import Changes
 from statefuse.values import Progress, canonical
-from statefuse.writes import Draft, link, withdraw
-
-_WITHDRAWABLE = kinds_where(lambda kind: kind.retracted_by == WITHDRAWAL)
+from statefuse.writes import WITHDRAWABLE, Draft, link, reinstate, withdraw
 
 
 def roll_back(
@@ -65,18 +62,16 @@ def _restore_withdrawable(draft: Draft, undoing: Undoing, reason: str) -> None:
             _links(op, Role.QUOTES, Role.UNDER),
         )
 
-    late = list(undoing.ops_of([*_WITHDRAWABLE, WITHDRAWAL]))
+    late = list(undoing.ops_of([*WITHDRAWABLE, WITHDRAWAL]))
     spare = grouped((op for op in late if op.live and op.header.kind != WITHDRAWAL), said)
     ended = undoing.log.store.rows({t for op in late for _, t in _links(op, Role.REPLACES, Role.RETRACTS)})
-    for gone in undoing.live_since(row for row in ended if row.kind in _WITHDRAWABLE):
+    for gone in undoing.live_since(row for row in ended if row.kind in WITHDRAWABLE):
         if gone.live or gone.body is None or not undoing.is_wanted(gone):
             continue
         if spare.get(said(gone)):
             spare[said(gone)].pop()
         else:
-            origins = tuple((Role.RESTORES.value, each) for each in identities(gone))
-            links = _links(gone, Role.QUOTES, Role.UNDER) + origins
-            draft.add(gone.header.kind, gone.header.namespace, gone.content(), links)
+            reinstate(draft, gone)
     withdraw(draft, [op for alike in spare.values() for op in alike], reason)
 
 

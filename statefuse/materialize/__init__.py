@@ -2,7 +2,7 @@
 
 from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._detectors import make_conflict, with_resolutions
-from statefuse.materialize._disputes import DISPUTED, conditions, disputed_topics, side_of
+from statefuse.materialize._disputes import DISPUTED, conditions, disputed_topics, side_of, whole_disputes
 from statefuse.materialize._fold import active_by_key, active_claims, fold_keys, is_detected, span_of
 from statefuse.materialize._groups import Group, by_id, identities
 from statefuse.materialize._key import KeyFold, Play
@@ -16,6 +16,7 @@ from statefuse.materialize._results import (
     ConflictClass,
     ConflictStatus,
     conflict_id_of,
+    is_dispute,
 )
 from statefuse.materialize._rules import (
     STRICT,
@@ -89,6 +90,7 @@ __all__ = [
     "identities",
     "is_absent",
     "is_detected",
+    "is_dispute",
     "labellings_of",
     "labels_of",
     "make_conflict",
@@ -99,5 +101,6 @@ __all__ = [
     "side_of",
     "span_of",
     "unsupported_claims",
+    "whole_disputes",
     "with_resolutions",
 ]

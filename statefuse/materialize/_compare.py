@@ -133,14 +133,16 @@ def _phone(value: Any) -> str | None:
     if match is None or len(digits := re.sub(r"\D", "", match[1])) < 5:
         return None
     if not match[1].startswith("+"):
-        return digits  # Its country is not known, so it equals no number that has one.
+        return digits  # Its country is not known.
     import phonenumbers
 
     try:
         # Only the layout is read. Which numbers exist changes with the library's data, and peers must agree.
-        return phonenumbers.format_number(phonenumbers.parse(match[1]), phonenumbers.PhoneNumberFormat.E164)
+        number = phonenumbers.format_number(phonenumbers.parse(match[1]), phonenumbers.PhoneNumberFormat.E164)
     except phonenumbers.NumberParseException:
         return None
+    # North American numbers are usually written without their +1, and with no trunk prefix in its place.
+    return number[2:] if re.fullmatch(r"\+1[2-9]\d{9}", number) else number
 
 
 def _money(value: Any) -> tuple[str, Decimal] | None:

@@ -5,7 +5,7 @@ is first judged alone, and then again without the claims that one of the others 
 decision whose winner lost elsewhere lapses, and no key is left empty in silence.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 
 from msgspec.structs import replace
@@ -25,6 +25,14 @@ DISPUTED = "dispute"  # What tells these conflicts' ids from those of a key's ow
 def conditions(op: Entry) -> list[bytes]:
     """Return the aliases or disputes under which an op was written, and without which it does not hold."""
     return op.header.targets(Role.UNDER) if op.header.format > 1 else []
+
+
+def whole_disputes(log: Log, ops: Collection[Entry]) -> list[Entry]:
+    """Return the disputes that some ops are or decide, each with all its resolutions, live or not."""
+    ids = {each for op in ops for each in (identities(op) if op.header.kind == DISPUTE else conditions(op))}
+    disputes = [op for op in log.entries(ids) + log.linking(ids, [DISPUTE]) if op.header.kind == DISPUTE]
+    decided = log.linking({each for op in disputes for each in identities(op)}, [RESOLUTION])
+    return sorted({op.id: op for op in disputes + decided if op.header.format > 1}.values(), key=by_id)
 
 
 def disputed_topics(log: Log, ops: Iterable[Entry]) -> set[str]:
@@ -49,7 +57,7 @@ def across_keys(folds: Mapping[str, KeyFold], wanted: Iterable[str]) -> dict[str
     """Add disputes to the keys in `wanted`. `folds` has every key within two disputes of those."""
     disputes = _disputes(folds)
     losers = {home: _losers(fold.groups) for home, fold in folds.items()}
-    losers_of = {dispute: _losers(dispute.judged(set())) for dispute in disputes}
+    losers_of = {dispute: _losers(dispute.judged(set(), set())) for dispute in disputes}
     by_key: dict[str, list[_Dispute]] = {}
     for dispute in disputes:
         for home in dispute.homes:
@@ -60,7 +68,7 @@ def across_keys(folds: Mapping[str, KeyFold], wanted: Iterable[str]) -> dict[str
 
     @cache
     def shared(dispute: _Dispute) -> list[Group]:
-        return dispute.judged(out_on(dispute.homes) - losers_of[dispute])
+        return dispute.judged(out_on(dispute.homes) - losers_of[dispute], losers_of[dispute])
 
     result = {}
     for home in wanted:
@@ -69,12 +77,19 @@ def across_keys(folds: Mapping[str, KeyFold], wanted: Iterable[str]) -> dict[str
         own = fold.groups
         if out & ids:
             left = [span for span in fold.spans if span.claim.id not in out]
-            own = find_groups(home, left, fold.resolutions, fold.multi_valued)
+            own = find_groups(home, left, fold.resolutions, fold.multi_valued, losers[home])
         groups = (group for dispute in by_key.get(home, ()) for group in shared(dispute))
-        result[home] = replace(
-            fold, groups=own + [g for g in groups if any(s.claim.id in ids for s in g.spans)]
-        )
+        ours = (group for group in groups if any(span.claim.id in ids for span in group.spans))
+        alike = grouped(ours, lambda group: group.conflict_id).values()
+        result[home] = replace(fold, groups=[*own, *map(_as_one, alike)])
     return result
+
+
+def _as_one(groups: list[Group]) -> Group:
+    """Disputes that come down to the same candidates are one conflict, which is settled once all are."""
+    resolutions = {op.id: op for group in groups for op in group.resolutions}
+    first = min(groups, key=lambda group: group.status is ConflictStatus.RESOLVED)
+    return replace(first, resolutions=sorted(resolutions.values(), key=by_id))
 
 
 class _Dispute:
@@ -86,8 +101,9 @@ class _Dispute:
         self._spans, self._ops, self._resolutions, self._homes = spans, ops, resolutions, homes
         self.homes = {homes[span.claim.id] for span in spans}
 
-    def judged(self, without: set[bytes]) -> list[Group]:
+    def judged(self, without: set[bytes], losers: set[bytes]) -> list[Group]:
         spans = [span for span in self._spans if span.claim.id not in without]
+        fallen = losers if len(spans) < len(self._spans) else ()
         reason = next((op.content().reason for op in self._ops if op.body is not None), "")
         return [
             replace(
@@ -96,7 +112,7 @@ class _Dispute:
                 conflict_id=conflict_id_of((span.claim.id for span in group.spans), DISPUTED),
                 reason=reason,
             )
-            for group in find_groups("", spans, self._resolutions, False)
+            for group in find_groups("", spans, self._resolutions, False, fallen)
         ]
 
 
@@ -115,9 +131,9 @@ def _disputes(folds: Mapping[str, KeyFold]) -> list[_Dispute]:
         return sorted(found.values(), key=by_id)
 
     def claims(op: Entry) -> frozenset[Span]:
-        # A merge's claim is a side too, and whatever agrees with a side is on it.
-        kept = [each for resolution in resolutions([op]) for each in resolution.header.targets(Role.KEEPS)]
-        named = (span for each in op.header.targets(Role.QUOTES) + kept for span in active.get(each, ()))
+        # All that its resolutions name are sides too, and whatever agrees with a side is on it.
+        quoted = (each for one in (op, *resolutions([op])) for each in one.header.targets(Role.QUOTES))
+        named = (span for each in quoted for span in active.get(each, ()))
         ours = (span for span in named if span.claim.header.namespace == op.header.namespace)
         return frozenset(same for span in ours for same in by_side[span.value])
 

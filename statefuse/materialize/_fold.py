@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from statefuse._collections import grouped
-from statefuse.materialize._disputes import across_keys, conditions, disputed_topics
+from statefuse.materialize._disputes import across_keys, conditions, disputed_topics, whole_disputes
 from statefuse.materialize._groups import by_id, find_groups, identities, seniority
 from statefuse.materialize._key import KeyFold
 from statefuse.materialize._log import Log
@@ -123,6 +123,10 @@ def _fold(
         disputes += (each for each in conditional if each.id in void)
         void.update(target for each in holding for target in each.header.targets(Role.SUPERSEDES))
         resolutions = [each for each in resolutions if each.id not in void]
+    if disputes:
+        disputes = [
+            op for op in whole_disputes(log, disputes) if op.live and op.header.namespace == namespace
+        ]
     if len(claims) < 2 and not resolutions and not disputes:
         return KeyFold(topic, [span_of(claim) for claim in claims], [], derivations, False)
     rule = rules.find(namespace, predicate)

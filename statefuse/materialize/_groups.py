@@ -1,6 +1,6 @@
 """Joining a key's active claims into conflicts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -104,9 +104,16 @@ def decision_of(resolution: Entry, active: dict[bytes, list[Span]]) -> Decision:
 
 
 def find_groups(
-    topic: str, spans: Sequence[Span], resolutions: Sequence[Entry], multi_valued: bool
+    topic: str,
+    spans: Sequence[Span],
+    resolutions: Sequence[Entry],
+    multi_valued: bool,
+    fallen: Collection[bytes] = (),
 ) -> list[Group]:
-    """Return the conflicts among a key's active claims, by their oldest candidate."""
+    """Return the conflicts among a key's active claims, by their oldest candidate.
+
+    The `fallen` claims count as rejected by a resolution that has lapsed.
+    """
     active = stand_ins(spans) if resolutions else {}
     decided = [(entry, decision) for entry in resolutions if (decision := decision_of(entry, active)).named]
     joins: list[Iterable[bytes]] = [decision.named for _, decision in decided]
@@ -118,6 +125,8 @@ def find_groups(
     for leader, members in grouped(spans, lambda span: root(span.claim.id)).items():
         pairs = decided_by_root.get(leader, [])
         decisions = [decision for _, decision in pairs]
+        if fallen and (ids := frozenset(span.claim.id for span in members if span.claim.id in fallen)):
+            decisions.append(Decision(Outcome.SELECT, ids, {}, ids))
         if status := _status(members, decisions, multi_valued):
             conflict_id = conflict_id_of(span.claim.id for span in members)
             kinds = frozenset(span.claim.content().kind for span in members)

@@ -68,10 +68,12 @@ class Names:
                     found[op.id] = op
         return list(found.values())
 
-    def differing(self, other: "Names") -> set[_Name]:
-        """Return the names that are joined otherwise in `other`."""
-        both = () if self is other else self._edges.keys() | other._edges.keys()
-        return {name for name in both if self.of(*name) != other.of(*name)}
+    def all_of(self, part: KeyPart, names: Iterable[str]) -> set[str]:
+        """Return some names, and all that are one with them."""
+        found: set[str] = set()
+        for name in names:
+            found.update(() if name in found else self.of(part, name))
+        return found
 
     def _reach(self, part: KeyPart, start: str) -> dict[str, str]:
         """Map each name that can be reached to the one before it."""

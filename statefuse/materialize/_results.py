@@ -44,12 +44,12 @@ class Conflict(msgspec.Struct, frozen=True):
 
     Attributes:
         conflict_id: Derives from the candidates, so it changes when they do.
-        key: Their key. For a detector's conflict over several keys, the first of them.
+        key: Their key. For a dispute or a detector's conflict over several keys, the first of them.
         candidates: The claims, oldest first, rejected ones too.
         values: Their distinct values.
         resolutions: The resolutions that name them and are not replaced.
         conflict_subclass: The candidates' `kind`, `mixed` if it differs, or a detector's own word.
-        reason: A detector's explanation.
+        reason: A detector's explanation, or a dispute's. It is None for a clash between a key's own values.
     """
 
     conflict_id: str
@@ -99,6 +99,11 @@ class Answer(msgspec.Struct, frozen=True):
         if self.status is AnswerStatus.MULTIPLE:
             raise ConflictError(f"{self.key} has several values: {self.values!r:.200}; read .values")
         return self.values[0] if self.values else None
+
+
+def is_dispute(conflict: Conflict) -> bool:
+    """Tell whether `Memory.dispute` made a conflict, rather than a key's values or a detector."""
+    return conflict.reason is not None and conflict.conflict_class is not ConflictClass.EXECUTION
 
 
 def conflict_id_of(candidate_ids: Iterable[bytes], detected_as: str = "") -> str:

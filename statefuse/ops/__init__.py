@@ -33,6 +33,7 @@ from statefuse.ops._op import Op, described, description_of, entry_of, op_of, re
 from statefuse.ops._topics import (
     SEPARATOR,
     ClaimKey,
+    aliased_by,
     clean_topic,
     document_of,
     document_topic,
@@ -67,6 +68,7 @@ __all__ = [
     "Outcome",
     "Role",
     "TextEnum",
+    "aliased_by",
     "authenticate",
     "build_op",
     "clean_topic",

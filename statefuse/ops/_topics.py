@@ -51,6 +51,12 @@ def alias_topic(namespace: str, part: str, *names: str) -> str:
     return key_topic(namespace, "", _ALIAS.join(["", part, *sorted(names)]))
 
 
+def aliased_by(topic: str) -> list[tuple[str, str]]:
+    """Return the two names in the topic of an alias, each as (part, name). Other topics have none."""
+    part, *names = topic.partition(_ALIAS)[2].split(_ALIAS)
+    return [(part, name) for name in names]
+
+
 def is_key(topic: str) -> bool:
     """Tell a key's topic from those that have no subject."""
     return SEPARATOR * 2 not in topic

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import msgspec
 
@@ -18,18 +18,19 @@ from statefuse.log import (
     topics_under,
     windows,
 )
-from statefuse.materialize import Rules, disputed_topics, identities
+from statefuse.materialize import Rules, disputed_topics, identities, whole_disputes
 from statefuse.ops import (
     SEPARATOR,
     Header,
     Role,
+    aliased_by,
     is_key,
     is_rule,
     namespace_rule_topic,
     topic_key,
     topic_prefix,
 )
-from statefuse.ops.kinds import CLAIM, DISPUTE, ERASURE, RESOLUTION, kind_of, kinds_where
+from statefuse.ops.kinds import CLAIM, DISPUTE, ERASURE, RESOLUTION, KeyPart, kind_of, kinds_where
 from statefuse.reads._rulebook import Rulebook
 
 _BESIDE_KEYS = kinds_where(lambda kind: kind.plain and kind.lenient)
@@ -125,7 +126,7 @@ class Changes:
         """`conflicting`, less the keys that only a rule has changed, each with its number of new claims."""
         if self._rulebook.is_plain(self.upto):
             return self._tangle.keys
-        renamed = self._renamed()
+        renamed = self._renamed() if self.after else ()
         aliased = (
             t for t in self._own_topics if is_key(t) and any(rules.spellings(t)[1:] for rules in self._rules)
         )
@@ -197,10 +198,17 @@ class Changes:
         return self._spelled(topics)
 
     def _renamed(self) -> Iterator[str]:
-        """Yield the keys with a name that is now joined otherwise."""
-        for namespace in {topic_key(topic).namespace for topic in self.settings}:
+        """Yield the keys with a name that may now be joined otherwise."""
+        for namespace, topics in grouped(self.settings, lambda topic: topic_key(topic).namespace).items():
             before, now = (rules.names(namespace) for rules in self._rules)
-            changed = now.differing(before)
+            # Even an alias that joins nothing new may be the one that a decision was waiting for.
+            said = {name for topic in topics for name in aliased_by(topic)}
+            changed = {
+                (part, each)
+                for part in get_args(KeyPart)
+                for names in (before, now)
+                for each in names.all_of(part, (name for kind, name in said if kind == part))
+            }
             for subject in (name for part, name in changed if part == "subject"):
                 yield from topics_under(self._store, topic_prefix(namespace, subject))
             if any(part == "predicate" for part, _ in changed):
@@ -215,7 +223,7 @@ class Changes:
             linking = log.linking(
                 {each for claim in claims for each in identities(claim)}, [DISPUTE, RESOLUTION]
             )
-            found |= disputed_topics(log, [op for op in linking if op.header.format > 1])
+            found |= disputed_topics(log, whole_disputes(log, linking))
         return found
 
 

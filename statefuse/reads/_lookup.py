@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from statefuse.errors import NotFoundError, ValidationError
 from statefuse.log import Backend, Snapshot
-from statefuse.materialize import Rules
+from statefuse.materialize import Rules, conditions
 from statefuse.ops import ID_BYTES, Entry, Role, parse_id, record_of, topic_key
-from statefuse.ops.kinds import CLAIM, RETRACTION, Evidence, kind_of
+from statefuse.ops.kinds import ALIAS, CLAIM, RETRACTION, Evidence, kind_of
 from statefuse.values import glimpse
 
 _SHORT_ID = re.compile("[0-9a-f]{4,}")
@@ -64,7 +64,7 @@ def evidence_of(log: Snapshot, claim: Entry) -> list[Evidence]:
 
 
 def history_of(log: Snapshot, rules: Rules, topic: str) -> list[Entry]:
-    """Return a key's claims under all its names, the aliases that join those, and all that links to them."""
+    """Return a key's claims under all its names, what was said of those names, and all that links to them."""
     namespace = topic_key(topic).namespace
     frontier = log.ever(rules.spellings(topic))
     spellings = sorted({entry.topic or "" for entry in frontier})
@@ -76,7 +76,9 @@ def history_of(log: Snapshot, rules: Rules, topic: str) -> list[Entry]:
         ended = {
             t for entry in own for role, t in entry.header.links if role in (Role.REPLACES, Role.RETRACTS)
         }
-        nearby = log.entries(ended - found.keys()) + log.linking([entry.id for entry in own])
+        nearby = log.entries(ended - found.keys()) + log.linking(
+            [e.id for e in frontier if kind_of(e.header.kind).retracted_by]
+        )
         frontier = [
             e
             for e in nearby
@@ -85,6 +87,9 @@ def history_of(log: Snapshot, rules: Rules, topic: str) -> list[Entry]:
             and e.header.namespace == namespace
             and kind_of(e.header.kind).in_history
         ]
+    under = log.entries({each for entry in found.values() for each in conditions(entry)})
+    if pairs := {op.topic for op in (*found.values(), *under) if op.topic and op.header.kind == ALIAS}:
+        found |= {op.id: op for op in log.ever(pairs)}
     return _causal_order(found)
 
 

@@ -35,9 +35,9 @@ from statefuse.ops.kinds import (
 )
 from statefuse.stores import BranchStore, all_branches, losses_of, scratch_branch, settle
 from statefuse.trust import Scope
-from statefuse.upkeep._selection import Ops, Selection, indexed, targets
+from statefuse.upkeep._selection import Ops, Selection, by_all_names, indexed, targets
 from statefuse.values import MAX_BATCH_OPS, clean_text
-from statefuse.writes import Draft, Writer, key_collision, link
+from statefuse.writes import Draft, Writer, key_collision, link, supersede
 
 _IDS_PER_OP = 50_000
 _MOST_SHARED_ERASURES = 50_000
@@ -53,6 +53,7 @@ class ErasureReport(msgspec.Struct, frozen=True):
         scrubbed: The bytes are gone from the store's files. If False, a long read in another
             process or a full disk prevented that, and it is done at the next open or sync; or this
             is a branch, and its parent or another branch still has them.
+        names: If a subject had aliases, all its names. Each was erased.
     """
 
     claims: int
@@ -61,6 +62,7 @@ class ErasureReport(msgspec.Struct, frozen=True):
     other_ops: int
     erasure_ids: list[str]
     scrubbed: bool
+    names: list[str] = []
 
 
 def erase(
@@ -84,16 +86,18 @@ def erase(
     store = writer.log().store
     if dry_run:
         draft = writer.reading()
+        selection, names = by_all_names(selection, draft.rules(draft.log()))
         repeated = key_hash and _written_before(draft, selection, body, key, key_hash)
         listed, quoting = ({}, {}) if repeated else _reach(draft, selection, within)
-        return _report(listed | quoting, [], scrubbed=False)
+        return _report(listed | quoting, [], [] if repeated else names, scrubbed=False)
 
     with writer.together() as draft:
         ids = _written_before(draft, selection, body, key, key_hash) if key_hash else []
+        selection, names = (selection, []) if ids else by_all_names(selection, draft.rules(draft.log()))
         listed, quoting = ({}, {}) if ids else _reach(draft, selection, within)
         erased = listed | quoting
-        on_branches = [(each, _uncovered(Snapshot(each), erased)) for each in all_branches(store)]
-        _retract(draft, _uncovered(draft.log(), erased))
+        on_branches = [(each, _uncovered(writer.on(each).reading(), erased)) for each in all_branches(store)]
+        _retract(draft, _uncovered(draft, erased))
         for namespace, entries in _lists(listed):
             # A copy takes its original along, even one that has not come here.
             copied = targets((each for each in entries if each.header.kind == CLAIM), Role.RESTORES)
@@ -111,13 +115,13 @@ def erase(
     if store.note(*DROPPED_BRANCH):
         with store.transaction():
             store.write(Commit(scrub=True, notes={DROPPED_BRANCH: None}))
-    return _report(erased, ids, scrubbed=store.scrub() and not _held_beside(store))
+    return _report(erased, ids, names, scrubbed=store.scrub() and not _held_beside(store))
 
 
-def _report(erased: Ops, ids: list[str], *, scrubbed: bool) -> ErasureReport:
+def _report(erased: Ops, ids: list[str], names: list[str], *, scrubbed: bool) -> ErasureReport:
     by_kind = grouped(erased.values(), lambda entry: entry.header.kind)
     counts = [len(by_kind.get(kind, ())) for kind in (CLAIM, EVIDENCE, SOURCE)]
-    return ErasureReport(counts[0], counts[1], counts[2], len(erased) - sum(counts), ids, scrubbed)
+    return ErasureReport(counts[0], counts[1], counts[2], len(erased) - sum(counts), ids, scrubbed, names)
 
 
 def _written_before(
@@ -258,20 +262,32 @@ def not_erased(log: Snapshot, ops: Iterable[Entry]) -> list[Entry]:
     return [entry for entry, ids in reach if not any((entry.header.namespace, e) in erased for e in ids)]
 
 
-def _uncovered(log: Snapshot, erased: Ops) -> list[Entry]:
-    """Return the claims that would become active, as a value retraction covers nothing without its value."""
+def _uncovered(draft: Draft, erased: Ops) -> list[tuple[str, Entry]]:
+    """Return the claims that would become active, as a value retraction covers nothing without its value.
+
+    Each comes with the key of a retraction that covered it, which is its own if it can be.
+    """
     topics = {entry.topic for entry in erased.values() if entry.header.kind == RETRACTION and entry.topic}
-    claims: list[Entry] = []
+    log, claims = draft.log(), {}
+    rules = draft.rules(log)
     for topic in sorted(topics):
-        live = log.live([topic])
-        active = {claim.id for claim in active_claims(live)}
-        left = active_claims([entry for entry in live if entry.id not in erased])
-        claims += (claim for claim in left if claim.id not in active)
-    return claims
+        live = log.live(rules.spellings(topic))
+        staying = [entry for entry in live if entry.id not in erased]
+        covering = [
+            op for op in live if op.topic == topic and op.header.kind == RETRACTION and op.id in erased
+        ]
+        active = {claim.id for claim in active_claims(staying + covering)}
+        for claim in active_claims(staying):
+            if claim.id not in active and (claim.id not in claims or claim.topic == topic):
+                claims[claim.id] = topic, claim
+    return list(claims.values())
 
 
-def _retract(draft: Draft, claims: Collection[Entry]) -> None:
-    for claim in claims:
-        body = RetractionBody("its value was retracted", about=topic_key(claim.topic or "").subject)
+def _retract(draft: Draft, claims: Collection[tuple[str, Entry]]) -> None:
+    for topic, claim in claims:
+        if claim.topic != topic:
+            supersede(draft, topic, [claim])
+            continue
+        body = RetractionBody("its value was retracted", about=topic_key(topic).subject)
         links = link(Role.RETRACTS, [claim]) + link(Role.QUOTES, [claim])
         draft.add(RETRACTION, claim.header.namespace, body, links)

@@ -14,16 +14,18 @@ from statefuse.ops.kinds import (
     PREDICATE_RULE,
     RESOLUTION,
     RETRACTION,
+    WITHDRAWAL,
     Body,
     LabelBody,
     PredicateRuleBody,
     ResolutionBody,
+    kind_of,
 )
 from statefuse.reads import enders
 from statefuse.trust import clean_public_key, signer_of
 from statefuse.upkeep._selection import Ops, indexed, targets
 from statefuse.values import clean_text
-from statefuse.writes import Draft, Writer, link, retract_claim
+from statefuse.writes import WITHDRAWABLE, Draft, Writer, link, reinstate, retract_claim, withdraw
 
 _BATCH_BYTES = 4 * 1024 * 1024
 
@@ -40,6 +42,8 @@ class UndoReport(msgspec.Struct, frozen=True):
         labellings_undone: How many claims and pieces of evidence lost the labels that it gave them, or
             got back those that it took away.
         rules_undone: How many predicates went back to the rule that others had declared, or to none.
+        others_undone: How many aliases, disputes, dismissals, namespace rules and updates across names were
+            withdrawn, or were others' and are back.
     """
 
     claims_retracted: int
@@ -48,6 +52,7 @@ class UndoReport(msgspec.Struct, frozen=True):
     silenced: list[str]
     labellings_undone: int = 0
     rules_undone: int = 0
+    others_undone: int = 0
 
 
 def signed_by(log: Snapshot, public_key: object) -> Iterator[Entry]:
@@ -82,6 +87,19 @@ def undo_signed_by(writer: Writer, public_key: object, reason: object, dry_run: 
         with writer.together() as draft:
             for entry, body, links in rewrites:
                 draft.add(entry.header.kind, entry.header.namespace, body, links)
+    withdrawn, returned = (
+        [each for each in standing if each.header.kind in WITHDRAWABLE],
+        _to_reinstate(log, ops),
+    )
+    for some in (
+        ()
+        if dry_run
+        else by_weight(((e, e.size + len(why) + 1_000) for e in withdrawn + returned), _BATCH_BYTES)
+    ):
+        with writer.together() as draft:
+            withdraw(draft, [each for each in some if each.live], why)
+            for entry in (each for each in some if not each.live):
+                reinstate(draft, entry)
     silencing = Role.REPLACES, Role.RETRACTS, Role.ERASES
     ended = {target for entry in ops.values() for role, target in entry.header.links if role in silencing}
     others = (each for each in log.entries(ended - ops.keys()) if each.header.kind == CLAIM)
@@ -89,8 +107,26 @@ def undo_signed_by(writer: Writer, public_key: object, reason: object, dry_run: 
     relabelled = targets((entry for entry, *_ in labels), Role.QUOTES)
     redeclared = {entry.topic for entry, *_ in rules}
     return UndoReport(
-        len(claims), len(retractions), len(resolutions), silenced, len(relabelled), len(redeclared)
+        len(claims),
+        len(retractions),
+        len(resolutions),
+        silenced,
+        len(relabelled),
+        len(redeclared),
+        len(withdrawn + returned),
     )
+
+
+def _to_reinstate(log: Snapshot, ops: Ops) -> list[Entry]:
+    """Return others' aliases, disputes and the like that only the key ended, and nobody has redone."""
+
+    def is_redone(op: Entry) -> bool:
+        copied = targets((each for each in log.linking([op.id]) if each.id not in ops), Role.RESTORES)
+        later = log.live([op.topic]) if op.topic and kind_of(op.header.kind).replaceable else []
+        return op.id in copied or any(each.id not in ops for each in later + enders(log, op))
+
+    theirs = [each for each in ops.values() if each.header.kind in (*WITHDRAWABLE, WITHDRAWAL)]
+    return [each for each in _displaced(log, theirs, ops) if not is_redone(each)]
 
 
 def _undo_labels(log: Snapshot, ops: Ops, reason: str) -> Iterator[Rewrite]:
@@ -127,20 +163,23 @@ def _undo_rules(log: Snapshot, ops: Ops) -> Iterator[Rewrite]:
             for each in _displaced(log, rules, ops)
             if each.topic == topic and all(ender.id in ops for ender in enders(log, each))
         ]
-        bodies = [each.content() for each in others] or [PredicateRuleBody(rules[0].content().predicate)]
+        bodies = [each.content() for each in others] or [
+            PredicateRuleBody(rules[0].content().predicate, absent=True)
+        ]
         for body in {encode(each): each for each in bodies}.values():
             yield rules[0], body, link(Role.REPLACES, rules)
 
 
 def _displaced(log: Snapshot, theirs: list[Entry], ops: Ops) -> list[Entry]:
-    """Return the ops of others that some of a key's replaced, directly or through more of its own."""
+    """Return the ops of others that some of a key's ended, directly or through more of its own."""
     found: Ops = {}
     while theirs:
         replaced = indexed(
             earlier
             for each in theirs
-            for earlier in log.entries(set(each.header.targets(Role.REPLACES)) - found.keys())
-            if ends(each.header, Role.REPLACES, earlier.header)
+            for role in (Role.REPLACES, Role.RETRACTS)
+            for earlier in log.entries(set(each.header.targets(role)) - found.keys())
+            if ends(each.header, role, earlier.header)
         )
         found |= replaced
         theirs = [each for each in replaced.values() if each.id in ops]
@@ -154,7 +193,7 @@ def _quotes(entry: Entry) -> tuple[Link, ...]:
 def _reopen(draft: Draft, resolution: Entry, reason: str) -> None:
     header = resolution.header
     conflict_id = "" if resolution.body is None else resolution.content().conflict_id
-    roles = (Role.QUOTES, Role.SAW) if is_detected(resolution) else (Role.QUOTES,)
+    roles = (Role.QUOTES, Role.SAW) if is_detected(resolution) else (Role.QUOTES, Role.UNDER)
     links = (*(each for each in header.links if each[0] in roles), (Role.REPLACES.value, resolution.id))
     draft.add(
         RESOLUTION, header.namespace, ResolutionBody(conflict_id, reason), links, None, Outcome.REOPEN.value

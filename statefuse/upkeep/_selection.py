@@ -7,8 +7,9 @@ import msgspec
 from statefuse._collections import chunks
 from statefuse.errors import ValidationError
 from statefuse.log import Snapshot, header_of, topics_under, windows
-from statefuse.ops import Entry, Header, Role, document_topic, parse_id, topic_prefix
-from statefuse.ops.kinds import CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, kinds_where
+from statefuse.materialize import Rules
+from statefuse.ops import Entry, Header, Role, aliased_by, document_topic, parse_id, topic_prefix
+from statefuse.ops.kinds import ALIAS, CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, kinds_where
 from statefuse.values import canonical, clean_name, clean_text
 
 Ops = dict[bytes, Entry]
@@ -45,21 +46,37 @@ def selection_of(namespace: object, subject: object, claim_ids: object, source: 
     name = clean_name(namespace, "namespace")
     if subject is not None:
         about = clean_name(subject, "subject")
-        return Selection(lambda log: _of_subject(log, name, about), name, about)
+        return Selection(lambda log: _of_subject(log, name, [about]), name, about)
     kept = kinds_where(lambda kind: kind.outlives_namespace)
     return Selection(
         lambda log: indexed(_scan(log, lambda each: each.namespace == name and each.kind not in kept)), name
     )
 
 
-def _of_subject(log: Snapshot, namespace: str, subject: str) -> Ops:
-    topics = [*topics_under(log.store, topic_prefix(namespace, subject)), document_topic(namespace, subject)]
+def by_all_names(selection: Selection, rules: Rules) -> tuple[Selection, list[str]]:
+    """Widen a subject to the names that are one with it, and list those if there are several.
+
+    Only this log's aliases count: one that a branch is trying out must not take another subject along.
+    """
+    if (namespace := selection.namespace) is None or selection.subject is None:
+        return selection, []
+    if len(names := sorted(rules.names(namespace).of("subject", selection.subject))) == 1:
+        return selection, []
+    return msgspec.structs.replace(selection, find=lambda log: _of_subject(log, namespace, names)), names
+
+
+def _of_subject(log: Snapshot, namespace: str, names: list[str]) -> Ops:
+    topics = [topic for name in names for topic in topics_under(log.store, topic_prefix(namespace, name))]
+    topics += (document_topic(namespace, name) for name in names)
+    held = {("subject", name) for name in names}
+    pairs = topics_under(log.store, topic_prefix(namespace), ALIAS)
+    topics += (topic for topic in pairs if not held.isdisjoint(aliased_by(topic)))
     frontier = [entry for some in chunks(topics) for entry in log.ever(some)]
     earlier: set[bytes] = set()
     for entry in _scan(log, lambda each: each.namespace == namespace and each.kind in (RETRACTION, ERASURE)):
         if entry.body is None:
             continue
-        if entry.header.kind == RETRACTION and entry.content().about == subject:
+        if entry.header.kind == RETRACTION and entry.content().about in names:
             frontier.append(entry)
         elif entry.header.kind == ERASURE and entry.content().is_whole:
             earlier.update(entry.header.targets(Role.ERASES))

@@ -1,9 +1,26 @@
 """Turning calls into ops, and committing them."""
 
-from statefuse.writes._claims import add_claim, put_claim, retract_claim, retract_value, update_claim
+from statefuse.writes._claims import (
+    add_claim,
+    put_claim,
+    retract_claim,
+    retract_value,
+    supersede,
+    update_claim,
+)
 from statefuse.writes._draft import Batch, Draft, key_collision, link, same_content
 from statefuse.writes._fields import claim_body, clean_labels
-from statefuse.writes._joining import alias, dismiss, dispute, named_part, said_of, unalias, withdraw
+from statefuse.writes._joining import (
+    WITHDRAWABLE,
+    alias,
+    dismiss,
+    dispute,
+    named_part,
+    reinstate,
+    said_of,
+    unalias,
+    withdraw,
+)
 from statefuse.writes._links import (
     FolderLink,
     PeerLink,
@@ -23,6 +40,7 @@ from statefuse.writes._vetting import vetted
 from statefuse.writes._writer import Writer
 
 __all__ = [
+    "WITHDRAWABLE",
     "Batch",
     "Choice",
     "Draft",
@@ -53,6 +71,7 @@ __all__ = [
     "named_part",
     "peer_store",
     "put_claim",
+    "reinstate",
     "remember_replica_id",
     "remote_of",
     "resolve",
@@ -60,6 +79,7 @@ __all__ = [
     "retract_value",
     "said_of",
     "same_content",
+    "supersede",
     "target_of",
     "unalias",
     "update_claim",

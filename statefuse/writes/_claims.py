@@ -91,7 +91,7 @@ def update_claim(
     if shortened or own != replaced:
         draft.make_batch()
     with draft.savepoint():
-        _supersede(draft, topic, replaced)
+        supersede(draft, topic, replaced)
         for claim in shortened:
             _keep_other_times(draft, name, claim, body)
         return draft.add(CLAIM, name, replace(body, labels=tuple(sorted(labels))), links, key_hash)
@@ -115,7 +115,7 @@ def put_claim(
     return draft.add(CLAIM, namespace, body, links, key_hash)
 
 
-def _supersede(draft: Draft, topic: str, ended: list[Entry]) -> None:
+def supersede(draft: Draft, topic: str, ended: list[Entry]) -> None:
     """End those of some claims that spell the key otherwise, for as long as the names are one."""
     for claim in ended:
         if claim.topic is not None and claim.topic != topic:
@@ -176,14 +176,13 @@ def _keep_other_times(draft: Draft, namespace: str, claim: Entry, update: ClaimB
     """
     body, span = claim.content(), span_of(claim)
     is_own = claim.topic == update.topic(namespace)
-    # Under the update's name, parts of another name's claim leave that claim to return whole.
-    body = replace(body, subject=update.subject, predicate=update.predicate)
     parts = []
     if update.valid_from is not None and span.start < update.valid_from:
         parts.append(replace(body, valid_until=update.valid_from))
     if update.valid_until is not None and update.valid_until < span.end:
         parts.append(replace(body, valid_from=update.valid_until))
     cited = [(Role.CITES.value, each) for each in claim.header.targets(Role.CITES)]
+    # Parts of another name's claim do not stand for it, as that is to return whole.
     roles = (Role.RESTORES, Role.QUOTES) if is_own else (Role.QUOTES,)
     origins = [(role.value, each) for role in roles for each in identities(claim)]
     for part in parts:
@@ -242,10 +241,14 @@ def retract_value(
     rules, topic = draft.rules(log), key_topic(name, *about)
     comparable = rules.find(name, about[1]).comparable
     unwanted = comparable(body.value)
-    live = sorted(log.live(rules.spellings(topic), CLAIM), key=by_id)
-    seen = [claim for claim in live if comparable(claim.content().value) == unwanted]
+    held = sorted((op for op in log.ever(rules.spellings(topic)) if op.header.kind == CLAIM), key=by_id)
+    # It holds the value of the dead ones too, so it must go when one of those is erased.
+    quoted = [claim for claim in held if comparable(claim.content().value) == unwanted]
+    seen = [claim for claim in quoted if claim.live]
     if (own := [claim for claim in seen if claim.topic == topic]) != seen:
         draft.make_batch()
     with draft.savepoint():
-        _supersede(draft, topic, seen)
-        return draft.add(RETRACTION, name, body, link(Role.RETRACTS, own) + link(Role.QUOTES, seen), key_hash)
+        supersede(draft, topic, seen)
+        return draft.add(
+            RETRACTION, name, body, link(Role.RETRACTS, own) + link(Role.QUOTES, quoted), key_hash
+        )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from statefuse._collections import grouped
 from statefuse.errors import NotFoundError, ValidationError
 from statefuse.log import Snapshot
-from statefuse.materialize import by_id
+from statefuse.materialize import by_id, identities
 from statefuse.ops import Entry, Role
 from statefuse.ops.kinds import (
     ALIAS,
@@ -21,11 +21,13 @@ from statefuse.ops.kinds import (
     KeyPart,
     ReasonBody,
     kind_of,
+    kinds_where,
 )
 from statefuse.values import clean_name, clean_text
 from statefuse.writes._draft import Draft, key_collision, link
 
 MAX_DISPUTED = 1_000
+WITHDRAWABLE = kinds_where(lambda kind: kind.retracted_by == WITHDRAWAL)
 
 
 def named_part(subject: object, predicate: object) -> tuple[KeyPart, str]:
@@ -119,6 +121,13 @@ def withdraw(draft: Draft, ops: Iterable[Entry], reason: str) -> list[str]:
         )
         for namespace, some in grouped(ops, lambda op: op.header.namespace).items()
     ]
+
+
+def reinstate(draft: Draft, op: Entry) -> None:
+    """Write again an op that a withdrawal can take back. What was decided under it reaches the copy."""
+    links = [each for each in op.header.links if each[0] in (Role.QUOTES, Role.UNDER)]
+    links += ((Role.RESTORES.value, each) for each in identities(op))
+    draft.add(op.header.kind, op.header.namespace, op.content(), tuple(links))
 
 
 def said_of(log: Snapshot, kind: str, claim_ids: Collection[bytes]) -> Entry | None:
