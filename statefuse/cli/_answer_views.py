@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statefuse._collections import grouped
 from statefuse.cli._conflict_views import source_of
 from statefuse.cli._terminal import show_table
-from statefuse.materialize import Answer, AnswerStatus
+from statefuse.materialize import Answer, AnswerStatus, is_dispute
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Claim, scope_of
 from statefuse.values import canonical
@@ -31,6 +31,11 @@ def verdict_of(answer: Answer) -> str:
 
 def why_disputed_alone(answer: Answer) -> str:
     """Explain a conflicted answer that has just one value."""
+    rivals = (
+        c for each in filter(is_dispute, answer.conflicts) for c in each.candidates if c not in answer.claims
+    )
+    if sides := [f"{claim.key} = {brief(spelled(claim.value))}" for claim in dict.fromkeys(rivals)]:
+        return f"It cannot hold together with {first_few(sides)}."
     for conflict in answer.conflicts:
         active = {claim.claim_id for claim in conflict.candidates}
         for resolution in conflict.resolutions:
@@ -43,13 +48,17 @@ def why_disputed_alone(answer: Answer) -> str:
 
 
 def marks_of(answer: Answer) -> Marks:
-    """Find which claims were kept or rejected, or are unsupported or invalid."""
+    """Find which claims were kept or rejected, are unsupported or invalid, or spell the key otherwise."""
     resolutions = [each for conflict in answer.conflicts for each in conflict.resolutions]
     return {
         "kept": {claim_id for each in resolutions for claim_id in each.kept},
         "rejected": {claim_id for each in resolutions for claim_id in each.rejected},
         "unsupported": set(answer.unsupported),
         "invalid": set(answer.invalid),
+    } | {
+        f"as {key.subject}/{key.predicate}": {claim.claim_id for claim in claims}
+        for key, claims in grouped(answer.claims, lambda claim: claim.key).items()
+        if key != answer.key
     }
 
 

@@ -7,7 +7,7 @@ import msgspec
 from statefuse.cli._json import ConflictDetail
 from statefuse.cli._terminal import say, show_fields, show_table
 from statefuse.errors import ValidationError
-from statefuse.materialize import Conflict, ConflictClass
+from statefuse.materialize import Conflict, ConflictClass, is_dispute
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Claim, Evidence, Source, decision_lines, scope_of
 from statefuse.wording import brief, recorded, short, spelled
@@ -22,12 +22,16 @@ def show_conflicts(conflicts: Sequence[Conflict]) -> None:
 
 
 def _disagreement(conflict: Conflict) -> list[str]:
-    if conflict.reason:
+    if is_dispute(conflict):
+        sides = (f"{c.key.subject}/{c.key.predicate} = {spelled(c.value)}" for c in conflict.candidates)
+        values = list(dict.fromkeys(sides))
+    elif conflict.reason:
         return [brief(f"{conflict.conflict_subclass}: {conflict.reason}")]
-    values = conflict.values
+    else:
+        values = list(map(spelled, conflict.values))
     listed = values if len(values) <= _VALUES_LISTED else values[: _VALUES_LISTED - 1]
     rest = [f"and {len(values) - len(listed):,} more"] if len(listed) < len(values) else []
-    return [brief(spelled(value)) for value in listed] + rest
+    return list(map(brief, listed)) + rest
 
 
 def detail_of(memory: Memory, conflict: Conflict) -> ConflictDetail:
@@ -76,7 +80,9 @@ def show_detail(conflict: ConflictDetail) -> None:
 
 
 def _claim_fields(claim: Claim, conflict: Conflict) -> list[tuple[str, str]]:
-    spans_keys = conflict.conflict_class is ConflictClass.EXECUTION
+    spans_keys = conflict.conflict_class is ConflictClass.EXECUTION or any(
+        each.key != conflict.key for each in conflict.candidates
+    )
     return [
         ("key", str(claim.key) if spans_keys else ""),
         ("from", f"{claim.replica_id}, {recorded(claim.recorded_at)} UTC"),

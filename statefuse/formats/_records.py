@@ -18,6 +18,7 @@ COLUMNS = (
     *("namespace", "subject", "predicate", "value", "status", "source", "evidence", "confidence", "kind"),
     *("valid_from", "valid_until", "context", "labels", "metadata", "pointer", "claim_id"),
 )
+_BY_WEIGHT = "kept", "disputed", "rejected"
 
 
 def active_claims(view: ReadView, namespace: str | None) -> Iterator[Claim]:
@@ -30,7 +31,8 @@ def records(view: ReadView, namespace: str | None, masks: Outlet) -> Iterator[di
     """Yield each active claim with all of `COLUMNS`. None stands for what it does not have."""
     statuses: dict[str, str] = {}
     for conflict in view.conflicts(Query(namespace=namespace)):
-        statuses.update(_statuses(conflict, statuses))
+        for claim_id, status in _statuses(conflict).items():  # A claim can be in several.
+            statuses[claim_id] = max(status, statuses.get(claim_id, status), key=_BY_WEIGHT.index)
     actor = lru_cache(10_000)(lambda source_id: _actor(view, source_id))
     for claim in chain.from_iterable(map(view.screen.claims, chunks(active_claims(view, namespace)))):
         evidence = view.evidence(bytes.fromhex(claim.claim_id), "claim") if claim.evidence_ids else []
@@ -53,11 +55,11 @@ def records(view: ReadView, namespace: str | None, masks: Outlet) -> Iterator[di
         yield dict(zip(record, masks.masked(list(record.values()), claim.key), strict=True))
 
 
-def _statuses(conflict: Conflict, known: dict[str, str]) -> dict[str, str]:
+def _statuses(conflict: Conflict) -> dict[str, str]:
     ids = [claim.claim_id for claim in conflict.candidates]
     is_settled = conflict.status is ConflictStatus.RESOLVED
-    if conflict.conflict_class is ConflictClass.EXECUTION:  # These come last, and reject no claim.
-        return {} if is_settled else {each: "disputed" for each in ids if known.get(each) != "rejected"}
+    if conflict.conflict_class is ConflictClass.EXECUTION:  # These reject no claim.
+        return {} if is_settled else dict.fromkeys(ids, "disputed")
     if conflict.status is ConflictStatus.CONTESTED:
         return dict.fromkeys(ids, "disputed")
     rejected = {each for resolution in conflict.resolutions for each in resolution.rejected}

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from statefuse.log import Snapshot
 from statefuse.ops import topic_prefix
-from statefuse.reads import Reader, keys_under
+from statefuse.reads import FeedCursor
+from statefuse.session import ReadView
 
 
 class Backlog(NamedTuple):
@@ -13,13 +13,15 @@ class Backlog(NamedTuple):
     topics: list[str]
     whole: bool
     erased: bool
+    end: FeedCursor
 
 
-def backlog_of(reader: Reader, log: Snapshot, namespace: str, after: int) -> Backlog:
+def backlog_of(view: ReadView, namespace: str, after: int) -> Backlog:
     """Return what the ops past a position can have changed."""
-    changes, prefix = reader.changes(after, log.position), topic_prefix(namespace)
+    changes, prefix = view.changes(after), topic_prefix(namespace)
     if whole := not after or namespace in changes.nameless:
-        keys = list(keys_under(log, reader.rulebook.at(log), namespace))
+        keys = list(view.keys(namespace))
     else:
         keys = [topic for topic in changes.keys if topic.startswith(prefix)]
-    return Backlog(keys, whole, namespace in changes.erased)
+    # The generation is left out: a compaction changes no item, and an erasure is among the changes.
+    return Backlog(keys, whole, namespace in changes.erased, FeedCursor(changes.upto, changes.cursor.digest))

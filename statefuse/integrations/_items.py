@@ -18,6 +18,7 @@ from statefuse.materialize import EVERYWHERE, KeyFold, Play, Rules, Span
 from statefuse.ops import clean_topic, topic_key
 from statefuse.ops.kinds import claim_of, scope_of
 from statefuse.policy import Outlet
+from statefuse.session import ReadView
 from statefuse.wording import clipped, escaped, spelled
 
 # Raise it when the same ops give other items, so that every index is brought up to date.
@@ -59,20 +60,24 @@ def parts_of(fold: KeyFold, play: Play, rules: Rules, screen: Screen) -> dict[st
     return {hashed(spelling(same[0])): same for same in by_value.values()}
 
 
-def items_of(fold: KeyFold, rules: Rules, outlet: Outlet) -> list[Item]:
+def items_of(fold: KeyFold, view: ReadView, outlet: Outlet) -> list[Item]:
     """Return a key's items. One with a credential in its name has none, as a pointer cannot be masked."""
-    _, subject, predicate = key = topic_key(fold.topic)
+    namespace, subject, predicate = key = topic_key(fold.topic)
     play = fold.play(None, EVERYWHERE)
-    parts = parts_of(fold, play, rules, outlet)
+    parts = parts_of(fold, play, view.rules, view.screen)
     if not parts or outlet.masked([subject, predicate], key) != [subject, predicate]:
         return []
-    names = " ".join(_one_line(name, _MAX_NAME) for name in (subject, predicate))
-    title = f"{names} (disputed): " if play.disputed else f"{names}: "
+    title = " ".join(_one_line(name, _MAX_NAME) for name in (subject, predicate))
+    names = view.rules.names(namespace)
+    if others := [*names.of("subject", subject)[1:], *names.of("predicate", predicate)[1:]]:
+        title += f" (also {_one_line(', '.join(outlet.masked(others, key)), 2 * _MAX_NAME)})"
+    title += " (disputed): " if play.disputed else ": "
+    rivals = _rivals_text(fold, play, view.screen, outlet)
     return [
         Item(
             hashed(fold.topic) + part,
             json.dumps([subject, predicate, part]),
-            title + _values_text(spans, _MAX_TEXT - len(title), outlet),
+            title + _values_text(spans, _MAX_TEXT - len(title + rivals), view.screen, outlet) + rivals,
         )
         for part, spans in parts.items()
     ]
@@ -87,8 +92,22 @@ def target_of(namespace: str, pointer: object) -> tuple[str, str] | None:
         return None
 
 
-def _values_text(spans: Sequence[Span], room: int, outlet: Outlet) -> str:
-    verdicts = outlet.verdicts(span.claim.id for span in spans)
+def _rivals_text(fold: KeyFold, play: Play, screen: Screen, outlet: Outlet) -> str:
+    """Say what a key is disputed with on other keys, as far as the caller may know of those."""
+    own = {span.claim.id for span in fold.spans} if play.disputed else ()
+    rivals = [span for group in play.disputed for span in group.spans if span.claim.id not in own]
+    verdicts = screen.verdicts(span.claim.id for span in rivals)
+    known = (span for span in rivals if verdicts[span.claim.id] is not Visibility.DENY)
+    phrases = (
+        f"; against {_one_line(' '.join(outlet.masked([*key[1:]], key)), _MAX_NAME)}: "
+        + _values_text(spans, _MAX_NAME, screen, outlet)
+        for key, spans in grouped(known, lambda span: topic_key(span.claim.topic or "")).items()
+    )
+    return clipped("".join(phrases), _MAX_TEXT // 2)
+
+
+def _values_text(spans: Sequence[Span], room: int, screen: Screen, outlet: Outlet) -> str:
+    verdicts = screen.verdicts(span.claim.id for span in spans)
     distinct: dict[Hashable, Span] = {}
     for span in sorted(spans, key=lambda span: (verdicts[span.claim.id], span.claim.id)):
         distinct.setdefault((span.value, span.context, span.start, span.end), span)

@@ -9,26 +9,23 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from statefuse._collections import chunks, grouped
+from statefuse._collections import grouped
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._backlog import Backlog, backlog_of
 from statefuse.integrations._delivery import Change, Delivery
 from statefuse.integrations._items import KEY_DIGITS, VERSION, hashed, items_of
 from statefuse.integrations._references import (
-    Cursor,
     ExternalReferenceStore,
     InMemoryExternalReferenceStore,
+    Level,
     References,
 )
 from statefuse.integrations._report import ProjectionFailure, ProjectionReport
-from statefuse.log import EMPTY_DIGEST, Snapshot, digest_at
-from statefuse.materialize import Rules, fold_keys
-from statefuse.memory import Memory
 from statefuse.ops import topic_key
 from statefuse.policy import Outlet, Terms
-from statefuse.reads import FOLD_VERSION, Reader
-from statefuse.session import session_of
+from statefuse.reads import FOLD_VERSION, FeedCursor, Reader
+from statefuse.session import ReadView, Session
 from statefuse.values import Progress
 
 
@@ -44,10 +41,10 @@ class Projector:
     """Runs projections of one memory into one index."""
 
     def __init__(
-        self, memory: Memory, target: str | None, references: ExternalReferenceStore, terms: Terms
+        self, session: Session, target: str | None, references: ExternalReferenceStore, terms: Terms
     ) -> None:
         self._terms = terms
-        self._memory = memory
+        self._session = session
         self._target = target
         self._references = references
         self._own_name = secrets.token_hex(16)
@@ -59,60 +56,56 @@ class Projector:
         """Bring a namespace of the index level with what is committed."""
         references = References(self._references, hashed(f"{self._target or ''}\n{namespace}"))
         delivery = Delivery(adapter, namespace, references)
-        with references.turn(), Outlet(self._memory.store, self._terms) as outlet:
-            reader, log = self._now()
-            settings = self._settings(reader)
+        outlet = Outlet(self._session.store, self._terms)
+        with references.turn(), self._session.view() as view:
+            view.caller.require("read", namespace)
+            settings = self._settings(self._session.reader)
             try:
-                cursor = self._resumed(references, delivery, settings) if trust is Trust.REFERENCES else None
-                backlog = backlog_of(reader, log, namespace, cursor.position if cursor else 0)
+                level = self._resumed(references, delivery, settings) if trust is Trust.REFERENCES else None
+                backlog = backlog_of(view, namespace, level.cursor.position if level else 0)
                 # After an erasure no copy may be missed, not even one that another service put there.
-                if cursor is None or backlog.erased:
-                    cursor = _listed_afresh(references, delivery, settings, trust, log)
+                if level is None or backlog.erased:
+                    level = _listed_afresh(references, delivery, settings, trust, view)
             except AdapterError as error:
                 return _not_listed(error)
-            delivery.refused = dict.fromkeys(cursor.refused)
+            delivery.refused = dict.fromkeys(level.refused)
             if trust is Trust.NOTHING:
                 for change in _orphans(references, set()):
                     delivery.add(change)
                 delivery.flush()
                 if delivery.failed:
                     return delivery.report()
-            for change in _changes(log, reader.rulebook.at(log), backlog, references, outlet, progress):
+            for change in _changes(view, backlog, references, outlet, progress):
                 delivery.add(change)
             delivery.flush()
             if backlog.erased:
                 delivery.delete_what_was_not_rewritten()
                 delivery.purge()
             if delivery.failed:  # The cursor stays, so the next run looks at the same keys again.
-                moved = Cursor(cursor.position, cursor.digest, cursor.settings, list(delivery.refused))
+                moved = Level(level.cursor, settings, list(delivery.refused))
             else:
-                moved = Cursor(log.position, digest_at(log.store, log.position) or b"", cursor.settings)
-            if moved != cursor:
+                moved = Level(backlog.end, settings, [])
+            if moved != level:
                 references.move_to(moved)
             report = delivery.report()
             return replace(report, warnings=report.warnings + outlet.warnings())
 
     def rehearse(self, adapter: Adapter, namespace: str, progress: Progress | None) -> ProjectionReport:
         """Count what a verification would repair."""
-        with closing(InMemoryExternalReferenceStore()) as scratch:
+        with closing(InMemoryExternalReferenceStore()) as scratch, self._session.view() as view:
             references = References(scratch, "")
-            reader, log = self._now()
             try:
-                _listed_afresh(references, Delivery(adapter, namespace, references), "", Trust.LISTING, log)
+                _listed_afresh(references, Delivery(adapter, namespace, references), "", Trust.LISTING, view)
             except AdapterError as error:
                 return _not_listed(error)
             counts: Counter[str] = Counter()
-            backlog = backlog_of(reader, log, namespace, 0)
-            outlet = Outlet(log.store, self._terms)
-            for change in _changes(log, reader.rulebook.at(log), backlog, references, outlet, progress):
+            backlog = backlog_of(view, namespace, 0)
+            outlet = Outlet(self._session.store, self._terms)
+            for change in _changes(view, backlog, references, outlet, progress):
                 counts += change.outcome() + Counter(unchanged=len(change.current()))
         return ProjectionReport(
             counts["created"], counts["updated"], counts["deleted"], counts["unchanged"], [], []
         )
-
-    def _now(self) -> tuple[Reader, Snapshot]:
-        store = self._memory.store
-        return session_of(self._memory).reader, Snapshot(store, store.head().position)
 
     def _settings(self, reader: Reader) -> str:
         """Name all that items depend on besides the log. What has no lasting name gets a random one."""
@@ -124,39 +117,33 @@ class Projector:
         index = self._own_name if self._target is None else ""
         return hashed(f"{VERSION} {FOLD_VERSION} {self._last_reader[1]} {index}{self._terms.spelled()}")
 
-    def _resumed(self, references: References, delivery: Delivery, settings: str) -> Cursor | None:
-        """Return the cursor if it still holds, with all doubts settled."""
-        cursor = references.cursor()
-        if not cursor or (cursor.settings, cursor.digest) != (
-            settings,
-            digest_at(self._memory.store, cursor.position),
-        ):
+    def _resumed(self, references: References, delivery: Delivery, settings: str) -> Level | None:
+        """Return how far the index has come if that still holds, with all doubts settled."""
+        level = references.level()
+        if not level or level.settings != settings or not level.cursor.is_of(self._session.store):
             return None
         if doubts := references.doubts():
             delivery.settle_doubts(set(doubts))
-        return cursor
+        return level
 
 
 def _listed_afresh(
-    references: References, delivery: Delivery, settings: str, trust: Trust, log: Snapshot
-) -> Cursor:
+    references: References, delivery: Delivery, settings: str, trust: Trust, view: ReadView
+) -> Level:
     """Make the references say what the index holds, and return a cursor at the start of the log."""
-    copies, earlier = delivery.listed(), references.cursor()
-    if copies and not log.position and trust is Trust.REFERENCES:
+    copies, earlier = delivery.listed(), references.level()
+    if copies and not view.position and trust is Trust.REFERENCES:
         raise AdapterError(
             "the memory is empty and the index is not; check its path, or verify to empty the index"
         )
     if trust is Trust.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
         copies = [copy._replace(fingerprint="") for copy in copies]
-    references.restart(
-        cursor := Cursor(0, EMPTY_DIGEST, settings, earlier.refused if earlier else []), copies
-    )
-    return cursor
+    references.restart(level := Level(FeedCursor(), settings, earlier.refused if earlier else []), copies)
+    return level
 
 
 def _changes(
-    log: Snapshot,
-    rules: Rules,
+    view: ReadView,
     backlog: Backlog,
     references: References,
     outlet: Outlet,
@@ -164,16 +151,14 @@ def _changes(
 ) -> Iterator[Change]:
     if backlog.whole:
         yield from _orphans(references, set(map(hashed, backlog.topics)))
-    done = 0
-    for topics in chunks(backlog.topics):
-        for fold in fold_keys(log, rules, topics):
-            wanted = {item.item_id: item for item in items_of(fold, rules, outlet)}
-            held = grouped(references.starting_with([hashed(fold.topic)]), lambda copy: copy.item_id)
-            for item_id in wanted | held:
-                yield Change(item_id, topic_key(fold.topic), wanted.get(item_id), held.get(item_id, []))
-            done += 1
-            if progress:
-                progress(done, len(backlog.topics))
+    for done, (topic, fold) in enumerate(zip(backlog.topics, view.folds(backlog.topics), strict=True), 1):
+        # What the index holds under a name that is no longer the key's home has to go.
+        wanted = {item.item_id: item for item in items_of(fold, view, outlet)} if topic == fold.topic else {}
+        held = grouped(references.starting_with([hashed(topic)]), lambda copy: copy.item_id)
+        for item_id in wanted | held:
+            yield Change(item_id, topic_key(topic), wanted.get(item_id), held.get(item_id, []))
+        if progress:
+            progress(done, len(backlog.topics))
 
 
 def _orphans(references: References, key_hashes: set[str]) -> Iterator[Change]:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, StoreError
+from statefuse.reads import FeedCursor
 from statefuse.stores import Connection, StorePath, beside, os_errors, store_path
 
 FORMAT = 1
@@ -36,18 +37,29 @@ class Copy(NamedTuple):
     fingerprint: str
 
 
-class Cursor(msgspec.Struct, frozen=True):
-    """The index holds all that the log had at `position`, as items were made under `settings`.
+class Level(NamedTuple):
+    """The index holds all that the log had at `cursor`, as items were made under `settings`.
 
     Attributes:
-        digest: The log's running hash there, which a restored or replaced store does not match.
         refused: The items that failed when sent alone, the latest last. They wait behind all others.
     """
 
+    cursor: FeedCursor
+    settings: str
+    refused: list[str]
+
+
+class _Stored(msgspec.Struct):
     position: int
     digest: bytes
     settings: str
     refused: list[str] = []
+
+
+def _encoded(level: Level) -> bytes:
+    return msgspec.msgpack.encode(
+        _Stored(level.cursor.position, level.cursor.digest, level.settings, level.refused)
+    )
 
 
 class ExternalReferenceStore:
@@ -140,16 +152,17 @@ class References:
                     stack.enter_context(FileLock(beside(path, ".lock")))
             yield
 
-    def cursor(self) -> Cursor | None:
-        """Return the cursor, if there is one."""
-        saved = self._store._rows("SELECT cursor FROM cursors WHERE scope = ?", self._scope)
-        with self._store._translating():
-            return msgspec.msgpack.decode(saved[0][0], type=Cursor) if saved else None
+    def level(self) -> Level | None:
+        """Return how far the index has come, if that is known."""
+        for (data,) in self._store._rows("SELECT cursor FROM cursors WHERE scope = ?", self._scope):
+            with self._store._translating():
+                saved = msgspec.msgpack.decode(data, type=_Stored)
+            return Level(FeedCursor(saved.position, saved.digest), saved.settings, saved.refused)
+        return None
 
-    def move_to(self, cursor: Cursor) -> None:
-        """Save the cursor."""
-        encoded = msgspec.msgpack.encode(cursor)
-        self._store._rows("UPDATE cursors SET cursor = ? WHERE scope = ?", encoded, self._scope)
+    def move_to(self, level: Level) -> None:
+        """Save how far the index has come."""
+        self._store._rows("UPDATE cursors SET cursor = ? WHERE scope = ?", _encoded(level), self._scope)
 
     def count(self) -> int:
         """Return how many copies there are."""
@@ -189,14 +202,12 @@ class References:
             gone = database.executemany(f"DELETE FROM copies {where}", self._scoped(item_ids)).rowcount
             self._insert(database, copies, gone)
 
-    def restart(self, cursor: Cursor, copies: Sequence[Copy]) -> None:
+    def restart(self, level: Level, copies: Sequence[Copy]) -> None:
         """Record that `copies` are all that the index has."""
         with self._store._transaction() as database:
             for table in "cursors", "copies", "doubts":
                 database.execute(f"DELETE FROM {table} WHERE scope = ?", [self._scope])
-            database.execute(
-                "INSERT INTO cursors VALUES (?, ?, 0)", [self._scope, msgspec.msgpack.encode(cursor)]
-            )
+            database.execute("INSERT INTO cursors VALUES (?, ?, 0)", [self._scope, _encoded(level)])
             self._insert(database, copies, 0)
 
     def _insert(self, database: sqlite3.Connection, copies: Sequence[Copy], gone: int) -> None:

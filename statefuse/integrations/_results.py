@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from statefuse._collections import grouped
-from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
+from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass, is_dispute
 from statefuse.ops import ClaimKey
 from statefuse.ops.kinds import Claim, scope_of
 from statefuse.values import Time, canonical
@@ -47,10 +47,13 @@ class SearchContext(msgspec.Struct, frozen=True):
 
     def render(self) -> str:
         """Return text for a prompt, with disputes marked. All stored text is in JSON quotes."""
-        claims = grouped(self.claims, lambda claim: claim.key)
+        key_of = {claim.claim_id: answer.key for answer in self.answers for claim in answer.claims}
+        claims = grouped(self.claims, lambda claim: key_of.get(claim.claim_id))
         lines = [line for each in self.answers for line in _answer_lines(each, claims.get(each.key, []))]
         for conflict in self.conflicts:
-            if conflict.conflict_class is ConflictClass.EXECUTION:
+            if conflict.conflict_class is ConflictClass.EXECUTION or (
+                is_dispute(conflict) and conflict.candidates[1:]
+            ):
                 lines += _detected_lines(conflict)
         return "\n".join(lines)
 

@@ -4,28 +4,21 @@ from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 
-from statefuse.access import Screen
 from statefuse.errors import ValidationError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._delivery import ask
 from statefuse.integrations._items import WHOLE_KEY, parts_of, target_of
 from statefuse.integrations._results import SearchContext, SearchRequest
-from statefuse.log import Snapshot
 from statefuse.materialize import (
     AnswerStatus,
     Conflict,
     ConflictStatus,
-    Context,
-    KeyFold,
-    context_of,
-    fold_keys,
+    is_dispute,
 )
-from statefuse.memory import Memory
 from statefuse.ops.kinds import claim_of
-from statefuse.policy import Outlet, Terms
-from statefuse.reads import MAX_HITS, answer_of, check_count, clean_query
-from statefuse.session import session_of
-from statefuse.values import clean_mapping, clean_name, to_micros
+from statefuse.reads import MAX_HITS, check_count, clean_query
+from statefuse.session import ReadView, Session
+from statefuse.values import clean_name
 
 _MAX_FETCH = 4_000
 
@@ -35,40 +28,39 @@ Target = tuple[str, str]
 class Searcher:
     """Searches an index for one memory."""
 
-    def __init__(self, memory: Memory, terms: Terms) -> None:
-        self._memory, self._terms = memory, terms
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._last_detected: tuple[object, Sequence[Conflict]] = None, ()
 
     def search(self, adapter: Adapter, request: SearchRequest) -> SearchContext:
         """Search, asking for more hits while too few of them lead anywhere."""
         query, namespace = _checked(request)
-        valid_at = request.valid_at
-        time = session_of(self._memory).clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
-        context = context_of(clean_mapping(request.context, "context"))
+        pin = partial(self._session.view, valid_at=request.valid_at, context=request.context)
+        pin().caller.require("read", namespace)
         if not query.strip():
             return SearchContext([], [], [])
         wanted = request.limit
-        with Outlet(self._memory.store, self._terms) as screen:
-            while True:
-                pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
-                # The state is read after the index has answered, so it is never the older of the two.
-                hits = [target_of(namespace, each) for each in pointers]
-                lookup = _Lookup(self._memory, screen, time, context, hits)
-                if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
-                    break
-                wanted = min(4 * wanted, _MAX_FETCH)
+        while True:
+            pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
+            # The state is read after the index has answered, so it is never the older of the two.
+            lookup = _Lookup(view := pin(), [target_of(namespace, each) for each in pointers])
+            if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
+                break
+            wanted = min(4 * wanted, _MAX_FETCH)
+        with view:
             result = lookup.result(request.limit)
             shown = {claim.claim_id for claim in result.claims}
             detected = (c for c in self._detected() if any(each.claim_id in shown for each in c.candidates))
-            result.conflicts.extend(filter(None, map(screen.conflict, map(deepcopy, detected))))
+            seen = map(deepcopy, filter(view.caller.sees, detected))
+            result.conflicts.extend(filter(None, map(view.screen.conflict, seen)))
         return result
 
     def _detected(self) -> Sequence[Conflict]:
-        reader = session_of(self._memory).reader
+        reader = self._session.reader
         if not reader.has_detectors:
             return ()
         state, detected = self._last_detected
-        if state != (now := (reader, self._memory.store.head())):  # Detectors read everything.
+        if state != (now := (reader, self._session.store.head())):  # Detectors read everything.
             detected = [each for each in reader.view().detected if each.status is not ConflictStatus.RESOLVED]
             self._last_detected = now, detected
         return detected
@@ -77,19 +69,14 @@ class Searcher:
 class _Lookup:
     """Where hits lead, at one position of the log."""
 
-    def __init__(
-        self, memory: Memory, screen: Screen, time: int, context: Context, hits: list[Target | None]
-    ) -> None:
-        self._screen = screen
-        self._log = Snapshot(memory.store, memory.store.head().position)
-        self._rules = session_of(memory).reader.rulebook.at(self._log)
-        self._where = time, context
-        targets = list(filter(None, hits))
-        topics = list(dict.fromkeys(topic for topic, _ in targets))
-        self._folds: dict[str, KeyFold] = {f.topic: f for f in fold_keys(self._log, self._rules, topics)}
-        self._plays = {topic: fold.play(time, context) for topic, fold in self._folds.items()}
+    def __init__(self, view: ReadView, hits: list[Target | None]) -> None:
+        self._view = view
+        # An index that is behind may point at a name that has since been joined to another.
+        targets = [(view.rules.home(topic), part) for topic, part in filter(None, hits)]
+        self._folds = {fold.topic: fold for fold in view.folds(dict.fromkeys(topic for topic, _ in targets))}
+        self._plays = {topic: fold.play(view.time, view.context) for topic, fold in self._folds.items()}
         self._parts = {
-            t: parts_of(fold, self._plays[t], self._rules, screen) for t, fold in self._folds.items()
+            t: parts_of(fold, self._plays[t], view.rules, view.screen) for t, fold in self._folds.items()
         }
         direct: list[Target] = []
         stale: dict[str, None] = {}
@@ -109,13 +96,17 @@ class _Lookup:
         fallen = {span.claim.id for topic, _ in chosen for span in self._plays[topic].fallen}
         spans = (span for topic, part in chosen for span in self._parts[topic][part])
         standing = [claim_of(span.claim) for span in spans if span.claim.id not in fallen]
-        claims = self._screen.claims(standing, in_conflict=True)  # Only a dispute's denied sides are left.
-        folds = (self._folds[topic] for topic in dict.fromkeys(topic for topic, _ in chosen))
-        answers = [
-            self._screen.answer(answer_of(self._log, self._rules, fold, *self._where)) for fold in folds
-        ]
+        claims = self._view.screen.claims(
+            standing, in_conflict=True
+        )  # Only a dispute's denied sides are left.
+        answers = [self._view.answer(self._folds[topic]) for topic in dict.fromkeys(t for t, _ in chosen)]
         disputed = (answer for answer in answers if answer.status is AnswerStatus.CONFLICTED)
-        return SearchContext(claims, [each for answer in disputed for each in answer.conflicts], answers)
+        conflicts = list(dict.fromkeys(each for answer in disputed for each in answer.conflicts))
+        own = {claim.claim_id for answer in answers for claim in answer.claims}
+        sides = (claim for each in filter(is_dispute, conflicts) for claim in each.candidates)
+        return SearchContext(
+            [*claims, *dict.fromkeys(c for c in sides if c.claim_id not in own)], conflicts, answers
+        )
 
 
 def _hits(adapter: Adapter, namespace: str, query: str, limit: int) -> list[str | None]:

@@ -22,7 +22,7 @@ from statefuse.integrations._results import SearchContext, SearchRequest
 from statefuse.integrations._search import Searcher
 from statefuse.memory import Memory
 from statefuse.policy import terms_of
-from statefuse.session import session_of
+from statefuse.session import restricted, session_of
 from statefuse.stores import JsonlStore, SQLiteStore
 from statefuse.values import Progress, clean_name
 
@@ -58,14 +58,15 @@ class ProjectionService:
             raise ValidationError(
                 "references", "must be a reference store, such as SQLiteExternalReferenceStore"
             )
-        terms = terms_of(memory, policy, caller, include_credentials)
+        session = session_of(restricted(memory, policy, caller))
+        terms = terms_of(memory, session.caller.policy, session.caller.name, include_credentials)
         self._own_references = None
         if references is None:
             references = self._own_references = _default_references(memory, adapter)
         self._memory = memory
         self._adapter = adapter
-        self._projector = Projector(memory, adapter.target, references, terms)
-        self._searcher = Searcher(memory, terms)
+        self._projector = Projector(session, adapter.target, references, terms)
+        self._searcher = Searcher(session)
         self._followers: list[BackgroundProjection] = []
 
     def synchronize(self, namespace: str, *, progress: Progress | None = None) -> ProjectionReport:

@@ -10,9 +10,9 @@ import msgspec
 from statefuse.access import PolicySource
 from statefuse.errors import ModelError, StateFuseError, ValidationError
 from statefuse.log import Snapshot
-from statefuse.materialize import Conflict, ConflictStatus, active_claims, labels_of
+from statefuse.materialize import AnswerStatus, Conflict, ConflictStatus, labels_of
 from statefuse.memory import Memory
-from statefuse.ops import Entry, Role, encode, topic_key, topic_prefix
+from statefuse.ops import Entry, Role, encode, is_key, topic_prefix
 from statefuse.ops.kinds import CLAIM, EXTRACTION, SOURCE, ClaimBody, ExtractionBody
 from statefuse.reads import MAX_QUERY, enders
 from statefuse.recall._extractor import Extracted, Extractor, Message
@@ -20,7 +20,7 @@ from statefuse.recall._patterns import PatternExtractor
 from statefuse.recall._profiles import cited_by
 from statefuse.recall._recall import Recall
 from statefuse.recall._rendering import is_recalled
-from statefuse.session import session_of
+from statefuse.session import restricted, session_of
 from statefuse.values import canonical, clean_name, clean_optional_text, clean_text
 from statefuse.wording import first_few, short
 from statefuse.writes import Draft, add_claim, add_evidence, add_source, claim_body, clean_labels
@@ -78,7 +78,7 @@ def ingest(
     Raises:
         ModelError: The extractor failed, or returned something that cannot be stored.
     """
-    recall, reader = Recall(memory, policy=policy, caller=caller), extractor_of(extractor)
+    limited, reader = restricted(memory, policy, caller), extractor_of(extractor)
     name, tags = clean_name(namespace, "namespace"), clean_labels(labels)
     actor = None if actor_id is None else clean_name(actor_id, "actor_id")
     origin = clean_name(source_type, "source_type"), actor, clean_optional_text(message_id, "message_id")
@@ -88,16 +88,14 @@ def ingest(
     if (earlier := session_of(memory).writer.log().live([mark.topic(name)])) or not said:
         _warn_if_unlabelled(session_of(memory).writer.log(), earlier, tags)
         return IngestReport([], [], bool(said), echoes)
-    found = _extracted(reader, Message(said, actor or "user", *_vocabulary(memory, recall, name, said)), tags)
+    found = _extracted(reader, Message(said, actor or "user", *_vocabulary(limited, name, said)), tags)
 
     with session_of(memory).transaction() as draft:
-        if (log := draft.log()).live([mark.topic(name)]):  # Another writer was first.
+        if draft.log().live([mark.topic(name)]):  # Another writer was first.
             return IngestReport([], [], True, echoes)
-        new = [(body, quote) for body, quote in found if not _is_echo(log, name, body, quote, origin)]
+        new = [(body, quote) for body, quote in found if not _is_echo(draft, name, body, quote, origin)]
         added = _store(draft, name, new, origin, mark) if new else []
-    with recall._screen() as screen:
-        conflicts = list(filter(None, map(screen.conflict, _conflicts(memory, name, new, added))))
-    return IngestReport(added, conflicts, False, echoes + len(found) - len(new))
+    return IngestReport(added, _conflicts(limited, name, new, added), False, echoes + len(found) - len(new))
 
 
 def _warn_if_unlabelled(log: Snapshot, marks: list[Entry], labels: tuple[str, ...]) -> None:
@@ -129,13 +127,16 @@ def _without_recalled(text: object) -> tuple[str, int]:
     return "\n".join(own).strip(), len(lines) - len(own)
 
 
-def _vocabulary(memory: Memory, recall: Recall, namespace: str, text: str) -> tuple[list[str], list[str]]:
+def _vocabulary(memory: Memory, namespace: str, text: str) -> tuple[list[str], list[str]]:
     """Return the subjects and predicates of the keys nearest to a text, and then more predicates in use."""
-    nearest = [each.key for each in recall.search(text[:MAX_QUERY], namespace=namespace, limit=_NEAREST)]
+    nearest = [
+        each.key for each in Recall(memory).search(text[:MAX_QUERY], namespace=namespace, limit=_NEAREST)
+    ]
     prefix = topic_prefix(namespace)
     first = (each for each in memory.store.topics(prefix, _SAMPLED) if each.startswith(prefix))
-    with recall._finder(namespace, None, None, None) as finder:
-        others = [each.answer.key for each in finder.read(each for each in first if topic_key(each).subject)]
+    with session_of(memory).view() as view:
+        answers = map(view.answer, view.folds(filter(is_key, first)))
+        others = [each.key for each in answers if each.status is not AnswerStatus.UNKNOWN]
     keys = nearest + others
     subjects, predicates = (list(dict.fromkeys(key[part] for key in keys))[:_NEAREST] for part in (1, 2))
     return subjects, predicates
@@ -166,13 +167,14 @@ def _extracted(reader: Extractor, message: Message, labels: tuple[str, ...]) -> 
     return list(distinct.values())
 
 
-def _is_echo(log: Snapshot, namespace: str, body: ClaimBody, quote: str, origin: Origin) -> bool:
+def _is_echo(draft: Draft, namespace: str, body: ClaimBody, quote: str, origin: Origin) -> bool:
     """Tell whether memory has this value from these very words already.
 
     They count again only from another speaker, or in another message once the value has been replaced.
     """
-    ops, value = log.ever([body.topic(namespace)]), canonical(body.value)
-    active = {claim.id for claim in active_claims([each for each in ops if each.live])}
+    log, topic, value = draft.log(), body.topic(namespace), canonical(body.value)
+    ops = log.ever(draft.rules(log).spellings(topic))
+    active = {span.claim.id for span in draft.fold(topic).spans} if ops else ()
     for claim in (
         each for each in ops if each.header.kind == CLAIM and canonical(each.content().value) == value
     ):
@@ -216,10 +218,10 @@ def _conflicts(
     memory: Memory, namespace: str, claims: list[tuple[ClaimBody, str]], added: list[str]
 ) -> list[Conflict]:
     keys, ids = dict.fromkeys((body.subject, body.predicate) for body, _ in claims), set(added)
+    found = (conflict for key in keys for conflict in memory.get(namespace, *key).conflicts)
     return [
         conflict
-        for key in keys
-        for conflict in memory.get(namespace, *key).conflicts
+        for conflict in dict.fromkeys(found)
         if conflict.status is not ConflictStatus.RESOLVED
         and any(c.claim_id in ids for c in conflict.candidates)
     ]

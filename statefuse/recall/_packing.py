@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from statefuse._collections import grouped
 from statefuse.access import Visibility
-from statefuse.materialize import EVERYWHERE, AnswerStatus, Conflict, Span, by_id, span_of
+from statefuse.materialize import EVERYWHERE, AnswerStatus, Conflict, Span, by_id, is_dispute, span_of
 from statefuse.ops import Entry, Role
 from statefuse.ops.kinds import SOURCE, PackBlock, PackLine
 from statefuse.recall import _rendering as forms
@@ -42,7 +42,7 @@ class Packer:
 
     def __init__(self, finder: Finder, query: str, detected: Sequence[Conflict]) -> None:
         self.ops: dict[bytes, Entry] = {}
-        self._finder, self._screen = finder, finder.screen
+        self._finder, self._screen = finder, finder.view.screen
         self._query = query_of(query)
         self._detected: dict[str, list[Conflict]] = {}
         for conflict in detected:
@@ -83,7 +83,7 @@ class Packer:
 
     def _options(self, found: Found) -> Iterator[list[PackBlock]]:
         """Yield the ways to show an answer, fullest first. None shows only a part of a conflict."""
-        play, answer = found.fold.play(self._finder.time, EVERYWHERE), found.answer
+        play, answer = found.fold.play(self._finder.view.time, EVERYWHERE), found.answer
         shown = {bytes.fromhex(claim.claim_id) for claim in answer.claims}
         standing = [span for span in play.standing if span.claim.id in shown]
         form = forms.PLAIN
@@ -95,8 +95,15 @@ class Packer:
         if not (lines := self._lines(standing, answer.unsupported, by_match=form == forms.PLAIN)):
             return
         in_clash = dict.fromkeys(c for span in standing for c in self._detected.get(span.claim.id.hex(), ()))
-        clashes = list(map(self._clash, in_clash))
-        if None not in clashes and (len(lines) <= _MAX_VALUES or form == forms.PLAIN):
+        disputes = [
+            each for each in answer.conflicts if is_dispute(each) and each.candidates[1:] and play.disputed
+        ]
+        clashes = list(map(self._clash, [*disputes, *in_clash]))
+        sides = {claim.claim_id for each in disputes for claim in each.candidates}
+        is_all = disputes == answer.conflicts and all(span.claim.id.hex() in sides for span in standing)
+        if is_all and None not in clashes:  # The key's own lines would only repeat a side.
+            yield list(filter(None, clashes))
+        elif None not in clashes and (len(lines) <= _MAX_VALUES or form == forms.PLAIN):
             sizes = [min(len(lines), _MAX_VALUES)]
             while form == forms.PLAIN and sizes[-1] > 1:
                 sizes.append(sizes[-1] // 2)
@@ -123,11 +130,11 @@ class Packer:
     def _mismatch(self, line: PackLine) -> int:
         claim = self.ops[line.claims[0]]
         texts = [] if line.redacted else texts_of([claim], {})
-        return -len(self._query.found_in(profile_of(claim.topic or "", texts)))
+        return -len(self._query.found_in(profile_of(self._finder.view.rules, claim.topic or "", texts)))
 
     def _supported(self, lines: list[PackLine]) -> list[PackLine]:
         """Add to each line the first evidence that the caller may read, and its source."""
-        log, claims = self._finder.log, [self.ops[line.claims[0]] for line in lines]
+        log, claims = self._finder.view.log, [self.ops[line.claims[0]] for line in lines]
         evidence = cited_by(log, claims)
         verdicts = self._screen.verdicts(evidence)
         named = {each for entry in evidence.values() for each in entry.header.targets(Role.CITES)[:1]}
@@ -148,9 +155,9 @@ class Packer:
         return supported
 
     def _clash(self, conflict: Conflict) -> PackBlock | None:
-        """Return a detector's conflict, unless the caller may not even know the key of one of its sides."""
+        """Return a conflict across keys, unless the caller may not even know the key of one of its sides."""
         ids = [bytes.fromhex(claim.claim_id) for claim in conflict.candidates]
-        verdicts, claims = self._screen.verdicts(ids), sorted(self._finder.log.entries(ids), key=by_id)
+        verdicts, claims = self._screen.verdicts(ids), sorted(self._finder.view.log.entries(ids), key=by_id)
         if Visibility.DENY in verdicts.values() or {c.header.namespace for c in claims} != {
             self._finder.namespace
         }:

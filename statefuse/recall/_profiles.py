@@ -1,16 +1,17 @@
-"""What a key is found by: its name, and the values and evidence of its active claims.
+"""What a key is found by: its names, and the values and evidence of its active claims.
 
-That depends on no resolution, rule or time, so one index serves every configuration.
+A key with aliases is indexed once, under its home. That depends on no resolution, rule or time, so one
+index serves every configuration.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from statefuse._collections import chunks, grouped
+from statefuse._collections import chunks
 from statefuse.language import name_search_words, search_words
-from statefuse.log import Backend, Snapshot
-from statefuse.materialize import active_claims
+from statefuse.log import Snapshot
+from statefuse.materialize import Rules, active_by_key
 from statefuse.ops import Entry, Role, is_key, topic_key
 from statefuse.ops.kinds import EVIDENCE
 from statefuse.reads import Changes, Rulebook
@@ -29,10 +30,16 @@ class Profile(NamedTuple):
     size: int
 
 
-def profile_of(topic: str, texts: Iterable[str]) -> Profile:
+def names_of(rules: Rules, topic: str) -> str:
+    """Return all the subjects and predicates that a key goes by."""
+    namespace, subject, predicate = topic_key(topic)
+    names = rules.names(namespace)
+    return " ".join(names.of("subject", subject) + names.of("predicate", predicate))
+
+
+def profile_of(rules: Rules, topic: str, texts: Iterable[str]) -> Profile:
     """Return the profile of a key that has some texts."""
-    _, subject, predicate = topic_key(topic)
-    names = name_search_words(f"{subject} {predicate}")
+    names = name_search_words(names_of(rules, topic))
     words = dict.fromkeys(names + [word for text in texts for word in search_words(text)])
     terms = dict.fromkeys(word.term for word in words)
     found_by = islice(terms | dict.fromkeys(stem for word in words for stem in word.stems), _MAX_TERMS)
@@ -40,18 +47,18 @@ def profile_of(topic: str, texts: Iterable[str]) -> Profile:
     return Profile(topic, named, frozenset(found_by), min(len(terms), _MAX_TERMS))
 
 
-def texts_at(log: Snapshot, topics: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yield the texts of each key that has an active claim."""
-    for some in chunks(topics):
-        live = grouped(log.live(some), lambda entry: entry.topic)
-        active = {topic: active_claims(live.get(topic, ())) for topic in some}
+def texts_at(log: Snapshot, rules: Rules, topics: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yield the texts of each key that has an active claim. A key's other spellings have none."""
+    for some in chunks(topic for topic in topics if rules.home(topic) == topic):
+        active = active_by_key(log, rules, some)
         evidence = cited_by(log, [claim for claims in active.values() for claim in claims])
         yield from ((topic, texts_of(claims, evidence)) for topic, claims in active.items() if claims)
 
 
-def profiles_at(log: Snapshot, topics: Iterable[str]) -> list[Profile]:
+def profiles_at(log: Snapshot, rulebook: Rulebook, topics: Iterable[str]) -> list[Profile]:
     """Return the profile of each key that has an active claim."""
-    return [profile_of(*each) for each in texts_at(log, topics)]
+    rules = rulebook.at(log)
+    return [profile_of(rules, *each) for each in texts_at(log, rules, topics)]
 
 
 def cited_by(log: Snapshot, claims: Iterable[Entry]) -> dict[bytes, Entry]:
@@ -77,7 +84,6 @@ def _words(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def changed_keys(store: Backend, after: int, upto: int) -> list[str]:
-    """Return the keys whose profile the ops in a range can have changed, in order."""
-    changes = Changes(store, Rulebook(store, {}), after, upto)
+def changed_keys(changes: Changes) -> list[str]:
+    """Return in order the keys whose profile may have changed."""
     return sorted({*filter(is_key, changes.written), *changes.evidenced})

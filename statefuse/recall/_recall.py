@@ -20,7 +20,7 @@ from statefuse.recall._finding import Finder
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
 from statefuse.recall._rendering import LAYOUT, render
 from statefuse.recall._text_index import TextIndex
-from statefuse.session import Point, session_of
+from statefuse.session import Point, ReadView, restricted, session_of
 from statefuse.stores import Database, with_index
 from statefuse.values import Progress, Time, clean_name, to_micros
 
@@ -65,15 +65,14 @@ class Recall:
         caller: str | None = None,
         count_tokens: CountTokens | None = None,
     ) -> None:
-        session_of(memory)
+        self._writer = session_of(memory).writer
+        self._session = session_of(restricted(memory, policy, caller))
         if count_tokens is not None and (
             not callable(count_tokens) or not isinstance(count_tokens("a"), int)
         ):
             raise ValidationError("count_tokens", "must be a function from a text to a whole number")
-        self._memory = memory
         self._model = None if embedder is None else Model(embedder)
-        self._policy = policy_of(policy)
-        self._caller = memory.replica_id if caller is None else clean_name(caller, "caller")
+        self._caller = self._session.caller.name or memory.replica_id
         self._count = count_tokens or estimate_tokens
 
     def search(
@@ -136,16 +135,16 @@ class Recall:
         while True:
             with self._finder(namespace, valid_at, as_of, progress) as finder:
                 found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
-                packer = Packer(finder, text, self._detected(finder))
+                packer = Packer(finder, text, self._detected(finder.view))
                 blocks, end, too_long = packer.pack(
                     found[start:], max_tokens, self._count, paged=offset is not None
                 )
             packed, receipt = render(blocks, packer.ops), None
             if record:
-                asked = masked(text), finder.log.position, finder.time, max_tokens, self._caller
-                policy = snapshot_of(self._policy) if self._policy else None
+                asked = masked(text), finder.view.position, finder.view.time, max_tokens, self._caller
+                policy = snapshot_of(applied) if (applied := self._session.caller.policy) else None
                 body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
-                if not (receipt := _receipts.store(session_of(self._memory).writer, finder.namespace, body)):
+                if not (receipt := _receipts.store(self._writer, finder.namespace, body)):
                     continue  # An erasure came between the read and the write.
             pack = ContextPack(packed, self._count(packed) if packed else 0, receipt)
             more = start + end < len(found) or len(found) == limit
@@ -163,11 +162,12 @@ class Recall:
         check_page(offset, limit)
         name = None if namespace is None else clean_name(namespace, "namespace")
         whose = None if caller is None else clean_name(caller, "caller")
-        if self._screen().hides:
+        view = self._session.view()
+        if view.screen.hides:
             if whose not in (None, self._caller):
                 return []
             whose = self._caller
-        found = _receipts.receipts_in(self._log(), name, whose)
+        found = _receipts.receipts_in(view.log, name, whose)
         return list(islice(found, offset, None if limit is None else offset + limit))
 
     def replay(self, receipt: Receipt | str) -> str:
@@ -176,42 +176,31 @@ class Recall:
         Raises:
             ReplayError: Something that it showed is erased, is not here, or is now hidden by the policy.
         """
-        log = self._log()
-        op_id = expand_id(log.store, receipt.receipt_id if isinstance(receipt, Receipt) else receipt)
-        with self._screen() as screen:
-            return _receipts.replay(log, held_entry(log, op_id, "receipt"), screen)
+        with self._session.view() as view:
+            op_id = expand_id(view.log.store, receipt.receipt_id if isinstance(receipt, Receipt) else receipt)
+            return _receipts.replay(view.log, held_entry(view.log, op_id, "receipt"), view.screen)
 
     def reindex(self, *, progress: Progress | None = None) -> None:
         """Throw the index away and build it again. Searches keep it level, so this is never required."""
-        store = self._memory.store
+        store, rulebook = self._session.store, self._session.reader.rulebook
 
         def rebuild(database: Database) -> None:
-            (index := TextIndex(database, store)).reset()
+            (index := TextIndex(database, store, rulebook)).reset()
             index.advance(store.head().position, progress)
 
         with_index(store, rebuild)
-
-    def _log(self, position: int | None = None) -> Snapshot:
-        return session_of(self._memory).view(position, whole=False).log
-
-    def _screen(self) -> Screen:
-        return Screen(self._memory.store, self._policy, self._caller)
 
     @contextmanager
     def _finder(
         self, namespace: object, valid_at: Time | None, as_of: Point | None, progress: Progress | None
     ) -> Iterator[Finder]:
-        memory, name = self._memory, clean_name(namespace, "namespace")
-        time = session_of(memory).clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
-        log = self._log(session_of(memory).position(as_of, name))
-        with self._screen() as screen:
-            yield Finder(log, session_of(memory).reader.rulebook.at(log), screen, name, time, progress)
+        name = clean_name(namespace, "namespace")
+        with self._session.view(as_of, name, valid_at=valid_at) as view:
+            yield Finder(view, self._session.reader.rulebook, name, progress)
 
-    def _detected(self, finder: Finder) -> Sequence[Conflict]:
-        reader = session_of(self._memory).reader
-        detected = (
-            reader.view(finder.time, position=finder.log.position).detected if reader.has_detectors else ()
-        )
+    def _detected(self, view: ReadView) -> Sequence[Conflict]:
+        reader = self._session.reader
+        detected = reader.view(view.time, position=view.position).detected if reader.has_detectors else ()
         return [each for each in detected if each.status is not ConflictStatus.RESOLVED]
 
 

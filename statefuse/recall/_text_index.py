@@ -7,7 +7,8 @@ from itertools import accumulate
 from statefuse.errors import StoreLockedError
 from statefuse.log import Backend, Snapshot
 from statefuse.ops import topic_prefix
-from statefuse.recall._database import cursor_at, position_of_index, save_cursor
+from statefuse.reads import Changes, FeedCursor, Rulebook
+from statefuse.recall._database import position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, profiles_at
 from statefuse.recall._scoring import Hit, Query, Weights
 from statefuse.recall._text_tables import TextTables
@@ -23,8 +24,8 @@ _IDLE = 20  # Ops that change no key, such as receipts, are not worth a commit e
 class TextIndex:
     """The index of one store. It is always that of some position of the log, exactly."""
 
-    def __init__(self, database: Database, store: Backend) -> None:
-        self._db, self._store = database, store
+    def __init__(self, database: Database, store: Backend, rulebook: Rulebook) -> None:
+        self._db, self._store, self._rulebook = database, store, rulebook
         self._tables = TextTables(database)
 
     def reset(self, *, if_unfit: bool = False) -> None:
@@ -33,7 +34,7 @@ class TextIndex:
             if not if_unfit or self._position() is None:
                 self._db.drop_all()
                 self._tables.create()
-                save_cursor(self._db, _NAME, cursor_at(self._store, 0, self._store.head().generation))
+                save_cursor(self._db, _NAME, FeedCursor(generation=self._store.head().generation))
 
     def _position(self) -> int | None:
         return position_of_index(self._db, self._store, _NAME)
@@ -41,27 +42,27 @@ class TextIndex:
     def advance(self, upto: int, progress: Progress | None) -> None:
         """Index the ops up to a position, or nearly."""
         while True:
-            generation = self._store.head().generation
             with self._db.reading():
                 start = self._position()
             if start is None:
                 self.reset(if_unfit=True)
-            elif start >= upto or not self._step(start, min(start + _STEP, upto), generation):
+            elif start >= upto or not self._step(start, min(start + _STEP, upto)):
                 return
             elif progress:
                 progress(min(start + _STEP, upto), upto)
 
-    def _step(self, start: int, end: int, generation: int) -> bool:
+    def _step(self, start: int, end: int) -> bool:
         """Index a range, unless another process or an erasure comes first. Return False to leave it."""
-        topics = changed_keys(self._store, start, end)
+        changes = Changes(self._store, self._rulebook, start, end)
+        cursor, topics = changes.cursor, changed_keys(changes)
         if not topics and end - start < _IDLE:
             return False
-        profiles = profiles_at(Snapshot(self._store, end), topics)
+        profiles = profiles_at(Snapshot(self._store, end), self._rulebook, topics)
         try:
             with self._db.writing(wait=end - start > _NEAR):
-                if (self._position(), self._store.head().generation) == (start, generation):
+                if (self._position(), self._store.head().generation) == (start, cursor.generation):
                     self._tables.replace(topics, profiles)
-                    save_cursor(self._db, _NAME, cursor_at(self._store, end, generation))
+                    save_cursor(self._db, _NAME, cursor)
         except StoreLockedError:
             return False
         return True
@@ -84,10 +85,11 @@ class TextIndex:
     ) -> tuple[Weights, list[Hit]]:
         # The keys that differ between the index and the log are scored here, and taken out of its counts.
         prefix = topic_prefix(namespace)
-        changed = [
-            t for t in changed_keys(self._store, *sorted((position, log.position))) if t.startswith(prefix)
-        ]
-        indexed, wanted = profiles_at(Snapshot(self._store, position), changed), profiles_at(log, changed)
+        changes = Changes(self._store, self._rulebook, *sorted((position, log.position)))
+        changed = [topic for topic in changed_keys(changes) if topic.startswith(prefix)]
+        indexed, wanted = (
+            profiles_at(each, self._rulebook, changed) for each in (Snapshot(self._store, position), log)
+        )
         counts = Counter({term: self._tables.count(namespace, query.forms([term])) for term in query.telling})
         for profiles, apply in (indexed, counts.subtract), (wanted, counts.update):
             apply(term for each in profiles for term in query.found_in(each))

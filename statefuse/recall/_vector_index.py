@@ -9,14 +9,12 @@ from operator import mul
 from statefuse._collections import chunks
 from statefuse.access import masked
 from statefuse.language import Model
-from statefuse.log import Backend, Snapshot, topics_under
-from statefuse.ops import topic_key, topic_prefix
-from statefuse.recall._database import (
-    cursor_at,
-    position_of_index,
-    save_cursor,
-)
-from statefuse.recall._profiles import changed_keys, texts_at
+from statefuse.log import Backend, Snapshot
+from statefuse.materialize import Rules
+from statefuse.ops import topic_prefix
+from statefuse.reads import Changes, Rulebook, keys_under
+from statefuse.recall._database import position_of_index, save_cursor
+from statefuse.recall._profiles import changed_keys, names_of, texts_at
 from statefuse.stores import Database, create_table, has_table
 from statefuse.values import Progress
 
@@ -29,7 +27,10 @@ _PGVECTOR = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE ext
 class VectorIndex:
     """The vectors of one namespace. The text index must be there first, as it makes and drops the tables."""
 
-    def __init__(self, database: Database, store: Backend, model: Model, namespace: str) -> None:
+    def __init__(
+        self, database: Database, store: Backend, rulebook: Rulebook, model: Model, namespace: str
+    ) -> None:
+        self._rulebook, self._namespace = rulebook, namespace
         self._db, self._store, self._model, self._prefix = database, store, model, topic_prefix(namespace)
         self._pgvector = (
             next((name for (name,) in database.run(_PGVECTOR)), None) if database.is_postgres else None
@@ -40,35 +41,39 @@ class VectorIndex:
 
     def advance(self, progress: Progress | None) -> None:
         """Embed the keys whose text has changed. If this is cut short, what is done is kept."""
-        db, store, head = self._db, self._store, self._store.head()
+        db, store = self._db, self._store
         with db.reading():
             start = position_of_index(db, store, self._name)
-        found = (
-            topics_under(store, self._prefix) if start is None else changed_keys(store, start, head.position)
-        )
-        topics = [each for each in found if each.startswith(self._prefix) and topic_key(each).subject]
-        if start is not None and not topics and head.position - start < _IDLE:
+        log = Snapshot(store, store.head().position)
+        changes, rules = Changes(store, self._rulebook, start or 0, log.position), self._rulebook.at(log)
+        cursor = changes.cursor
+        found = keys_under(log, rules, self._namespace) if start is None else changed_keys(changes)
+        topics = [each for each in found if each.startswith(self._prefix)]
+        if start is not None and not topics and log.position - start < _IDLE:
             return
         done = 0
         for some in [*chunks(topics), []]:
-            gone, rows = self._embedded(Snapshot(store, head.position), some)
+            gone, rows = self._embedded(log, rules, some)
             with db.writing():
                 moved = (
-                    store.head().generation != head.generation or position_of_index(db, store, "text") is None
+                    store.head().generation != cursor.generation
+                    or position_of_index(db, store, "text") is None
                 )
                 if moved or position_of_index(db, store, self._name) != start:
                     return
                 self._write(gone, rows)
                 if not some:
-                    save_cursor(db, self._name, cursor_at(store, *head))
+                    save_cursor(db, self._name, cursor)
             if progress and some:
                 progress(done := done + len(some), len(topics))
 
-    def _embedded(self, log: Snapshot, topics: list[str]) -> tuple[list[str], list[tuple[object, ...]]]:
+    def _embedded(
+        self, log: Snapshot, rules: Rules, topics: list[str]
+    ) -> tuple[list[str], list[tuple[object, ...]]]:
         """Return the keys whose rows are out of date, and their new rows."""
         texts = {
-            topic: masked(f"{' '.join(topic_key(topic)[1:])}: {' | '.join(parts)}")[:_MAX_TEXT]
-            for topic, parts in texts_at(log, topics)
+            topic: masked(f"{names_of(rules, topic)}: {' | '.join(parts)}")[:_MAX_TEXT]
+            for topic, parts in texts_at(log, rules, topics)
         }
         hashes = {topic: sha256(text.encode()).digest()[:16] for topic, text in texts.items()}
         marks = ", ".join("?" * len(topics))

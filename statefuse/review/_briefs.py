@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
+from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, is_dispute
 from statefuse.memory import Memory
 from statefuse.ops import Outcome
 from statefuse.ops.kinds import Claim, Resolution, scope_of
@@ -34,7 +34,7 @@ class Option(NamedTuple):
         claim: The one to show, and to select if the side is chosen.
         sources: Their names, each with its record in reviews, the most reliable first.
         evidence: Quotations, and then pointers that have no text.
-        scope: Its key if a detector found the conflict, and where and when it applies if not always.
+        scope: Its key if the conflict spans keys, and where and when it applies if not always.
         verdict: `kept` or `rejected` if a decision says so, or both if two disagree.
     """
 
@@ -115,7 +115,9 @@ def _option(case: Case, side: Side, suggestion: Suggestion | None, records: Reco
         claim,
         [_source_text(each, records) for each in sources],
         _evidence_texts(case, side.claims),
-        str(claim.key) if conflict.conflict_class is ConflictClass.EXECUTION else _scope_text(side.claims),
+        str(claim.key)
+        if conflict.conflict_class is ConflictClass.EXECUTION or is_dispute(conflict)
+        else _scope_text(side.claims),
         " and ".join(word for word, holds in verdicts.items() if holds),
         bool(suggested),
     )

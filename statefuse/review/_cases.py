@@ -7,8 +7,9 @@ import msgspec
 
 from statefuse._collections import grouped
 from statefuse.log import Snapshot, by_weight
-from statefuse.materialize import Conflict, ConflictClass, Rules
+from statefuse.materialize import Conflict, ConflictClass, Rules, is_dispute
 from statefuse.memory import Memory
+from statefuse.ops import key_topic
 from statefuse.ops.kinds import Claim, Evidence
 from statefuse.reads import Origins, SourceKey
 from statefuse.session import session_of
@@ -36,7 +37,8 @@ class Case(msgspec.Struct, frozen=True):
     """What a resolver is given.
 
     Attributes:
-        sides: In the order of their oldest claims. In a detector's conflict, each claim is a side.
+        sides: In the order of their oldest claims. In a detector's conflict, each claim is a side, and
+            in a dispute across keys each value of each key.
         evidence, sources: Those of each candidate, by its claim id.
     """
 
@@ -70,6 +72,9 @@ def _case(conflict: Conflict, origins: Origins, rules: Rules) -> Case:
     compared: dict[Hashable, Hashable] = {}
 
     def side_of(claim: Claim) -> Hashable:
+        if is_dispute(conflict):
+            own = rules.find(claim.key.namespace, claim.key.predicate)
+            return rules.home(key_topic(*claim.key)), own.comparable(claim.value)
         if (spelling := canonical(claim.value)) not in compared:
             compared[spelling] = rule.comparable(claim.value)
         return claim.claim_id if detected else compared[spelling]

@@ -9,6 +9,7 @@ import msgspec
 from statefuse._chat import Chat, record
 from statefuse.access import masked
 from statefuse.errors import ModelError
+from statefuse.materialize import is_dispute
 from statefuse.review._cases import Case, Side
 from statefuse.review._resolver import Choice, Resolver
 
@@ -108,7 +109,12 @@ def _described(case: Case, side: Side) -> dict[str, Any]:
         }
         for claim in side.claims[-_MAX_CLAIMS:]
     ]
-    return {"value": _shortened(side.value), "number_of_sources": len(side.sources), "latest_claims": claims}
+    about = masked(side.claims[0].key._asdict()) if is_dispute(case.conflict) else {}
+    return about | {
+        "value": _shortened(side.value),
+        "number_of_sources": len(side.sources),
+        "latest_claims": claims,
+    }
 
 
 def _shortened(value: Any) -> Any:

@@ -8,17 +8,20 @@ from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
 from statefuse.log import Snapshot
-from statefuse.materialize import EVERYWHERE, by_id, fold_keys, identities, unsupported_claims
+from statefuse.materialize import EVERYWHERE, by_id, conditions, fold_keys, identities, unsupported_claims
 from statefuse.memory import Memory
 from statefuse.ops import Entry, Outcome, Role, key_topic, record_of
 from statefuse.ops.kinds import (
     CLAIM,
     DERIVATION,
+    DISPUTE,
     EVIDENCE,
     RESOLUTION,
     SOURCE,
+    SUPERSESSION,
     Claim,
     Derivation,
+    Dispute,
     Evidence,
     Resolution,
     Retraction,
@@ -125,6 +128,10 @@ class Walker:
         for op in self._about(entry):
             if op.header.kind == RESOLUTION:
                 yield from _verdict(op, entry)
+            elif op.header.kind == DISPUTE:
+                yield "disputed in", op.id
+            elif op.header.kind == SUPERSESSION:
+                yield "ended under another name by", op.id
             elif op.header.namespace == header.namespace and _names(op, Role.KEEPS, entry):
                 yield "derived by", op.id
         for op in () if entry.live else sorted(enders(self.log, entry), key=by_id):
@@ -151,9 +158,17 @@ class Walker:
             )
 
     def _about(self, claim: Entry) -> list[Entry]:
-        return sorted(
-            (e for e in self.log.linking(identities(claim), [DERIVATION, RESOLUTION]) if e.live), key=by_id
-        )
+        def holds(op: Entry) -> bool:
+            """What was written under an alias or a dispute may have lapsed with it."""
+            if not (conditions(op) and claim.topic and claim.live):
+                return True
+            fold = self._fold(claim.topic)
+            if op.header.kind == SUPERSESSION:
+                return all(span.claim.id != claim.id for span in fold.spans)
+            return any(each.id == op.id for each in (*fold.resolutions, *fold.disputes))
+
+        found = self.log.linking(identities(claim), [DERIVATION, RESOLUTION, DISPUTE, SUPERSESSION])
+        return sorted((op for op in found if op.live and holds(op)), key=by_id)
 
     def _node(self, entry: Entry) -> ProvenanceNode:
         record, op_id, kind = record_of(entry), entry.id.hex(), entry.header.kind
@@ -206,7 +221,7 @@ def _label(record: object) -> str:
             return _with_quote(record.rule_id, record.explanation)
         case Resolution():
             return _with_quote(f"{record.outcome} by {record.actor_id or record.replica_id}", record.reason)
-        case Retraction():
+        case Retraction() | Dispute():
             return _with_quote(f"by {record.replica_id}", record.reason)
         case _:
             return ""

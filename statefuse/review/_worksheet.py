@@ -6,6 +6,7 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.formats import FilePath, check_progress, replacing_text
+from statefuse.materialize import is_dispute
 from statefuse.memory import Memory
 from statefuse.policy import Outlet, terms_of
 from statefuse.reads import check_page
@@ -74,7 +75,6 @@ def export_worksheet(
 
 def _rows(number: int, brief: Brief) -> Iterator[dict[str, object]]:
     conflict = brief.conflict
-    shared = {"conflict": number} | {part: value_cell(name) for part, name in conflict.key._asdict().items()}
     for place, option in enumerate(brief.options):
         suggestion = brief.suggestion if option.suggested else None
         notes = [
@@ -84,7 +84,10 @@ def _rows(number: int, brief: Brief) -> Iterator[dict[str, object]]:
             *([] if place else [conflict.reason, *brief.decisions]),
         ]
         sources = f"{counted(len(option.sources), 'source')}: {some_of(option.sources, _SOURCES_LISTED)}"
-        yield shared | {
+        key = option.claim.key if is_dispute(conflict) else conflict.key
+        yield {
+            "conflict": number,
+            **{part: value_cell(name) for part, name in key._asdict().items()},
             VALUE: value_cell(option.claim.value),
             "suggested": percent(suggestion.confidence) if suggestion else "",
             "sources": text_cell(sources),

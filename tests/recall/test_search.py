@@ -9,6 +9,7 @@ from statefuse import Memory, ModelError, ValidationError, ValidityInterval
 from statefuse.language import _terms
 from statefuse.log._snapshot import Snapshot, topics_under
 from statefuse.ops._topics import topic_key, topic_prefix
+from statefuse.reads import Rulebook
 from statefuse.recall import Recall, _database
 from statefuse.recall._profiles import profiles_at
 from statefuse.recall._scoring import Weights, query_of
@@ -148,7 +149,7 @@ def test_no_namespace_reads_another(memory):
 
 def by_brute_force(memory, text):
     log, query = Snapshot(memory.store, memory.store.head().position), query_of(text)
-    profiles = profiles_at(log, topics_under(memory.store, topic_prefix("n")))
+    profiles = profiles_at(log, Rulebook(memory.store, {}), topics_under(memory.store, topic_prefix("n")))
     counts = {term: sum(term in query.found_in(each) for each in profiles) for term in query.telling}
     return [topic_key(hit.topic) for hit in Weights(query, counts, len(profiles)).ranked(profiles)]
 

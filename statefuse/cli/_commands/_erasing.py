@@ -17,7 +17,7 @@ from statefuse.errors import UsageError, ValidationError
 from statefuse.memory import Memory
 from statefuse.runs import Runs
 from statefuse.upkeep import ErasureReport
-from statefuse.wording import ID_DIGITS, counted
+from statefuse.wording import ID_DIGITS, counted, spelled
 
 
 def erase(
@@ -27,7 +27,7 @@ def erase(
     ],
     namespace: Annotated[str | None, Option(metavar="NAME", help="All that is in this namespace.")] = None,
     subject: Annotated[
-        str | None, Option(metavar="NAME", help="Only this subject or document of it.")
+        str | None, Option(metavar="NAME", help="Only this subject, by all its names, or document.")
     ] = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="With --thread, only this run stream.")] = None,
     thread: Annotated[str | None, Option(metavar="NAME", help="The stream's thread.")] = None,
@@ -154,4 +154,5 @@ def _counts(report: ErasureReport) -> str:
         "source": report.sources,
         "other op": report.other_ops,
     }
-    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    names = f" under the names {', '.join(map(spelled, report.names))}" if report.names else ""
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count) + names

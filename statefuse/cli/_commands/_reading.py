@@ -32,7 +32,7 @@ from statefuse.cli._parsing import read_context
 from statefuse.cli._terminal import say, show_table
 from statefuse.materialize import AnswerStatus
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey, description_of
+from statefuse.ops import ClaimKey, Op, description_of
 from statefuse.ops.kinds import Claim
 from statefuse.query import near_keys
 from statefuse.session import session_of
@@ -107,10 +107,17 @@ def history(
     """
     with opened_as_of(store, app, as_of, namespace, subject, predicate) as memory:
         ops = memory.history(namespace, subject, predicate)
+    spellings = {op.op_id: record.key for op in ops if isinstance(record := op.record, Claim)}
+    is_joined = len(set(spellings.values())) > 1
+
+    def what(op: Op) -> list[str]:
+        key = spellings.get(op.op_id) if is_joined else None
+        return description_of(op) + ([f"as {key.subject}/{key.predicate}"] if key else [])
+
     if as_json:
         show_json(ops)
     elif ops:
-        rows = [(short(op.op_id), recorded(op.recorded_at), op.replica_id, description_of(op)) for op in ops]
+        rows = [(short(op.op_id), recorded(op.recorded_at), op.replica_id, what(op)) for op in ops]
         show_table(["Op", "Time (UTC)", "Replica", "What"], rows, whole=2)
     else:
         say(f"Nothing was said about {ClaimKey(namespace, subject, predicate)}.")

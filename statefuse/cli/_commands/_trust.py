@@ -117,7 +117,7 @@ def undo_signed_by(
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take back a key's claims, resolutions, labels and rules.
+    """Take back a key's claims, resolutions, aliases, disputes, labels and rules.
 
     Revoke the key in the trust file first, so that no more of its ops are admitted. It is safe to repeat.
 
@@ -147,6 +147,7 @@ def _show_undo(report: UndoReport, dry_run: bool) -> None:
         ("Reopened", "Would reopen", report.resolutions_reopened, "resolution"),
         ("Put back the labels of", "Would put back the labels of", report.labellings_undone, "op"),
         ("Put back", "Would put back", report.rules_undone, "predicate rule"),
+        ("Undid", "Would undo", report.others_undone, "other decision"),
     ]
     lines = [f"{would if dry_run else did} {counted(n, noun)}." for did, would, n, noun in counts if n]
     say(" ".join(lines) or "Nothing that the key signed is left to undo.")

@@ -30,8 +30,16 @@ from statefuse.cli._parsing import full_id, read_context, read_typed, read_valid
 from statefuse.cli._terminal import say
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
-from statefuse.ops import Op
-from statefuse.ops.kinds import Claim, ClaimKind, Comparison, PredicateRule, Retraction, rule_text
+from statefuse.ops import Op, entry_of, topic_key
+from statefuse.ops.kinds import (
+    SUPERSESSION,
+    Claim,
+    ClaimKind,
+    Comparison,
+    PredicateRule,
+    Retraction,
+    rule_text,
+)
 from statefuse.wording import counted, short
 
 Value = Annotated[
@@ -188,7 +196,9 @@ def retract(
 def declare(
     store: Store,
     namespace: Namespace,
-    predicate: Predicate,
+    predicate: Annotated[
+        str | None, Argument(metavar="[PREDICATE]", help="Without one, the rule is for all that have none.")
+    ] = None,
     multi_valued: Annotated[bool, Option("--multi-valued", help="Let different values stand.")] = False,
     compare: Annotated[Comparison | None, Option(help="Compare values as this, not strictly.")] = None,
     schema: Annotated[str | None, Option(metavar="JSON", help="A JSON Schema that values must fit.")] = None,
@@ -198,31 +208,37 @@ def declare(
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set how a predicate's values compare, and which it allows.
+    """Set how a predicate's or a namespace's values compare.
 
     This sets the whole rule, so with no options it brings back the strict default. Rules sync to
-    peers as claims do.
+    peers as claims do. auto reads each value as the text, number, date, boolean, email address, phone
+    number or money that it surely is. Beware that word_set ignores digits: Net 30 equals Net 60.
 
     Example:
       statefuse declare a.db project deadline --compare date
       statefuse declare a.db project owner --multi-valued
       statefuse declare a.db crm seats --schema '{"type": "integer"}'
+      statefuse declare a.db crm --compare auto
     """
+    if schema is not None and predicate is None:
+        raise ValidationError("schema", "is for one predicate; name it")
+    allowed = None if schema is None else read_value(schema, True, "schema")
     with opened(store, app, replica_id, signing_key) as memory:
-        op = memory.op(
-            memory.declare_predicate(
-                namespace,
-                predicate,
-                multi_valued=multi_valued,
-                compare=compare,
-                schema=None if schema is None else read_value(schema, True, "schema"),
-                idempotency_key=idempotency_key,
-            )
-        )
+        rule: dict[str, Any] = {
+            "multi_valued": multi_valued,
+            "compare": compare,
+            "idempotency_key": idempotency_key,
+        }
+        if predicate is None:
+            op = memory.op(memory.declare_namespace(namespace, **rule))
+        else:
+            op = memory.op(memory.declare_predicate(namespace, predicate, schema=allowed, **rule))
     if as_json:
         show_json(op)
-    elif isinstance(rule := op.record, PredicateRule):
-        say(f"Declared that {rule_text(rule)}.")
+    elif isinstance(declared := op.record, PredicateRule):
+        say(f"Declared that {rule_text(declared)}.")
+        if compare == "word_set":
+            say("Note that word_set ignores digits, so Net 30 equals Net 60.")
 
 
 def _details(
@@ -271,6 +287,12 @@ def _citing(
         yield [*cited, evidence_id]
 
 
+def _ended_other_names(memory: Memory, claim: Op) -> bool:
+    batch = entry_of(claim).header.batch
+    history = memory.history(*topic_key(entry_of(claim).topic or "")) if batch else []
+    return any(op.kind == SUPERSESSION and entry_of(op).header.batch == batch for op in history)
+
+
 def _show_claim(memory: Memory, op: Op, as_json: bool, *, is_update: bool = False) -> None:
     if as_json:
         show_json(op)
@@ -279,7 +301,7 @@ def _show_claim(memory: Memory, op: Op, as_json: bool, *, is_update: bool = Fals
     else:
         replacing = f", replacing {counted(len(claim.replaces), 'claim')}" if claim.replaces else ""
         say(f"Added claim {short(claim.claim_id)}{replacing}.")
-        if is_update and not claim.replaces:
+        if is_update and not claim.replaces and not _ended_other_names(memory, op):
             say(f"It replaced nothing: {claim.key} had no claim of the same context and validity.")
         for conflict in memory.get(*claim.key, valid_at=claim.validity.valid_from).conflicts:
             if claim in conflict.candidates:
