@@ -13,10 +13,9 @@ import msgspec
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats import name_for as name_for
 from statefuse.formats import text_of as text_of
-from statefuse.log import topics_under
-from statefuse.materialize import Answer, AnswerStatus, active_claims
+from statefuse.materialize import Answer, AnswerStatus, is_dispute
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey, clean_topic, topic_key, topic_prefix
+from statefuse.ops import ClaimKey, clean_topic, topic_key
 from statefuse.ops.kinds import Claim
 from statefuse.review import Resolver, resolver_for, suggest
 from statefuse.session import session_of
@@ -39,12 +38,16 @@ def report_not_carried(what: str) -> None:
 
 
 class Held(msgspec.Struct, frozen=True):
-    """What a key holds: the claims that stand, oldest first. If they are `disputed`, their values differ."""
+    """What a key holds: the claims that stand, oldest first. If they are `disputed`, their values differ.
+
+    In a dispute across keys, `rivals` are the claims on the other keys.
+    """
 
     key: ClaimKey
     claims: list[Claim]
     disputed: bool = False
     conflict_ids: list[str] = []
+    rivals: list[Claim] = []
 
     @property
     def value(self) -> Any:
@@ -56,7 +59,8 @@ class Held(msgspec.Struct, frozen=True):
         """A dispute as JSON."""
         candidates = [
             {"value": each.value, "claim_id": each.claim_id, "replica_id": each.replica_id}
-            for each in self.claims
+            | ({"key": list(each.key)} if each in self.rivals else {})
+            for each in self.claims + self.rivals
         ]
         return {DISPUTED: True, "conflict_ids": self.conflict_ids, "candidates": candidates}
 
@@ -64,7 +68,10 @@ class Held(msgspec.Struct, frozen=True):
     def text(self) -> str:
         """The value for a framework that holds only text, or in a dispute a line with every candidate."""
         if self.disputed:
-            sides = (f"{spelled(each.value)} (from {spelled(each.replica_id)})" for each in self.claims)
+            sides = (
+                f"{spelled(each.value)} (from {spelled(each.replica_id)})"
+                for each in self.claims + self.rivals
+            )
             return f"{DISPUTED_TEXT} {' versus '.join(sides)}"
         return self.value if isinstance(self.value, str) else spelled(self.value)
 
@@ -106,13 +113,15 @@ class KeyedClaims:
 
     def peek(self, subject: str, predicate: str) -> Held | None:
         """Return what a key holds, with a dispute left as it is."""
-        return _held(self.memory.get(self.namespace, subject, predicate))
+        key = topic_key(clean_topic(self.namespace, subject, predicate))
+        return _held(key, self.memory.get(*key))
 
     def scan(self, subject: str | None = None, wanted: Callable[[ClaimKey], bool] = bool) -> Iterator[Held]:
         """Peek at the keys of one subject or of all, in order. Pass what is returned through `handed`."""
-        prefix = topic_prefix(self.namespace, *filter(None, [subject]))
-        for key in sorted(map(topic_key, topics_under(self.memory.store, prefix))):
-            if key.subject and wanted(key) and (held := self.peek(key.subject, key.predicate)):
+        for topic in session_of(self.memory).view().keys(self.namespace, *filter(None, [subject])):
+            key = topic_key(topic)
+            key = key._replace(subject=subject or key.subject)  # It may be listed under another name.
+            if wanted(key) and (held := self.peek(key.subject, key.predicate)):
                 yield held
 
     def handed(self, held: Held) -> Held:
@@ -120,11 +129,12 @@ class KeyedClaims:
         if not held.disputed or self._on_conflict == MARK:
             return held
         if self._on_conflict == RAISE:
-            values = [claim.value for claim in held.claims]
+            values = [claim.value for claim in held.claims + held.rivals]
             raise ConflictError(f"{held.key} is in dispute: {values!r:.200}; resolve it")
         conflicts = self.memory.get(*held.key).conflicts
         picks = suggest(self.memory, self._on_conflict, namespace=self.namespace, conflicts=conflicts)
-        if len(picks) != 1 or not set(held.claims) <= set(picks[0].conflict.candidates):
+        lost = any(pick.claim_id == rival.claim_id for pick in picks for rival in held.rivals)
+        if lost or len(picks) != 1 or not set(held.claims) <= set(picks[0].conflict.candidates):
             return held
         return Held(
             held.key, [each for each in picks[0].conflict.candidates if each.claim_id == picks[0].claim_id]
@@ -150,26 +160,26 @@ class KeyedClaims:
         try:
             return update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
         except ConflictError:
-            active = active_claims(draft.log().live([topic]))
+            active = (span.claim for span in draft.fold(topic).spans)
             own = [claim.id.hex() for claim in active if claim.header.replica_id == draft.replica_id]
             return update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
 
     def _delete(self, draft: Draft, delete: Delete) -> str | None:
-        active = active_claims(
-            draft.log().live([clean_topic(self.namespace, delete.subject, delete.predicate)])
-        )
-        retractions = [retract_claim(draft, claim.id.hex(), "deleted", None) for claim in active]
+        fold = draft.fold(clean_topic(self.namespace, delete.subject, delete.predicate))
+        retractions = [retract_claim(draft, span.claim.id.hex(), "deleted", None) for span in fold.spans]
         return retractions[-1] if retractions else None
 
 
-def _held(answer: Answer) -> Held | None:
+def _held(key: ClaimKey, answer: Answer) -> Held | None:
     if answer.status is AnswerStatus.UNKNOWN:
         return None
     if answer.status is AnswerStatus.CONFLICTED:
-        return Held(answer.key, answer.claims, True, [each.conflict_id for each in answer.conflicts])
+        sides = (claim for each in filter(is_dispute, answer.conflicts) for claim in each.candidates)
+        rivals = [claim for claim in dict.fromkeys(sides) if claim not in answer.claims]
+        return Held(key, answer.claims, True, [each.conflict_id for each in answer.conflicts], rivals)
     standing = set(map(canonical, answer.values))
     claims = [claim for claim in answer.claims if canonical(claim.value) in standing]
-    return Held(answer.key, claims, answer.status is AnswerStatus.MULTIPLE)
+    return Held(key, claims, answer.status is AnswerStatus.MULTIPLE)
 
 
 def _is_mark(value: object) -> bool:

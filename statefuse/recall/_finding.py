@@ -1,19 +1,25 @@
 """From a query to the keys that a caller may be shown, best first, each folded from the log itself."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from threading import Lock
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from statefuse._collections import chunks
+from statefuse.errors import CorruptionError, StoreError, StoreLockedError
 from statefuse.language import Model
+from statefuse.log import Backend
 from statefuse.materialize import EVERYWHERE, Answer, AnswerStatus, KeyFold, narrow
 from statefuse.reads import Rulebook
+from statefuse.recall._database import InMemory, InStore
 from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
 from statefuse.recall._scoring import Hit, Weights, query_of
 from statefuse.recall._text_index import TextIndex
 from statefuse.recall._vector_index import VectorIndex
 from statefuse.session import ReadView
-from statefuse.stores import Database, with_index
+from statefuse.stores import Database, SqlStore, with_index
 from statefuse.values import Progress
 
 _MAX_HITS = 20_000  # Looked at for one search, when most are expired or denied.
@@ -75,7 +81,7 @@ class Finder:
         query, store, wanted = query_of(text), self.view.log.store, limit
         while query.telling:
             arguments = self.view.log, self.namespace, query, wanted, self._progress
-            weights, hits = with_index(store, lambda db: self._text_index(db).search(*arguments))
+            weights, hits = with_index(store, lambda db: self._text_index(db).search(*arguments))  # noqa: B023
             self.read(hit.topic for hit in hits)
             shown = sorted(filter(None, (self._rescored(hit, weights) for hit in hits)))[:limit]
             if len(hits) < wanted or wanted >= _MAX_HITS or (len(shown) == limit and shown[-1] <= hits[-1]):

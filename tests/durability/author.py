@@ -9,6 +9,8 @@ from contextlib import suppress
 from statefuse import CompactedError, ValidationError, ValidityInterval
 from statefuse.policy import add_labels
 from statefuse.runs import Runs
+from statefuse.session import session_of
+from statefuse.writes import dismiss
 
 NAMESPACES = "work", "home"
 SUBJECTS = "ana", "bo", "cy"
@@ -83,6 +85,14 @@ class Author:
         namespaces = self._replica.follows or NAMESPACES
         return tuple(map(self.random.choice, (namespaces, SUBJECTS, _PREDICATES)))
 
+    def names(self, namespace, subject):
+        """Return the subjects that are one with `subject` on the replica."""
+        pairs = [{each.name, each.to} for each in self.memory.aliases(namespace) if each.kind == "subject"]
+        found = {subject}
+        for pair in pairs * 2:
+            found |= pair if pair & found else set()
+        return found
+
     def value(self):
         return self.random.choice(_VALUES)
 
@@ -101,6 +111,7 @@ def _cite_again(author):
 def _update(author):
     for old in author.held("claim"):
         if key := author.ledger.keys.get(old):
+            key = key._replace(subject=author.random.choice(sorted(author.names(*key[:2]))))
             return author.claim(author.memory.update_claim, key, replaces=[old])
     return None
 
@@ -129,7 +140,39 @@ def _derive(author):
 def _declare(author):
     namespace, _, predicate = author.key()
     rule = author.random.choice([{}, {"compare": "text"}, {"multi_valued": True}])
+    if author.random.random() < 0.4:
+        return author.memory.declare_namespace(namespace, **rule)
     return author.memory.declare_predicate(namespace, predicate, **rule)
+
+
+@write(2)
+def _alias(author):
+    part, names = author.random.choice([("subject", SUBJECTS)] * 3 + [("predicate", _PREDICATES)])
+    name, to = author.random.sample(names, 2)
+    return author.memory.alias(author.key()[0], **{part: name}, to=to, reason=author.secret())
+
+
+@write(1)
+def _unalias(author):
+    for alias in author.some(author.memory.aliases(author.key()[0]), 1):
+        return author.memory.unalias(alias.namespace, **{alias.kind: alias.name}, reason=author.secret())
+    return None
+
+
+@write(4)
+def _dispute(author):
+    ids = author.held("claim", 2)
+    with suppress(ValidationError):  # They may be of two namespaces, or no longer active.
+        return author.memory.dispute(ids, reason=author.secret(ids))
+    return None
+
+
+@write(0.5)
+def _dismiss(author):
+    ids = author.held("claim", 2)
+    with suppress(ValidationError):
+        return session_of(author.memory).write(dismiss, ids, author.secret(ids))
+    return None
 
 
 @write(5)

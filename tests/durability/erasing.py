@@ -22,6 +22,7 @@ class Erasing:
         )
         self._key = author.secret() if author.random.random() < 0.3 else None
         self._report = None
+        self._names = author.names(namespace, subject)
         logs = replica.logs()
         self._seen = set().union(*(each.held for each in logs))
         self._readable = {op.op_id for each in logs for op in each.memory.ops() if op.body is not None}
@@ -49,6 +50,8 @@ class Erasing:
 
         left = {each for each in self._seen if self._is_asked_for(each)} - erased
         assert not (missed := set(filter(self._can_be_found, left))), f"{missed} outlived {self.terms}"
+        if "subject" in self.terms:
+            assert self._report.names == (sorted(self._names) if len(self._names) > 1 else [])
         assert self._report.scrubbed or replica.parent
         ledger.check_erased(replica, files=self._report.scrubbed)
 
@@ -72,10 +75,15 @@ class Erasing:
             case {"source": actor}:
                 cited = ledger.links(op_id, Role.CITES) if header.kind in ("claim", "evidence") else ()
                 return ledger.actors.get(op_id) == actor or any(map(self._is_asked_for, cited))
-            case {"namespace": namespace, "subject": subject}:
-                return ledger.subject_of(op_id) == (namespace, subject)
+            case {"namespace": namespace, "subject": _}:
+                named = ledger.paired.get(op_id) or set((ledger.subject_of(op_id) or ())[1:])
+                return header.namespace == namespace and bool(named & self._names)
             case {"namespace": namespace}:
-                return header.namespace == namespace and header.kind not in ("erasure", "predicate_rule")
+                return header.namespace == namespace and header.kind not in (
+                    "erasure",
+                    "predicate_rule",
+                    "namespace_rule",
+                )
 
     def _goes_along(self, op_id, erased):
         ledger = self._ledger

@@ -2,7 +2,7 @@
 
 import re
 
-from statefuse import Claim, Erasure, Memory, Retraction, Source
+from statefuse import Alias, Claim, Erasure, Memory, Retraction, Source
 from statefuse.ops._codec import decode_header
 from statefuse.ops._header import Role
 from tests.upkeep.looking import active_ids, picture, traces
@@ -19,6 +19,7 @@ class Ledger:
         self.erasures = {}
         self.keys = {}  # Of each claim.
         self.claimed = {}  # (key, value) of each claim and value retraction.
+        self.paired = {}  # The two subjects of each alias of subjects.
         self.headers = {}
         self._links = {}
         self.actors = {}  # Of each source.
@@ -31,9 +32,12 @@ class Ledger:
         return self._links.get((op_id, role), frozenset())
 
     def subject_of(self, op_id):
-        """Return (namespace, subject) of a claim or a retraction."""
+        """Return (namespace, subject) of a claim, a retraction or a supersession."""
         key, _ = self.claimed.get(op_id, (None, None))
-        ended = sorted(self.links(op_id, Role.RETRACTS))
+        kind = self.headers[op_id].kind
+        ended = sorted(
+            self.links(op_id, {"retraction": Role.RETRACTS, "supersession": Role.QUOTES}.get(kind))
+        )
         return tuple(key[:2]) if key else self.subject_of(ended[0]) if ended else None
 
     def written(self, replica, returned, *, acknowledged):
@@ -63,6 +67,8 @@ class Ledger:
                     self.claimed[op_id] = record.key, record.value
                 case Retraction():
                     self.claimed[op_id] = record.key, record.value
+                case Alias(kind="subject"):
+                    self.paired[op_id] = {record.name, record.to}
                 case Erasure():
                     self.erasures[op_id] = self.silences[op_id] = set(record.erases)
         return new.keys()
@@ -146,5 +152,12 @@ class Ledger:
 
     def _untouched_claims(self, held):
         retracted = {self.claimed[op_id] for op_id in (held & self.claimed.keys()) - self.keys.keys()}
-        standing = (held & self.keys.keys()) - self._silenced(held)
-        return {op_id for op_id in standing if self.claimed[op_id] not in retracted}
+        joined = {self.headers[op_id].namespace for op_id in held if self.headers[op_id].kind == "alias"}
+        ended = (self.links(each, Role.QUOTES) for each in held if self.headers[each].kind == "supersession")
+        standing = (held & self.keys.keys()) - self._silenced(held).union(*ended)
+
+        def is_covered(key, value):
+            same = (other for other, its in retracted if other and its == value)
+            return any(other == key or (other[0] == key[0] and key[0] in joined) for other in same)
+
+        return {op_id for op_id in standing if not is_covered(*self.claimed[op_id])}

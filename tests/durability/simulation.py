@@ -97,6 +97,7 @@ class Simulation:
             self._follow(device)
             own = {op_id for op_id in hub.held if self._ledger.headers[op_id].namespace in device.follows}
             assert own <= device.held and active_ids(device.memory) == active_ids(hub.memory) & own
+        self.tally.update(f"{self._ledger.headers[op_id].kind} ops" for op_id in hub.held)
         self.tally["ops"] += len(hub.held)
         self.tally["erased ops"] += len(self._ledger.erased(hub.held))
 

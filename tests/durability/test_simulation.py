@@ -13,6 +13,10 @@ EVENTS = {
     *("copied files", "lost replies", "repeated replies", "reordered replies", "ops"),
     *("rollbacks", "branches", "merges", "syncs by a limited token", "syncs by a filter", "retried erasures"),
     *("erased ops", "freed evidence", "runs with erasure"),
+    *(
+        f"{kind} ops"
+        for kind in ("alias", "dispute", "dismissal", "namespace_rule", "supersession", "withdrawal")
+    ),
 }
 
 
@@ -26,4 +30,4 @@ def test_replicas_converge_and_lose_only_what_was_erased(tmp_path, first):
             except Exception as error:
                 raise AssertionError(f"seed {seed} failed") from error
     print(f"{PER_TEST} seeds from {first} converged:", ", ".join(f"{tally[e]} {e}" for e in sorted(tally)))
-    assert set(tally) == EVENTS
+    assert set(tally) >= EVENTS

@@ -107,3 +107,13 @@ def test_what_cannot_clash_is_refused(memory):
     for claims in [memory.a], [memory.a, same], [memory.a, elsewhere], [], memory.a:
         with pytest.raises(ValidationError):
             memory.dispute(claims)
+
+
+def test_a_rejected_copy_stays_out_when_the_claims_that_were_disputed_are_gone(memory):
+    memory.add_claim(*CITY, "Ghent")
+    memory.resolve(memory.conflicts()[0], select=memory.a)
+    memory.retract_claim(memory.b)
+    assert answers(memory) == [("resolved", ["Porto"]), ("unknown", [])]
+
+    memory.retract_claim(memory.a)
+    assert answers(memory) == [("unknown", []), ("conflicted", ["Ghent"])]

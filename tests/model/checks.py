@@ -30,19 +30,29 @@ def candidate_ids(conflict):
     return frozenset(claim.claim_id for claim in conflict.candidates)
 
 
+def name_of(conflict):
+    return candidate_ids(conflict), conflict.reason is not None
+
+
 def check_conflicts(memory, model: Model, keys, reached):
-    groups = {group.ids: group for key in keys for group in model.conflicts(key)}
+    groups = {(group.ids, group.court.is_dispute): group for key in keys for group in model.conflicts(key)}
     conflicts = list(memory.materialize().conflicts)
-    assert Counter((candidate_ids(c), c.status.value) for c in conflicts) == Counter(
+    assert Counter((name_of(c), c.status.value) for c in conflicts) == Counter(
         (ids, group.status) for ids, group in groups.items()
     )
     for conflict in conflicts:
-        group = groups[candidate_ids(conflict)]
+        group = groups[name_of(conflict)]
         kinds = {claim.kind for claim in group.claims}
         assert {r.resolution_id for r in conflict.resolutions} == {r.id for r in group.resolutions}
         assert conflict.conflict_class == ("epistemic" if kinds <= {"fact", "belief"} else "normative")
         assert conflict.conflict_subclass == (kinds.pop() if len(kinds) == 1 else "mixed")
-        assert_same_values(model, conflict.key, conflict.values, set(map(model.value, group.claims)))
+        assert conflict.key == min(model.home(claim.key) for claim in group.claims)
+        if group.court.is_dispute:
+            assert len(conflict.values) == len(set(map(model.side, group.claims)))
+            reached[f"dispute {group.status}"] += 1
+        else:
+            assert_same_values(model, conflict.key, conflict.values, set(map(model.value, group.claims)))
+            reached["across names"] += len({claim.key for claim in group.claims}) > 1
         reached[f"conflict {group.status}"] += 1
     assert memory.conflicts() == [conflict for conflict in conflicts if conflict.status != "resolved"]
 
@@ -62,7 +72,7 @@ def check_answers(memory, model: Model, keys, reads, reached):
         ids = sorted(claim.id for claim in expected.claims)
         where = f"{key} on day {day} in {context}"
         assert [claim.claim_id for claim in answer.claims] == ids, where
-        assert answer.status == expected.status, where
+        assert (answer.key, answer.status) == (model.home(key), expected.status), where
         assert_same_values(model, key, answer.values, expected.values, where)
         assert set(answer.unsupported) == unsupported.intersection(ids), where
         assert {(candidate_ids(c), c.status.value) for c in answer.conflicts} == {
@@ -112,4 +122,7 @@ def check_one_call_settles(memory, conflict):
     for call in calls:
         copy = rebuilt(memory.ops())
         copy.resolve(conflict, **call)
-        assert not [each for each in copy.conflicts() if candidate_ids(each) & ids], call
+        left = [each for each in copy.conflicts() if candidate_ids(each) & ids]
+        if "dispute" in memory.status().ops_by_kind:  # Its claims may be in other conflicts too.
+            left = [each for each in left if each.conflict_id == conflict.conflict_id]
+        assert not left, call

@@ -8,11 +8,24 @@ from pathlib import Path
 import pytest
 
 from statefuse import Conflict, ConflictError, InMemoryStore, Memory, ValidationError, ValidityInterval
-from tests.model.facts import Claim, Derivation, Fact, Resolution, Retraction, Rule, ValueRetraction
+from statefuse.ops import Role, entry_of
+from tests.model.facts import (
+    Alias,
+    Claim,
+    Derivation,
+    Dispute,
+    Fact,
+    Resolution,
+    Retraction,
+    Rule,
+    Supersession,
+    ValueRetraction,
+)
 from tests.model.naive import Model
 
 START = datetime(2024, 1, 1, tzinfo=timezone.utc)
 SKEWS = [timedelta(0), timedelta(days=-400), timedelta(days=27_000), timedelta(seconds=-7.5)]
+PARTS = {1: "subject", 2: "predicate"}
 
 
 def instant(day):
@@ -84,7 +97,8 @@ class Replica:
         assert report.has_more or self.held >= sender.held
 
     def _claim(self, claim_id, key, value, context, days, kind="fact", replaces=()):
-        saw = {each.id for each in self.model().held(ValueRetraction)}
+        model = self.model()
+        saw = {each.id for each in model.held(ValueRetraction) if model.home(each.key) == model.home(key)}
         return Claim(claim_id, key, value, context, days, kind, set(replaces), saw)
 
     def add(self, key, value, context, days, kind="fact"):
@@ -102,7 +116,55 @@ class Replica:
                 self.memory.update_claim(*key, value, **scope(context, days))
             return
         claim_id = self.memory.update_claim(*key, value, **scope(context, days))
-        self.record(self._claim(claim_id, key, value, context, days, replaces=[claim.id for claim in same]))
+        self.record(self._claim(claim_id, key, value, context, days, replaces=self._ended(key, same)))
+
+    def _ended(self, key, claims):
+        """Return those of some claims that a write on `key` ends for good, and record the others' fate."""
+        others = {claim.id for claim in claims if claim.key != key}
+        for op in self.memory.ops() if others else ():
+            if op.kind == "supersession" and op.op_id not in self.held:
+                others.remove(claim_id := op.record.retracts[0])
+                spellings = {key, self.cluster.facts[claim_id].key}
+                self.record(Supersession(op.op_id, claim_id, self._aliases_under(op.op_id, spellings)))
+                self.cluster.reached["superseded"] += 1
+        assert not others
+        return {claim.id for claim in claims if claim.key == key}
+
+    def _under(self, op_id):
+        return frozenset(map(bytes.hex, entry_of(self.memory.op(op_id)).header.targets(Role.UNDER)))
+
+    def _aliases_under(self, op_id, spellings):
+        """The writer may choose among aliases, but must name enough to join the spellings."""
+        named = Model([each for each in self.model().aliases if each.id in self._under(op_id)])
+        assert len(set(map(named.home, spellings))) == 1
+        return self._under(op_id)
+
+    def alias(self, namespace, part, name, to):
+        said = Alias("", namespace, part, name, to, True, set())
+        said.id = self.memory.alias(namespace, **{PARTS[part]: name}, to=to)
+        if said.id not in self.held:
+            self._said(said)
+
+    def unalias(self, alias: Alias):
+        self.memory.unalias(alias.namespace, **{PARTS[alias.part]: alias.name})
+        live = [each for each in self.model().live(Alias) if each.same and each.pair[:2] == alias.pair[:2]]
+        others = {name for each in live if alias.name in each.pair[2] for name in each.pair[2]} - {alias.name}
+        new = {op.record.to: op.op_id for op in self.memory.ops() if op.op_id not in self.held}
+        assert new.keys() == others
+        for to, op_id in new.items():
+            self._said(Alias(op_id, alias.namespace, alias.part, alias.name, to, False, set()))
+
+    def _said(self, alias: Alias):
+        alias.ends = {each.id for each in self.model().live(Alias) if each.pair == alias.pair}
+        self.record(alias)
+
+    def dispute(self, claims: list[Claim]):
+        ids = [claim.id for claim in claims]
+        if len(set(map(self.model().side, claims))) < 2:
+            with pytest.raises(ValidationError):
+                self.memory.dispute(ids)
+        elif (dispute_id := self.memory.dispute(ids)) not in self.held:
+            self.record(Dispute(dispute_id, set(ids)))
 
     def replace(self, old: Claim, value):
         claim_id = self.memory.update_claim(
@@ -115,12 +177,10 @@ class Replica:
 
     def retract_value(self, key, value):
         model = self.model()
-        seen = {
-            claim.id
-            for claim in model.held(Claim)
-            if claim.key == key and model.value(claim) == model.compared(key, value)
-        }
-        self.record(ValueRetraction(self.memory.retract_value(*key, value), key, value, seen))
+        side = model.home(key), model.compared(key, value)
+        seen = [claim for claim in model.live(Claim) if model.side(claim) == side]
+        op_id = self.memory.retract_value(*key, value)
+        self.record(ValueRetraction(op_id, key, value, self._ended(key, seen)))
 
     def derive(self, inputs: list[Claim], output: Claim):
         input_ids = [claim.id for claim in inputs]
@@ -131,13 +191,15 @@ class Replica:
     def declare(self, key, multi_valued, compare):
         namespace, _, predicate = key
         model = self.model()
-        rule_id = self.memory.declare_predicate(
-            namespace, predicate, multi_valued=multi_valued, compare=compare
-        )
+        rule = {"multi_valued": multi_valued, "compare": compare}
+        if predicate is None:
+            rule_id = self.memory.declare_namespace(namespace, **rule)
+        else:
+            rule_id = self.memory.declare_predicate(namespace, predicate, **rule)
         if model.declared(namespace, predicate) == {(multi_valued, compare)}:
             assert rule_id in {rule.id for rule in model.rules}
             return
-        earlier = {r.id for r in model.rules if (r.namespace, r.predicate) == (namespace, predicate)}
+        earlier = {rule.id for rule in model.rules_of(namespace, predicate)}
         self.record(Rule(rule_id, namespace, predicate, multi_valued, compare, earlier))
 
     def read_conflicts(self):
@@ -145,7 +207,10 @@ class Replica:
         order = list(self.cluster.facts)
         conflicts = sorted(
             self.memory.materialize().conflicts,
-            key=lambda conflict: min(order.index(claim.claim_id) for claim in conflict.candidates),
+            key=lambda each: (
+                sorted(order.index(claim.claim_id) for claim in each.candidates),
+                each.reason is None,
+            ),
         )
         self.conflicts_read += conflicts
         return conflicts
@@ -153,11 +218,22 @@ class Replica:
     def candidates(self, conflict):
         return [self.cluster.facts[claim.claim_id] for claim in conflict.candidates]
 
+    def _court(self, conflict):
+        return self.model().court(self.candidates(conflict)[0].key if conflict.reason is None else None)
+
+    def is_parted(self, conflict):
+        """Tell whether a conflict was across names that are no longer one, and check that it is refused."""
+        homes = {self.model().home(claim.key) for claim in self.candidates(conflict)}
+        if is_parted := conflict.reason is None and len(homes) > 1:
+            with pytest.raises(ValidationError, match="no longer one"):
+                self.memory.resolve(conflict, outcome="preserve")
+        return is_parted
+
     def select(self, conflict, selected: list[Claim]):
-        model, candidates = self.model(), self.candidates(conflict)
-        kept = model.selection(candidates, selected)
+        court, candidates = self._court(conflict), self.candidates(conflict)
+        kept = court.selection(candidates, selected)
         ids = [claim.id for claim in selected]
-        if model.leaves_a_clash(candidates, kept):
+        if court.leaves_a_clash(candidates, kept):
             with pytest.raises(ValidationError, match=r"^select: "):
                 self.memory.resolve(conflict, select=ids)
             self.cluster.reached["selection refused"] += 1
@@ -166,15 +242,15 @@ class Replica:
 
     def merge(self, conflict, value, where=None):
         """Merge into `value`, at the (context, days) given as `where` or else the candidates' own."""
-        model, candidates = self.model(), self.candidates(conflict)
+        court, candidates = self._court(conflict), self.candidates(conflict)
         first = candidates[0]
         options = scope(*where) if where else {}
         merged = self._claim("", first.key, value, *(where or (first.context, first.days)), first.kind)
-        kept = model.selection(candidates, [merged])
+        kept = court.selection(candidates, [merged])
         needs_scope = not where and any(
             (c.context, c.days) != (first.context, first.days) for c in candidates
         )
-        if needs_scope or model.leaves_a_clash(candidates, kept):
+        if needs_scope or court.leaves_a_clash(candidates, kept):
             with pytest.raises(ValidationError):
                 self.memory.resolve(conflict, value=value, **options)
             self.cluster.reached["merge refused"] += 1
@@ -200,7 +276,20 @@ class Replica:
             for seen in conflict.resolutions
             if outcome != "abstain" or self.cluster.facts[seen.resolution_id].outcome == "abstain"
         }
-        self.record(Resolution(resolution_id, outcome, names, kept_ids, rejected, replaced))
+        fact = Resolution(resolution_id, outcome, names, kept_ids, rejected, replaced)
+        if conflict.reason is not None:
+            fact.disputes = self._under(resolution_id)
+            assert fact.disputes >= {each.id for each in self.model().live(Dispute) if each.names <= names}
+        elif len(spellings := {claim.key for claim in self.candidates(conflict)}) > 1:
+            fact.aliases, fact.hides, fact.ends = (
+                self._aliases_under(resolution_id, spellings),
+                replaced,
+                set(),
+            )
+        else:
+            for _ in range(len(earlier := self.model().held(Resolution))):
+                fact.ends |= {each for r in earlier if r.id in fact.ends for each in r.hides}
+        self.record(fact)
         self.cluster.reached[outcome] += 1
         written = self.memory.op(resolution_id).record
         assert (written.outcome, set(written.rejected)) == (outcome, rejected)

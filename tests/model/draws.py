@@ -29,6 +29,8 @@ def pick(items, number):
 
 def decide(replica, conflict, decision):
     outcome, detail = decision
+    if replica.is_parted(conflict):
+        return
     if outcome == "select":
         order = list(replica.cluster.facts.values())
         candidates = sorted(replica.candidates(conflict), key=order.index)

@@ -62,7 +62,7 @@ class Derivation:
 class Rule:
     id: str
     namespace: str
-    predicate: str
+    predicate: str | None  # None for the namespace's rule.
     multi_valued: bool
     compare: str | None
     ends: set[str]
@@ -76,6 +76,39 @@ class Resolution:
     kept: list[str]
     rejected: set[str]
     ends: set[str]
+    aliases: frozenset[str] = frozenset()  # It holds only while their names are one.
+    hides: frozenset[str] = frozenset()  # The resolutions that it stands in for while it does.
+    disputes: frozenset[str] = frozenset()  # Those that it decides, if it is no key's own.
 
 
-Fact = Claim | Retraction | ValueRetraction | Derivation | Rule | Resolution
+@dataclass(eq=False)
+class Alias:
+    id: str
+    namespace: str
+    part: int  # The place in a key of what it names.
+    name: str
+    to: str
+    same: bool
+    ends: set[str]
+
+    @property
+    def pair(self):
+        return self.namespace, self.part, frozenset([self.name, self.to])
+
+
+@dataclass(eq=False)
+class Supersession:
+    id: str
+    claim: str
+    aliases: frozenset[str]
+    ends: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Dispute:
+    id: str
+    names: set[str]
+    ends: frozenset[str] = frozenset()
+
+
+Fact = Claim | Retraction | ValueRetraction | Derivation | Rule | Resolution | Alias | Supersession | Dispute

@@ -4,6 +4,7 @@ import random
 import sys
 from collections import Counter
 from contextlib import suppress
+from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,7 +18,7 @@ from statefuse.reads import _index
 from tests.model import checks
 from tests.model.cluster import Cluster
 from tests.model.draws import ALWAYS, KEYS, any_key, claims, decide, decisions, kinds, numbers, pick, values
-from tests.model.facts import Claim, ValueRetraction
+from tests.model.facts import Alias, Claim, ValueRetraction
 
 STATUSES = {
     *(f"conflict {status}" for status in ("open", "resolved", "contested", "deferred", "reopened")),
@@ -133,6 +134,7 @@ class Disputes(RuleBasedStateMachine):
 
     def finish(self):
         self.cluster.level()
+        assert [problem for each in self.cluster.replicas for problem in each.memory.verify().problems] == []
         first, *others = self.cluster.replicas
         self.check(first, checks.READS)
         ops = list(first.memory.ops())
@@ -262,12 +264,70 @@ class Everything(Disputes):
         self.check_pinned()
 
 
+class Joins(Disputes):
+    """Keys that aliases and disputes join, with ops out of order."""
+
+    keys = (*KEYS[:2], ("shop", "gate", "colour"), ("shop", "door", "hue"))
+    must_reach = frozenset(
+        {"across names", "superseded", "dispute open", "dispute resolved", "dispute reopened"}
+    )
+
+    deliver_out_of_order = Everything.deliver_out_of_order
+
+    def known(self, _):
+        return self.random.choice(self.keys)
+
+    @initialize(first=st.lists(values, min_size=3, max_size=3), seed=numbers)
+    def begin(self, first, seed):
+        self.random.seed(repr((first, seed)))
+        for key, value in zip(self.keys, ["green", *first], strict=True):
+            self.replica(0).add(key, value, {}, ALWAYS)
+        self.dispute(0, [seed, seed + 1])
+        self.alias(0, seed)
+        self.cluster.level()
+        for who in range(seed % 4):
+            self.resolve(who, self.random.randrange(2), ("select", [self.random.randrange(3)]))
+
+    @rule(who=numbers, which=numbers)
+    def alias(self, who, which):
+        pairs = [(1, *pair) for pair in permutations(["door", "wall", "gate"], 2)] + [
+            (2, "hue", "colour")
+        ] * 2
+        self.replica(who).alias("shop", *pick(pairs, which))
+        self.changed(self.replica(who))
+
+    @rule(who=numbers, which=numbers)
+    def unalias(self, who, which):
+        replica = self.replica(who)
+        if said := [each for each in replica.model().live(Alias) if each.same]:
+            replica.unalias(pick(said, which))
+            self.changed(replica)
+
+    @rule(who=numbers, which=st.lists(numbers, min_size=2, max_size=3, unique=True))
+    def dispute(self, who, which):
+        replica = self.replica(who)
+        if active := replica.model().active:
+            replica.dispute(list(dict.fromkeys(pick(active, each) for each in which)))
+            self.changed(replica)
+
+    @rule(who=numbers, value=values)
+    def retract_value(self, who, value):
+        self.replica(who).retract_value(self.known(None), value)
+        self.changed(self.replica(who))
+
+    @rule(who=numbers, predicate=st.sampled_from([None, None, "colour", "hue"]), rule=numbers)
+    def declare(self, who, predicate, rule):
+        self.replica(who).declare(("shop", "", predicate), rule % 4 == 3, "text" if rule % 2 == 0 else None)
+        self.changed(self.replica(who))
+
+
 class MixedStores(Everything):
     stores = ("db", "jsonl", "memory")
 
 
 @pytest.mark.parametrize(
-    ("machine", "share", "steps"), [(Disputes, 0.5, 14), (Everything, 0.3, 30), (MixedStores, 0.25, 30)]
+    ("machine", "share", "steps"),
+    [(Disputes, 0.4, 14), (Everything, 0.25, 30), (MixedStores, 0.15, 30), (Joins, 0.2, 20)],
 )
 def test_replicas_converge_on_what_the_model_says(machine, share, steps, monkeypatch):
     monkeypatch.setattr(_index, "SAVE_EVERY", 2)
