@@ -139,8 +139,8 @@ class ConflictIndex:
         rows, log = {}, Snapshot(store, position)
         for topic, fold in zip(topics, folds(log, self.rulebook.at(log), topics), strict=True):
             active += len(fold.spans) if topic == fold.topic and topic in added else 0
-            if fold.groups or topic in self._rows or self._saved_at is not None:
-                rows[topic] = summarise(topic, fold)
+            if (summary := summarise(topic, fold)) or topic in self._rows or self._saved_at is not None:
+                rows[topic] = summary
         by_kind = Counter(here.ops_by_kind)
         by_kind.update({kind: sign * count for kind, (count, _) in counts.items()})
         return Shift(Totals(position, dict(sorted((+by_kind).items())), active), rows)

@@ -9,7 +9,7 @@ import pytest
 
 from statefuse import Memory, PredicateRegistry, ValidationError
 from statefuse.integrations import InMemoryExternalReferenceStore, ProjectionService
-from statefuse.integrations import _projector as projector
+from statefuse.reads import _folding
 from tests.projection.kit import Appending, AsyncAppending, counts, failing
 
 
@@ -67,8 +67,8 @@ def test_any_key_gives_one_printable_line_within_the_limit(memory, service, inde
 def test_a_run_folds_only_the_keys_that_changed(memory, service, monkeypatch):
     fill(memory, 300)
     service.synchronize("n")
-    folded, fold_keys = [], projector.fold_keys
-    monkeypatch.setattr(projector, "fold_keys", lambda *a: folded.extend(a[2]) or fold_keys(*a))
+    folded, fold_keys = [], _folding.fold_keys
+    monkeypatch.setattr(_folding, "fold_keys", lambda *a: folded.extend(a[2]) or fold_keys(*a))
     memory.update_claim("n", "fine 007", "p", "new")
     memory.add_claim("other", "s", "p", 1)
     assert counts(service.synchronize("n")) == (0, 1, 0, 299, 0)
