@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple, get_args
 
 import msgspec
 
+from statefuse._caching import cached_property
 from statefuse._collections import chunks, grouped
 from statefuse.log import (
     EMPTY_DIGEST,

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
-from functools import cached_property
 from itertools import chain, islice
 
 from msgspec.structs import replace
 
+from statefuse._caching import cached_property
 from statefuse._collections import grouped
 from statefuse.log import Snapshot
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Context, KeyFold

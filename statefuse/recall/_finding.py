@@ -1,25 +1,19 @@
 """From a query to the keys that a caller may be shown, best first, each folded from the log itself."""
 
-import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
-from threading import Lock
-from typing import NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from statefuse._collections import chunks
-from statefuse.errors import CorruptionError, StoreError, StoreLockedError
 from statefuse.language import Model
-from statefuse.log import Backend
 from statefuse.materialize import EVERYWHERE, Answer, AnswerStatus, KeyFold, narrow
 from statefuse.reads import Rulebook
-from statefuse.recall._database import InMemory, InStore
 from statefuse.recall._profiles import Profile, cited_by, profile_of, texts_of
 from statefuse.recall._scoring import Hit, Weights, query_of
 from statefuse.recall._text_index import TextIndex
 from statefuse.recall._vector_index import VectorIndex
 from statefuse.session import ReadView
-from statefuse.stores import Database, SqlStore, with_index
+from statefuse.stores import Database, with_index
 from statefuse.values import Progress
 
 _MAX_HITS = 20_000  # Looked at for one search, when most are expired or denied.

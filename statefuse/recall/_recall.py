@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from statefuse.access import PolicySource, Screen, masked, policy_of, snapshot_of
+from statefuse.access import PolicySource, masked, snapshot_of
 from statefuse.errors import ValidationError
 from statefuse.language import Embedder, Model
-from statefuse.log import Snapshot
 from statefuse.materialize import Answer, Conflict, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Receipt, ReceiptBody
@@ -22,7 +21,7 @@ from statefuse.recall._rendering import LAYOUT, render
 from statefuse.recall._text_index import TextIndex
 from statefuse.session import Point, ReadView, restricted, session_of
 from statefuse.stores import Database, with_index
-from statefuse.values import Progress, Time, clean_name, to_micros
+from statefuse.values import Progress, Time, clean_name
 
 MAX_TOKENS = 1_000_000
 _LEAST_TOKENS_A_KEY = 15

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from msgspec.structs import replace
 
+from statefuse._caching import cached_property
 from statefuse.materialize import Conflict
 from statefuse.memory import Memory
 from statefuse.ops import parse_id

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import chain, islice
 
 from msgspec.structs import replace
 
+from statefuse._caching import cached_property
 from statefuse.errors import ValidationError
 from statefuse.log import Snapshot, topics_under
 from statefuse.materialize import Answer, Conflict, ConflictStatus, Context, KeyFold

@@ -1,8 +1,8 @@
 """The sink that is a store."""
 
 from collections.abc import Callable, Collection, Sequence, Set
-from functools import cached_property
 
+from statefuse._caching import cached_property
 from statefuse.log import (
     CURSORS,
     REFUSALS,
