@@ -53,6 +53,7 @@ lock:
 	$(call FRAMEWORK,agno,--extra agno)
 	$(call FRAMEWORK,clients,)
 	$(call FRAMEWORK,crewai,--extra crewai)
+	$(call FRAMEWORK,frameworks,$(addprefix --extra ,autogen dspy haystack llama-index openai-agents semantic-kernel))
 	$(call FRAMEWORK,langgraph,--extra langgraph)
 	$(call FRAMEWORK,weaveflow,--extra weaveflow)
 

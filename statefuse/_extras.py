@@ -9,7 +9,7 @@ from typing import Any
 from statefuse.errors import UsageError
 
 # On an older Python these install nothing.
-_NEED_3_11 = "langgraph", "langmem"
+_NEED_3_11 = "haystack", "langgraph", "langmem", "llama-index"
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from statefuse import Memory
 from statefuse.cli import _main
 from statefuse.cli._program import build_program
 from statefuse.errors import AccessError, StateFuseError
-from statefuse.integrations._keyed import Delete, KeyedClaims, Put
+from statefuse.integrations._keyed import Delete, KeyedMemory, Put
 from statefuse.integrations._text_memories import Edit, TextMemories
 from statefuse.ops import hash_idempotency_key
 from statefuse.policy import Policy, add_labels, labels
@@ -167,7 +167,7 @@ class Adapter(Surface):
     """What every framework's store is built on. integrations/ tests each with its framework."""
 
     def claims(self, namespace):
-        return KeyedClaims(restricted(self.hub.memory, Policy(RULES), self.name), namespace, "mark")
+        return KeyedMemory(restricted(self.hub.memory, Policy(RULES), self.name), namespace, "mark")
 
     def read(self, namespace, subject):
         return self.claims(namespace).read(subject, "p")

@@ -12,6 +12,7 @@ from statefuse.cli._command import Command
 from statefuse.cli._commands import (
     _bundles,
     _conflicts,
+    _conversation,
     _documents,
     _erasing,
     _files,
@@ -83,6 +84,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "rollback": _history.rollback,
     "doc": _documents.doc,
     "runs": _runs.runs,
+    "conversation": _conversation.conversation,
     "sync": _sync.sync,
     "clone": _sync.clone,
     "bundle": _bundles.bundle,

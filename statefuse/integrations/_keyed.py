@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from statefuse.access import PolicySource
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats import name_for as name_for
 from statefuse.formats import text_of as text_of
@@ -18,11 +19,12 @@ from statefuse.memory import Memory
 from statefuse.ops import ClaimKey, clean_topic, topic_key
 from statefuse.ops.kinds import Claim
 from statefuse.review import Resolver, resolver_for, suggest
-from statefuse.session import session_of
+from statefuse.session import restricted, session_of
 from statefuse.values import canonical, clean_name
 from statefuse.wording import spelled
 from statefuse.writes import Draft, claim_body, retract_claim, update_claim
 
+NAMESPACE = "memories"
 MARK, RAISE = "mark", "raise"
 DISPUTED = "statefuse_disputed"
 DISPUTED_TEXT = "[statefuse: disputed, do not rely on one side]"
@@ -93,11 +95,24 @@ class Delete(msgspec.Struct, frozen=True):
     predicate: str
 
 
-class KeyedClaims:
-    """One namespace. `on_conflict` is `mark`, `raise`, or a resolver or its name."""
+class KeyedMemory:
+    """The base of an adapter for a framework's key-value memory: a namespace, whose keys have one value each.
 
-    def __init__(self, memory: Memory, namespace: str, on_conflict: str | Resolver) -> None:
-        session_of(memory)
+    Args:
+        on_conflict: What reading a disputed key does: `mark` it, `raise`, or ask a resolver, or one by name.
+        policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        namespace: str = NAMESPACE,
+        on_conflict: str | Resolver = MARK,
+        *,
+        policy: PolicySource = None,
+        caller: str | None = None,
+    ) -> None:
+        memory = restricted(memory, policy, caller)
         self.memory, self.namespace = memory, clean_name(namespace, "namespace")
         if on_conflict not in (MARK, RAISE):
             try:
@@ -107,8 +122,19 @@ class KeyedClaims:
                 raise ValidationError("on_conflict", problem) from None
         self._on_conflict = on_conflict
 
+    @staticmethod
+    def name_for(key: str) -> str:
+        """Return any text as a subject or a predicate, by escaping what one cannot hold."""
+        return name_for(key, "key")
+
+    text_of = staticmethod(text_of)
+
     def read(self, subject: str, predicate: str) -> Held | None:
-        """Return what a key holds, as a caller of the framework is to get it."""
+        """Return what a key holds, as a caller of the framework is to get it.
+
+        Raises:
+            ConflictError: It is in dispute, and `on_conflict` is `raise`.
+        """
         return (held := self.peek(subject, predicate)) and self.handed(held)
 
     def peek(self, subject: str, predicate: str) -> Held | None:

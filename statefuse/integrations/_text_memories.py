@@ -16,7 +16,7 @@ import msgspec
 
 from statefuse.errors import ConflictError, FormatError, ValidationError
 from statefuse.formats import name_for
-from statefuse.integrations._keyed import Delete, Held, KeyedClaims, Put, report_not_carried, text_of
+from statefuse.integrations._keyed import Delete, Held, KeyedMemory, Put, report_not_carried, text_of
 from statefuse.log import topics_under
 from statefuse.memory import Memory
 from statefuse.ops import ClaimKey, key_topic, topic_key, topic_prefix
@@ -28,7 +28,6 @@ from statefuse.values import canonical, clean_mapping, clean_text, to_datetime, 
 
 logger = logging.getLogger("statefuse")
 
-NAMESPACE = "memories"
 LAYOUT = 1
 
 _VERSION = "text_memory"
@@ -140,7 +139,7 @@ class TextMemories:
     """The text memories of a namespace. Reads leave a dispute as it is, until `handed`."""
 
     def __init__(self, memory: Memory, namespace: str, on_conflict: str | Resolver) -> None:
-        self._claims = KeyedClaims(memory, namespace, on_conflict)
+        self._claims = KeyedMemory(memory, namespace, on_conflict)
 
     def scan(self, subject: str | None = None) -> list[TextMemory]:
         """List the memories of a subject or of all, oldest first. Those of a newer layout are left out."""

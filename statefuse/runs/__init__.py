@@ -8,6 +8,7 @@ from statefuse.runs._appending import follow as follow
 from statefuse.runs._clients._instrumenting import instrument
 from statefuse.runs._kinds import CALLED as CALLED
 from statefuse.runs._kinds import MARKERS as MARKERS
+from statefuse.runs._kinds import MESSAGE as MESSAGE
 from statefuse.runs._kinds import MODEL_CALL as MODEL_CALL
 from statefuse.runs._kinds import TOKENS as TOKENS
 from statefuse.runs._kinds import TOOL_CALL as TOOL_CALL

@@ -9,9 +9,14 @@ except ImportError as error:
 
 # Without this, a failing check in an installed package would not show its values.
 pytest.register_assert_rewrite(
-    *(f"{__name__}._{name}" for name in ("reading", "writing", "replica", "index_items", "index_projection"))
+    *(
+        f"{__name__}._{name}"
+        for name in ("reading", "writing", "replica", "index_items", "index_projection", "chat", "keyed")
+    )
 )
 
+from statefuse.testing._chat import ChatHistoryContract  # noqa: E402
 from statefuse.testing._contract import AdapterContract, OpStoreContract  # noqa: E402
+from statefuse.testing._keyed import KeyedMemoryContract  # noqa: E402
 
-__all__ = ["AdapterContract", "OpStoreContract"]
+__all__ = ["AdapterContract", "ChatHistoryContract", "KeyedMemoryContract", "OpStoreContract"]

@@ -20,6 +20,20 @@ from statefuse.stores import StorePath, open_store
 from statefuse.values import to_datetime
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*extra == ['"]([\w.-]+)['"]""")
+# The extra for each framework's package. Its adapter is the module of the same name.
+_FRAMEWORKS = {
+    "a2a-sdk": "a2a",
+    "agno": "agno",
+    "autogen-core": "autogen",
+    "crewai": "crewai",
+    "dspy": "dspy",
+    "haystack-ai": "haystack",
+    "langgraph": "langgraph",
+    "llama-index-core": "llama-index",
+    "openai-agents": "openai-agents",
+    "semantic-kernel": "semantic-kernel",
+    "weaveflow": "weaveflow",
+}
 _LARGE_JSONL_OPS = 100_000
 
 
@@ -34,9 +48,9 @@ class Finding(msgspec.Struct, frozen=True):
 def doctor(
     path: StorePath | None = None, *, key: bytes | None = None, passphrase: str | None = None
 ) -> list[Finding]:
-    """Report on this installation and its extras, and on the store at `path`. It does not check each op."""
+    """Report on the installed frameworks and extras, and on the store at `path`. It checks no op."""
     versions = f"statefuse {__version__}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
-    findings = [Finding("versions", "ok", versions), *_extras()]
+    findings = [Finding("versions", "ok", versions), *_frameworks(), *_extras()]
     if path is not None:
         try:
             with open_store(path, create=False, key=key, passphrase=passphrase) as store:
@@ -46,6 +60,13 @@ def doctor(
         except StateFuseError as error:
             findings.append(Finding("store", "error", str(error)))
     return findings
+
+
+def _frameworks() -> Iterator[Finding]:
+    for package, extra in _FRAMEWORKS.items():
+        if version := _version(package):
+            adapter = f"statefuse.integrations.{extra.replace('-', '_')}"
+            yield Finding(f"framework {package}", "ok", f"{version}; adapter {adapter}, extra [{extra}]")
 
 
 def _extras() -> Iterator[Finding]:

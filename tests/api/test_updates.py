@@ -5,7 +5,7 @@ import random
 import pytest
 
 from statefuse import ConflictError, Memory, OpCollisionError, ValidityInterval
-from statefuse.integrations._keyed import KeyedClaims, Put
+from statefuse.integrations._keyed import KeyedMemory, Put
 from statefuse.policy import add_labels, labels
 
 KEY = "n", "ana", "city"
@@ -32,7 +32,7 @@ def reviewed(memory):
         lambda memory, _: memory.update_claim(*KEY, "Ghent"),
         lambda memory, claim: memory.update_claim(*KEY, "Ghent", replaces=[claim]),
         lambda memory, _: move(memory),
-        lambda memory, _: KeyedClaims(memory, "n", "mark").write([Put("ana", "city", "Ghent")])[0],
+        lambda memory, _: KeyedMemory(memory, "n", "mark").write([Put("ana", "city", "Ghent")])[0],
     ],
     ids=["default", "named", "dated", "adapter"],
 )

@@ -18,7 +18,7 @@ def test_with_no_store_it_reports_the_versions():
     versions, *extras = doctor()
     assert (versions.check, versions.level) == ("versions", "ok")
     assert f"statefuse {__version__}" in versions.detail
-    assert all(each.check.startswith("extra ") for each in extras)
+    assert all(each.check.startswith(("framework ", "extra ")) for each in extras)
 
 
 def test_extras_are_listed_as_installed_or_with_how_to_install_them():
@@ -27,6 +27,16 @@ def test_extras_are_listed_as_installed_or_with_how_to_install_them():
         details = {each.check: each.detail for each in doctor()}
     assert details["extra here"] == f"pytest {pytest.__version__}"
     assert "pip install '.[absent]'" in details["extra absent"]
+
+
+def test_an_installed_framework_is_listed_with_its_adapter_and_is_not_imported(tmp_path, monkeypatch):
+    (info := tmp_path / "openai_agents-9.1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: openai-agents\nVersion: 9.1\n")
+    (tmp_path / "agents.py").write_text("raise SystemExit('imported')")
+    monkeypatch.syspath_prepend(tmp_path)
+    details = {each.check: each.detail for each in doctor()}
+    wanted = "9.1; adapter statefuse.integrations.openai_agents, extra [openai-agents]"
+    assert details["framework openai-agents"] == wanted
 
 
 def test_a_sound_store_is_counted_while_a_writer_has_it_open(path, memory):

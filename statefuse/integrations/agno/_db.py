@@ -2,8 +2,8 @@
 
 from statefuse._extras import needing
 from statefuse.access import PolicySource
-from statefuse.integrations._keyed import MARK, RAISE
-from statefuse.integrations._text_memories import NAMESPACE, TextMemories
+from statefuse.integrations._keyed import MARK, NAMESPACE, RAISE
+from statefuse.integrations._text_memories import TextMemories
 from statefuse.integrations.agno._conversations import Conversations
 from statefuse.integrations.agno._memories import UserMemories
 from statefuse.integrations.agno._not_carried import NotCarried

@@ -89,7 +89,7 @@ def fold(events: Iterable[RunEvent], replica_id: str) -> Line:
             line.runs.pop(change["run_id"], None)
         else:
             run_id, changes = change["run_id"], change["changes"]
-            changes = changes if event.replica_id == replica_id else _without_paths(changes)
+            changes = changes if event.replica_id == replica_id else without_paths(changes)
             line.runs[run_id] = changed(line.runs.get(run_id, {}), changes, change["removed"])
     if head := line.head:
         ids = {"session_id": text_of(head.thread)}
@@ -113,12 +113,12 @@ def _checked(data: Row, shape: type[msgspec.Struct], event: RunEvent) -> Row:
         ) from None
 
 
-def _without_paths(value: Any, name: str = "") -> Any:
+def without_paths(value: Any, name: str = "") -> Any:
     """Drop media given by path. Agno would open that path on this machine, and send the file to the model."""
     if name in _USERS_OWN or not isinstance(value, list | dict):
         return value
     if isinstance(value, dict):
-        return {key: _without_paths(each, key) for key, each in value.items()}
+        return {key: without_paths(each, key) for key, each in value.items()}
     kept = []
     for each in value:
         if name in _MEDIA and isinstance(each, dict) and each.get("filepath"):
@@ -126,5 +126,5 @@ def _without_paths(value: Any, name: str = "") -> Any:
             if not (each.get("content") or each.get("url") or each.get("media_reference")):
                 continue
             each = {key: field for key, field in each.items() if key != "filepath"}
-        kept.append(_without_paths(each))
+        kept.append(without_paths(each))
     return kept

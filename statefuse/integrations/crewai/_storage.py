@@ -8,8 +8,8 @@ from typing import Any
 
 from statefuse._extras import needing
 from statefuse.access import PolicySource
-from statefuse.integrations._keyed import MARK
-from statefuse.integrations._text_memories import NAMESPACE, TextMemories, TextMemory, clean_scope
+from statefuse.integrations._keyed import MARK, NAMESPACE
+from statefuse.integrations._text_memories import TextMemories, TextMemory, clean_scope
 from statefuse.integrations.crewai._records import edit_of, metadata_of, record_of
 from statefuse.integrations.crewai._vectors import Vectors
 from statefuse.language import Embedder

@@ -23,14 +23,13 @@ from langgraph.store.base import (
 from statefuse.access import PolicySource
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats import claimed_value, labels_of, name_for, subject_of
-from statefuse.integrations._keyed import MARK, Delete, Held, KeyedClaims, Put, text_of
+from statefuse.integrations._keyed import MARK, Delete, Held, KeyedMemory, Put, text_of
 from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
 from statefuse.memory import Memory
 from statefuse.ops import ClaimKey
 from statefuse.reads import check_page
 from statefuse.review import Resolver
-from statefuse.session import restricted
 from statefuse.values import parse_iso
 
 # In a claim's metadata: the `index` that its `put` gave, and when the item that it overwrote was made.
@@ -59,7 +58,7 @@ class StateFuseStore(BaseStore):
         policy: PolicySource = None,
         caller: str | None = None,
     ) -> None:
-        self._claims = KeyedClaims(restricted(memory, policy, caller), namespace, on_conflict)
+        self._claims = KeyedMemory(memory, namespace, on_conflict, policy=policy, caller=caller)
         if index is not None and not (isinstance(index, Mapping) and index.get("embed")):
             raise ValidationError("index", "must be a dict with `embed`, and perhaps `fields`")
         self.index_config = index

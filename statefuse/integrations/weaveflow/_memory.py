@@ -7,11 +7,10 @@ from statefuse._extras import needing
 from statefuse.access import PolicySource
 from statefuse.errors import FormatError, ValidationError
 from statefuse.formats import name_for
-from statefuse.integrations._keyed import RAISE, Held, KeyedClaims, Put, text_of
+from statefuse.integrations._keyed import RAISE, Held, KeyedMemory, Put, text_of
 from statefuse.integrations.weaveflow._hop import LAYOUT, LAYOUT_FIELD, current_hop
 from statefuse.memory import Memory
 from statefuse.review import Resolver
-from statefuse.session import restricted
 from statefuse.values import clean_name, glimpse
 
 with needing("weaveflow"):
@@ -40,7 +39,7 @@ class StateFuseMemory(WeaveflowMemory):
         policy: PolicySource = None,
         caller: str | None = None,
     ) -> None:
-        self._claims = KeyedClaims(restricted(memory, policy, caller), namespace, on_conflict)
+        self._claims = KeyedMemory(memory, namespace, on_conflict, policy=policy, caller=caller)
         self._subject = clean_name(subject, "subject")
 
     def remember(self, key: str, value: Any) -> None:
