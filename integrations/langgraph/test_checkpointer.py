@@ -39,7 +39,7 @@ def notes(graph, config=CONFIG):
 
 
 @pytest.mark.parametrize("ending", ["db", "jsonl"])
-def test_it_passes_all_base_conformance_tests(tmp_path, ending):
+def test_it_passes_all_conformance_tests(tmp_path, ending):
     @checkpointer_test(name="statefuse")
     async def factory():
         with Memory.open(tmp_path / f"{os.urandom(8).hex()}.{ending}") as memory:
@@ -48,7 +48,8 @@ def test_it_passes_all_base_conformance_tests(tmp_path, ending):
     report = asyncio.run(validate(factory))
     assert [failure for each in report.results.values() for failure in each.failures] == []
     assert report.passed_all_base()
-    assert sum(each.tests_passed for each in report.results.values()) >= 58
+    assert all(report.results[each].tests_passed for each in ("copy_thread", "prune", "delete_for_runs"))
+    assert sum(each.tests_passed for each in report.results.values()) >= 81
 
 
 @pytest.mark.parametrize("durability", ["sync", "async"])

@@ -4,6 +4,7 @@ import asyncio
 import builtins
 import logging
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from functools import lru_cache
 from itertools import islice
@@ -18,11 +19,12 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 
-from statefuse.errors import CorruptionError, DataError, ValidationError
+from statefuse.errors import ConflictError, CorruptionError, DataError, ValidationError
 from statefuse.formats import name_for
 from statefuse.integrations._keyed import text_of
 from statefuse.integrations.langgraph._layout import Key, Write, Writes
 from statefuse.integrations.langgraph._lines import Line
+from statefuse.integrations.langgraph._rewriting import copy_line, drop, needed_by
 from statefuse.integrations.langgraph._serde import Serde
 from statefuse.integrations.langgraph._thread import Thread
 from statefuse.memory import Memory
@@ -148,6 +150,66 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
         """Erase a thread, here and on peers as they sync."""
         self.stream(thread_id).erase(reason="the thread was deleted")
 
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        """Copy a thread's checkpoints and writes to a new one, all or none.
+
+        Raises:
+            ValidationError: The target exists.
+            ConflictError: The source has forked.
+        """
+        copy_line(self.stream(source_thread_id), self.stream(target_thread_id))
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """Erase the old checkpoints of threads, one thread at a time, here and on peers as they sync.
+
+        Args:
+            strategy: `keep_latest` keeps the last of the graph and of each subgraph, and those that a
+                `DeltaChannel` needs. `delete` is `delete_thread`.
+
+        Raises:
+            ConflictError: A thread has forked, or another was forked from it.
+        """
+        if strategy not in ("keep_latest", "delete"):
+            raise ValidationError("strategy", "must be keep_latest or delete")
+
+        def outdated(line: Line) -> set[Key]:
+            return line.checkpoints.keys() - self._needed_by(line, line.latest.values())
+
+        for thread_id in _ids(thread_ids, "thread_ids"):
+            if strategy == "delete":
+                self.delete_thread(thread_id)
+            else:
+                drop(self.stream(thread_id), outdated)
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """Erase the checkpoints whose metadata has one of these as its `run_id`. It reads every thread.
+
+        Raises:
+            ConflictError: A later checkpoint's `DeltaChannel` needs one of them, or as for `prune`.
+        """
+        runs = set(_ids(run_ids, "run_ids"))
+
+        def of_runs(line: Line) -> set[Key]:
+            return {key for key in line.checkpoints if str(self._frame(line, key)[1].get("run_id")) in runs}
+
+        def unwanted(line: Line) -> set[Key]:
+            if (keys := of_runs(line)) & self._needed_by(line, line.checkpoints.keys() - keys):
+                raise ConflictError(
+                    "a later run rebuilds a DeltaChannel from these runs; delete that one too"
+                )
+            return keys
+
+        streams = []
+        for thread_id in self._thread_ids() if runs else ():
+            with (thread := self._thread(thread_id)).lock, _skipping_damaged(thread_id):
+                lines = thread.lines()
+                if any(map(of_runs, lines.current)) or any(map(of_runs, lines.aside)):
+                    unwanted(lines.only())  # Any refusal comes before the first erasure.
+                    thread.stream.erase(dry_run=True)
+                    streams.append(thread.stream)
+        for stream in streams:
+            drop(stream, unwanted)
+
     async def aget_tuple(self, config: Config) -> Any:
         """As `get_tuple`."""
         return await asyncio.to_thread(self.get_tuple, config)
@@ -176,6 +238,25 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
         """As `delete_thread`."""
         await asyncio.to_thread(self.delete_thread, thread_id)
 
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        """As `copy_thread`."""
+        await asyncio.to_thread(self.copy_thread, source_thread_id, target_thread_id)
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """As `prune`."""
+        await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """As `delete_for_runs`."""
+        await asyncio.to_thread(self.delete_for_runs, run_ids)
+
+    def _needed_by(self, line: Line, keys: Iterable[Key]) -> set[Key]:
+        return needed_by(line, keys, lambda key: self._frame(line, key)[1])
+
+    def _thread_ids(self) -> Iterator[str]:
+        streams = self._runs.streams(namespace=self._names[0], agent=self._names[1])
+        return (text_of(each.thread) for each in streams)
+
     def _thread(self, thread_id: object) -> Thread:
         with self._lock:
             return self._threads(name_for(str(thread_id), "thread_id"))
@@ -189,11 +270,9 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
             return [(thread_id, line, key) for line, key in thread.lines().newest_first()]
 
     def _listed_in_all(self) -> Iterator[tuple[object, Line, Key]]:
-        for each in self._runs.streams(namespace=self._names[0], agent=self._names[1]):
-            try:
-                yield from self._listed(text_of(each.thread))
-            except DataError as error:
-                logger.warning("the thread %r is left out: %s", each.thread, error)
+        for thread_id in self._thread_ids():
+            with _skipping_damaged(thread_id):
+                yield from self._listed(thread_id)
 
     def _frame(self, line: Line, key: Key) -> tuple[dict[str, Any], dict[str, Any]]:
         match self.serde.loads_typed(("msgpack", line.checkpoints[key].saved.frame)):
@@ -212,6 +291,20 @@ class StateFuseCheckpointer(BaseCheckpointSaver):
             _config(thread_id, key[0], saved.parent_id) if saved.parent_id else None,
             [(task, each.channel, load((each.encoding, each.data))) for task, each in line.writes(key)],
         )
+
+
+@contextmanager
+def _skipping_damaged(thread_id: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        logger.warning("the thread %r is left out: %s", thread_id, error)
+
+
+def _ids(given: object, field: str) -> list[str]:
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise ValidationError(field, "must be a list of ids")
+    return list(map(str, given))
 
 
 def _place_of(config: Config) -> tuple[object, str]:

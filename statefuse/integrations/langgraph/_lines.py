@@ -44,6 +44,7 @@ class Line:
         self.tip: Entry | None = None
         self.checkpoints: dict[Key, Checkpoint] = {}
         self.latest: dict[str, Key] = {}
+        self.steps: list[tuple[Entry, Saved | Writes]] = []
         self.last = {CHECKPOINT: b"", WRITES: b""}
         self._writes: dict[Key, dict[tuple[str, int], tuple[str, Write]]] = {}
         self._recent: dict[Checkpoint, dict[str, Typed]] = {}
@@ -61,6 +62,7 @@ class Line:
     def add(self, event: Entry, item: Saved | Writes, last: bytes) -> None:
         """Take in the event after the tip."""
         self.tip, self.last[CHECKPOINT if isinstance(item, Saved) else WRITES] = event, last
+        self.steps.append((event, item))
         if isinstance(item, Saved):
             if (key := (item.namespace, item.id)) not in self.checkpoints:
                 self.latest[item.namespace] = key
