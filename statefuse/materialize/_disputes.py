@@ -146,9 +146,5 @@ def _disputes(folds: Mapping[str, KeyFold]) -> list[_Dispute]:
 
 def _losers(groups: Iterable[Group]) -> set[bytes]:
     """Return the claims that a settled conflict leaves standing nowhere."""
-    losers: set[bytes] = set()
-    for group in groups:
-        if group.status is ConflictStatus.RESOLVED:
-            standing = {span.claim.id for span in group.verdict(None, EVERYWHERE).standing()}
-            losers |= {span.claim.id for span in group.spans} - standing
-    return losers
+    settled = (group for group in groups if group.status is ConflictStatus.RESOLVED)
+    return set().union(*(group.verdict(None, EVERYWHERE).losers() for group in settled))

@@ -96,7 +96,7 @@ class KeyFold(msgspec.Struct, frozen=True, eq=False):
                 continue
             if group.status is ConflictStatus.RESOLVED or verdict.is_settled():
                 play.settled.append(group)
-                lost |= set() if is_own else candidates - {span.claim.id for span in standing}
+                lost |= set() if is_own else verdict.losers()
             else:
                 play.disputed.append(group)
                 play.fallen.extend(span for span in group.spans if is_own and span.claim.id in verdict.fallen)

@@ -82,6 +82,14 @@ class Verdict:
         ordered = [span for side in (0, 1) for place in places for span in place[side]]
         return list({span.claim.id: span for span in ordered}.values())
 
+    def losers(self) -> set[bytes]:
+        """Return the claims that stand nowhere, other than kept ones whose value stands."""
+        standing = self.standing()
+        values = {span.value for span in standing}
+        rejected = set().union(*(each.rejected for each in self._decisions))
+        out = {each for each, span in self._spans.items() if each in rejected or span.value not in values}
+        return out - {span.claim.id for span in standing}
+
     def _reopened(self) -> bool:
         undone = (each for each in self._decisions if each.outcome == Outcome.REOPEN)
         return any(not self._spans.keys().isdisjoint(each.named) for each in undone)

@@ -117,3 +117,12 @@ def test_a_rejected_copy_stays_out_when_the_claims_that_were_disputed_are_gone(m
 
     memory.retract_claim(memory.a)
     assert answers(memory) == [("unknown", []), ("conflicted", ["Ghent"])]
+
+
+def test_two_decisions_that_keep_one_value_by_different_claims_leave_it_standing(memory):
+    same = memory.add_claim(*HOME, "Porto")
+    memory.resolve(memory.conflicts()[0], select=memory.a)
+    memory.add_claim(*HOME, "Faro")
+    memory.resolve(next(each for each in memory.conflicts() if each.reason is None), select=same)
+
+    assert (answers(memory), memory.conflicts()) == ([("resolved", ["Porto"]), ("unknown", [])], [])

@@ -61,7 +61,7 @@ class Court:
     @cached_property
     def losers(self):
         settled = [group for group in self.conflicts if group.status == "resolved"]
-        return {each for group in settled for each in group.ids - self.standing_ids(group.claims, POINTS)}
+        return {each for group in settled for each in self.lost(group.claims, POINTS)}
 
     def without(self, ids):
         """Judge again, less the claims that others have ruled out."""
@@ -72,6 +72,12 @@ class Court:
 
     def clash(self, a, b):
         return bool(a.points & b.points) and self.value(a) != self.value(b) and not self.multi_valued
+
+    def lost(self, claims, points):
+        standing = self.standing_ids(claims, points)
+        values = {self.value(claim) for claim in claims if claim.id in standing}
+        rejected = self.fallen.union(*(each.rejected for each in self.resolutions))
+        return {c.id for c in claims if c.id in rejected or self.value(c) not in values} - standing
 
     def standing_ids(self, claims, points):
         return {claim.id for point in points for claim in self.standing(claims, self.resolutions, point)}
@@ -300,7 +306,7 @@ class Model:
                     disputes.append(whole)
                     fallen += [claim for claim in here if court is own and claim.id in own.fallen]
                 elif court.is_dispute:
-                    lost |= whole.ids - court.standing_ids(here, points)
+                    lost |= court.lost(here, points)
         beaten = own.ids - own.standing_ids([claim for claim in claims if claim.id in own.ids], points)
         standing = [claim for claim in claims if claim.id not in beaten]
         left = [claim for claim in standing if claim.id not in lost]
