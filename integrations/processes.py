@@ -36,7 +36,9 @@ def postgres(installed: Path, folder: Path, user: str) -> Iterator[str]:
 
 
 @contextmanager
-def process_on(command: list[Any], port: int, log: Path, **options: Any) -> Iterator[None]:
+def process_on(
+    command: list[Any], port: int, log: Path, stop: int = signal.SIGINT, **options: Any
+) -> Iterator[None]:
     with log.open("w") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output, **options)
     try:
@@ -47,7 +49,7 @@ def process_on(command: list[Any], port: int, log: Path, **options: Any) -> Iter
             time.sleep(0.1)
         yield
     finally:
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         try:
             process.wait(15)
         except subprocess.TimeoutExpired:

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 import s3fs
+from aiobotocore.client import AioBaseClient
 
 from integrations.processes import process_on
 from statefuse import Folder, Memory, PeerUnavailableError, StoreNotFoundError
@@ -42,7 +44,7 @@ def s3(tmp_path_factory, loopback_only):
         "no_proxy": "127.0.0.1",
     }
     with (
-        process_on(command, ports["s3.port"], home / "weed.log", cwd=home, env=keys),
+        process_on(command, ports["s3.port"], home / "weed.log", signal.SIGKILL, cwd=home, env=keys),
         pytest.MonkeyPatch.context() as patch,
     ):
         for name, value in settings.items():
@@ -83,18 +85,17 @@ def test_two_replicas_see_one_dispute_and_an_erasure_replaces_the_object(s3):
 def test_an_idle_sync_only_lists(s3, monkeypatch):
     (memory := Memory()).add_claim("n", "s", "p", 1)
     memory.sync("s3://team/idle")
-    calls, call = [], s3fs.core._error_wrapper
+    calls, call = [], AioBaseClient._make_api_call
     monkeypatch.setattr(
-        s3fs.core, "_error_wrapper", lambda f, **options: calls.append(f) or call(f, **options)
+        AioBaseClient, "_make_api_call", lambda *given: calls.append(given[1]) or call(*given)
     )
-    assert memory.sync("s3://team/idle").bytes_received == 0
-    assert calls == []  # Only listing goes by another way.
-    Memory().sync("s3://team/idle")
-    assert calls
+    memory.sync("s3://team/idle")
+    assert calls == ["ListObjectsV2"]
 
 
 def test_writers_that_pack_at_once_lose_nothing(s3, monkeypatch):
     monkeypatch.setattr("statefuse.sync._folder_sync.PACK_FILES", 4)
+    monkeypatch.setattr("statefuse.trust._cipher.SCRYPT_COST", 4)
     memories, folder = [Memory() for _ in range(3)], Folder("s3://team/packs", passphrase="a long phrase")
 
     def write(memory):
@@ -104,12 +105,15 @@ def test_writers_that_pack_at_once_lose_nothing(s3, monkeypatch):
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write, memories))
-    assert (new := Memory()).sync_from(folder).applied == 24
+    new = Memory()
+    assert new.sync_from(folder).applied == 24
     for memory in memories:
         memory.sync(folder)
     assert len(digests(new, *memories)) == 1
+    before = set(s3.ls(folder.url))
     write(new)
-    assert len(s3.ls(folder.url)) < 12
+    assert len(s3.ls(folder.url)) < len(before) + 8
+    assert Memory().sync_from(folder).applied == 32
 
 
 def test_a_wrong_bucket_or_key_is_an_error(s3):

@@ -216,7 +216,7 @@ class FolderFiles:
         """Write a new file, under a key record or else a new one. Return its stem, path and key record."""
         cipher = cipher_for(key, self._secret, self.location) if key else None
         cipher = cipher or (self._secret or _open_secret()).new_cipher()
-        writer, times = BundleWriter(output := BytesIO(), cipher), []
+        writer, times = BundleWriter(output := BytesIO(), cipher), list[int]()
         for units, namespaces in pages:
             writer.write(to_frame(push_of(Push, units, None, namespaces)))
             times += (id_time(unit[0].id) for unit in units[:1])

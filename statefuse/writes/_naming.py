@@ -39,7 +39,7 @@ def naming_of(store: Backend) -> Naming:
     root = store
     while isinstance(root, BranchStore):
         root = root.parent
-    if root is not store and last in (name for _, name in notes_in(root, REPLICA, _NAME_AT)):
+    if root is not store and last in dict(notes_in(root, REPLICA, _NAME_AT)).values():
         return naming_of(root)
     own = next(filter(None, (store.note(REPLICA, key) for key in keys)), None)
     is_copy = bool(keys and not own and any(notes_in(store, REPLICA, _NAME_AT)))

@@ -224,7 +224,7 @@ class Syncer:
         link.waiting = sync.waiting
         if name is not None:
             changes = {"namespaces": namespaces} | ({"pushed": sync.pushed} if options.push else {})
-            record_contact(self.store, name, place, synced=self._clock.now(), error=None, **changes)
+            record_contact(self.store, name, place, None, synced=self._clock.now(), error=None, **changes)
         counts = sync.applied, sync.duplicates, sync.quarantined, sync.sent, 0
         return SyncReport(*counts, sync.bytes_received, sync.bytes_sent, sync.has_more, [], namespaces)
 
