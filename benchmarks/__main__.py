@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import aliases, core, folders, graph, history, live, peers, report, snapshots
+from benchmarks import aliases, core, folders, graph, history, live, peers, queries, report, snapshots
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "pycrdt-websocket", "loro"
@@ -24,6 +24,7 @@ _PARTS = (
     "history",
     "graph",
     "aliases",
+    "queries",
     "snapshots",
 )
 
@@ -60,6 +61,8 @@ def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
         return folders.measure(folder, options.sizes[0], options.rounds)
     if part == "aliases":
         return aliases.measure(folder, options.sizes[0])
+    if part == "queries":
+        return queries.measure(folder, options.sizes)
     if part == "graph":
         return graph.measure(folder)
     if part == "snapshots":

@@ -48,6 +48,7 @@ class LangGraph:
         self._connection.execute("PRAGMA synchronous = FULL")
         self._store = SqliteStore(self._connection)
         self._store.setup()
+        self.search = self._store.search
 
     def put(self, fact: Fact) -> None:
         self._store.put((NAMESPACE, fact.subject), fact.predicate, _item(fact))

@@ -7,10 +7,10 @@ from typing import Any
 from statefuse.errors import ValidationError
 from statefuse.formats import unique_keys
 from statefuse.memory import Memory
+from statefuse.query import read_typed
 from statefuse.reads import clean_short_id
 from statefuse.runs import Stream
-from statefuse.session import session_of
-from statefuse.values import ValidityInterval, clean_name, clean_text, read_as
+from statefuse.values import ValidityInterval
 from statefuse.wording import ID_DIGITS
 
 
@@ -26,12 +26,9 @@ def read_value(text: str, as_json: bool, field: str = "value") -> Any:
         raise ValidationError(field, str(error)) from None
 
 
-def read_typed(memory: Memory, namespace: str, predicate: str, text: str, as_json: bool) -> Any:
-    """Like `read_value`, but read `2` as a number where the predicate's schema wants one."""
-    if as_json:
-        return read_value(text, True)
-    schemas = session_of(memory).view().rules.schemas(clean_name(namespace, "namespace"))
-    return read_as(schemas.get(clean_name(predicate, "predicate"), ()), clean_text(text, "value"))
+def value_for(memory: Memory, namespace: str, predicate: str | None, text: str, as_json: bool) -> Any:
+    """Read a value as JSON if that was asked for, and otherwise by the predicate's schema."""
+    return read_value(text, True) if as_json else read_typed(memory, namespace, predicate, text)
 
 
 def read_context(pairs: list[str] | None) -> dict[str, Any] | None:

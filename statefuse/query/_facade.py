@@ -11,8 +11,17 @@ from statefuse.ops.kinds import NAMESPACE_RULE, PREDICATE_RULE, PredicateRule, P
 from statefuse.query._finding import Filter, NameCount, count_names, find
 from statefuse.query._index import KeyIndex
 from statefuse.reads import check_page
-from statefuse.session import Point, SessionHolder
-from statefuse.values import Progress, Time, clean_name, clean_optional_text, to_json, to_optional_micros
+from statefuse.session import Point, SessionHolder, session_of
+from statefuse.values import (
+    Progress,
+    Time,
+    clean_name,
+    clean_optional_text,
+    clean_text,
+    read_as,
+    to_json,
+    to_optional_micros,
+)
 from statefuse.writes import Unset
 
 _KNOWN = frozenset(AnswerStatus) - {AnswerStatus.UNKNOWN}
@@ -136,6 +145,13 @@ class QueryCalls(SessionHolder):
 
     def _key_index(self, progress: Progress | None) -> KeyIndex:
         return KeyIndex(self._session.store, self._session.reader, progress)
+
+
+def read_typed(memory: SessionHolder, namespace: str, predicate: str | None, text: str) -> Any:
+    """Return text as it was typed, but `2` as a number where the predicate's schema wants one."""
+    session, name = session_of(memory), clean_name(namespace, "namespace")
+    schemas = session.view(pending=True).rules.schemas(name)
+    return read_as(schemas.get(_optional_name(predicate, "predicate") or "", ()), clean_text(text, "value"))
 
 
 def _says_nothing(rule: PredicateRuleBody) -> bool:

@@ -7,7 +7,8 @@ from statefuse.errors import ValidationError
 from statefuse.formats import OpEntry, op_entry
 from statefuse.materialize import Answer, Conflict
 from statefuse.ops import DECODE_ERRORS, clean_topic, parse_id, record_of
-from statefuse.ops.kinds import Source
+from statefuse.ops.kinds import PredicateRule, Source
+from statefuse.query import NameCount, read_typed
 from statefuse.reads import Status
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
@@ -15,12 +16,51 @@ from statefuse.server._caller import Caller
 
 def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
     """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
+    return caller.memory.get(**asdict(query) | {"context": _context(query.context)})
+
+
+def _context(text: str | None) -> shapes.Json | None:
     try:
-        context = None if query.context is None else msgspec.json.decode(query.context, type=shapes.Json)
+        return None if text is None else msgspec.json.decode(text, type=shapes.Json)
     except (*DECODE_ERRORS, RecursionError):
         raise ValidationError("context", 'must be a JSON object, like {"region": "eu"}') from None
-    key = query.namespace, query.subject, query.predicate
-    return caller.memory.get(*key, valid_at=query.valid_at, context=context)
+
+
+def find(caller: Caller, query: shapes.FindQuery) -> list[Answer]:
+    """List one page of answers in key order. A page shorter than `limit` is the last."""
+    terms = asdict(query) | {"context": _context(query.context)}
+    text, is_json = terms.pop("value"), terms.pop("json_value")
+    after = terms.pop("after_subject"), terms.pop("after_predicate")
+    if after.count(None) == 1:
+        raise ValidationError("after_subject", "goes with after_predicate; give both or neither")
+    if text is not None and not is_json:
+        terms["value"] = read_typed(caller.memory, query.namespace, query.predicate, text)
+    elif text is not None:
+        try:
+            terms["value"] = msgspec.json.decode(text)
+        except (*DECODE_ERRORS, RecursionError):
+            raise ValidationError("value", "is not JSON; text needs double quotes") from None
+    return caller.memory.find(**terms, after=None if None in after else (query.namespace, *after))
+
+
+def list_namespaces(caller: Caller, query: shapes.NamePage) -> list[NameCount]:
+    """List one page of the caller's namespaces, each with its number of keys and conflicts."""
+    return caller.memory.namespaces(**asdict(query))
+
+
+def list_subjects(caller: Caller, query: shapes.NamesQuery) -> list[NameCount]:
+    """List one page of a namespace's subjects."""
+    return caller.memory.subjects(**asdict(query))
+
+
+def list_predicates(caller: Caller, query: shapes.NamesQuery) -> list[NameCount]:
+    """List one page of the predicates in use in a namespace."""
+    return caller.memory.predicates(**asdict(query))
+
+
+def list_rules(caller: Caller, query: shapes.NamespaceQuery) -> list[PredicateRule]:
+    """List the rules and schemas that are declared in a namespace."""
+    return caller.memory.rules(query.namespace)
 
 
 def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:

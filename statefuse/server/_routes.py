@@ -30,6 +30,11 @@ class Route(NamedTuple):
 
 ROUTES = (
     Route("GET", "/v1/answer", "read", _reading.get_answer),
+    Route("GET", "/v1/find", "read", _reading.find),
+    Route("GET", "/v1/namespaces", "read", _reading.list_namespaces),
+    Route("GET", "/v1/subjects", "read", _reading.list_subjects),
+    Route("GET", "/v1/predicates", "read", _reading.list_predicates),
+    Route("GET", "/v1/rules", "read", _reading.list_rules),
     Route("GET", "/v1/history", "read", _reading.get_history),
     Route("GET", "/v1/evidence", "read", _reading.get_evidence),
     Route("GET", "/v1/conflicts", "read", _reading.list_conflicts),

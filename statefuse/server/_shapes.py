@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from statefuse.materialize import ConflictClass, ConflictStatus
+from statefuse.materialize import AnswerStatus, ConflictClass, ConflictStatus
 from statefuse.ops.kinds import ClaimKind, Evidence, PredicateRule, Source
 from statefuse.values import ValidityInterval
 
@@ -74,6 +74,7 @@ class NewClaim(KeyedValue, frozen=True):
     kind: ClaimKind = "fact"
     context: Json | None = None
     validity: Validity | None = None
+    ttl: Annotated[float | str, Meta(description="Valid from now for seconds, or such as 8h.")] | None = None
     labels: list[str] | None = None
     metadata: Json | None = None
 
@@ -149,6 +150,47 @@ class ClaimQuery(Shape, frozen=True):
     claim_id: str
 
 
+class NamespaceQuery(Shape, frozen=True):
+    """A namespace."""
+
+    namespace: str
+
+
+class FindQuery(NamespaceQuery, frozen=True):
+    """A filter on keys, and a page of what matches. To go on, give the last key's subject and predicate."""
+
+    subject: str | None = None
+    predicate: str | None = None
+    value: Annotated[str, Meta(description="Text, unless the predicate's schema says otherwise.")] | None = (
+        None
+    )
+    json_value: Annotated[bool, Meta(description="Read the value as JSON.")] = False
+    status: list[AnswerStatus] | None = None
+    source: str | None = None
+    label: str | None = None
+    since: Time | None = None
+    valid_at: Time | None = None
+    context: Annotated[str, Meta(description="A JSON object.")] | None = None
+    as_of: Annotated[str, Meta(description="A position of the log, a time or a tag.")] | None = None
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
+    after_subject: str | None = None
+    after_predicate: str | None = None
+
+
+class NamePage(Shape, frozen=True, kw_only=True):
+    """A page of the names that start with `prefix`. To go on, give the last one as `after`."""
+
+    prefix: str = ""
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
+    after: str | None = None
+
+
+class NamesQuery(NamePage, frozen=True):
+    """A page of names in a namespace."""
+
+    namespace: str
+
+
 class ConflictQuery(Shape, frozen=True):
     """A filter, and a page of what matches."""
 
@@ -157,6 +199,10 @@ class ConflictQuery(Shape, frozen=True):
     status: Annotated[list[ConflictStatus], Meta(description="By default, all but resolved.")] | None = None
     conflict_class: ConflictClass | None = None
     source: Annotated[str, Meta(description="The id or actor of a candidate's source.")] | None = None
+    predicate: str | None = None
+    since: Time | None = None
+    valid_at: Time | None = None
+    expired: Annotated[bool, Meta(description="False leaves out those wholly in the past.")] = True
     limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
     offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
 

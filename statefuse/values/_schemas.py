@@ -11,10 +11,12 @@ from statefuse.errors import ValidationError
 from statefuse.values._json import clean_value
 from statefuse.values._limits import MAX_DEPTH
 
-_MAX_WEIGHT = 10_000  # Items, with every `$ref` written out.
-_PATTERN_WEIGHT = 250
-_PATTERN_BYTES = 256 * 1024
+_MAX_WEIGHT = 20_000  # Items, with every `$ref` written out.
+# Matching costs a pattern's compiled size times the text's length.
+_SMALL_PATTERN_BYTES, _SMALL_PATTERN_WEIGHT = 8 * 1024, 250
+_PATTERN_BYTES, _PATTERN_WEIGHT = 512 * 1024, 5_000
 _MAX_WORK = 50_000_000  # A schema's weight times a value's bytes.
+_MAX_EXPLAINED = 200_000  # The same, to explain an `anyOf`, which takes an error for each failed branch.
 _REFERENCE = re.compile(r"#/(\$defs|definitions)/([\w.-]+)")
 # These change what a `$ref` means, or check a value again at each level.
 _NAMING = "$id", "$dynamicRef", "$recursiveRef"
@@ -55,24 +57,31 @@ class Schema:
 
     def allows(self, value: Any) -> bool:
         """Tell whether a JSON value fits."""
-        return self._compiled is None or (self._can_check(value) and self._compiled[0].is_valid(value))
+        if self._compiled is None:
+            return True
+        validator, weight = self._compiled
+        return _work(weight, value) <= _MAX_WORK and validator.is_valid(value)
 
     def check(self, value: Any, predicate: str) -> None:
         """Raise `ValidationError` for a value that does not fit, with its path and what to send."""
         if self._compiled is None or self.allows(value):
             return
-        if not self._can_check(value):
-            most = _MAX_WORK // self._compiled[1]
+        validator, weight = self._compiled
+        if _work(weight, value) > _MAX_WORK:
+            most = _MAX_WORK // weight
             raise ValidationError("value", f"is past the {most:,} bytes that {predicate}'s schema can check")
-        error = next(self._compiled[0].iter_errors(value))
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error.instance_path)
-        wanted = msgspec.json.encode(self.source).decode()
-        raise ValidationError(
-            f"value{path}", f"{_clipped(error.message)}; {predicate} takes {_clipped(wanted)}"
-        )
+        wanted, path, problem = msgspec.json.encode(self.source).decode(), "", "does not fit"
+        if _work(weight, value) <= _MAX_EXPLAINED or not ("anyOf" in wanted or "oneOf" in wanted):
+            try:
+                validator.validate(value)
+            except ValueError as error:
+                parts, problem = getattr(error, "instance_path", ()), getattr(error, "message", problem)
+                path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
+        raise ValidationError(f"value{path}", f"{_clipped(problem)}; {predicate} takes {_clipped(wanted)}")
 
-    def _can_check(self, value: Any) -> bool:
-        return not self._compiled or self._compiled[1] * len(msgspec.msgpack.encode(value)) <= _MAX_WORK
+
+def _work(weight: int, value: Any) -> int:
+    return weight * len(msgspec.msgpack.encode(value))
 
 
 def read_as(schemas: Sequence[Schema], text: str) -> Any:
@@ -96,8 +105,9 @@ def _weight(node: Any, root: dict[str, Any], most: int, depth_left: int) -> int:
         children = list(node.values())
         if isinstance(reference := node.get("$ref"), str):
             children.append(_referred(root, reference))
-        patterns = len(named) if isinstance(named := node.get("patternProperties"), dict) else 0
-        weight += _PATTERN_WEIGHT * (patterns + isinstance(node.get("pattern"), str))
+        patterns = [*named] if isinstance(named := node.get("patternProperties"), dict) else []
+        for pattern in node.get("pattern"), *patterns:
+            weight += _pattern_weight(pattern) if isinstance(pattern, str) and weight <= most else 0
     if weight > most or not depth_left:
         raise ValidationError(
             "schema", f"refers to itself, or is past {_MAX_WEIGHT:,} items or {MAX_DEPTH} levels in all"
@@ -105,6 +115,19 @@ def _weight(node: Any, root: dict[str, Any], most: int, depth_left: int) -> int:
     for child in children:
         weight += _weight(child, root, most - weight, depth_left - 1)
     return weight
+
+
+def _pattern_weight(pattern: str) -> int:
+    import jsonschema_rs
+
+    if len(pattern) > _SMALL_PATTERN_BYTES:
+        raise ValidationError("schema", f"has a pattern of over {_SMALL_PATTERN_BYTES:,} characters")
+    small = jsonschema_rs.RegexOptions(size_limit=_SMALL_PATTERN_BYTES)
+    try:
+        jsonschema_rs.Draft202012Validator({"pattern": pattern}, pattern_options=small)
+    except ValueError:
+        return _PATTERN_WEIGHT
+    return _SMALL_PATTERN_WEIGHT
 
 
 def _referred(root: dict[str, Any], reference: str) -> Any:

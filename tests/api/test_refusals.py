@@ -1,7 +1,6 @@
 """Bad arguments are refused on every store, with the field named and nothing written."""
 
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import datetime
 
 import pytest
 
@@ -15,7 +14,7 @@ LOOP.append(LOOP)
 NOT_JSON = [
     *(NAN, float("inf"), float("-inf"), SURROGATE, 2**64, -(2**63) - 1),
     *({1: "a"}, {None: "a"}, {SURROGATE: 1}, [{"deep": [NAN]}], nested(65), LOOP),
-    *(b"bytes", {1, 2}, Decimal(1), date(2026, 4, 10), object()),
+    *(b"bytes", {1, 2}, 1j, object()),
 ]
 NOT_NAMES = ["", "a\nb", "a\0", "\x1f", "\x7f", "\x85", SURROGATE, "a" * 801, "é" * 401, 7, None, b"a"]
 NOT_TIMES = ["", "soon", "04/10/2026", "2026-02-30", "2026-04-10T25:00", "2026-04-10T10:00+24:00", 1.5, True]

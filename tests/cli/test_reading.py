@@ -16,7 +16,7 @@ def test_get_of_a_conflicted_key_shows_both_claims_and_succeeds(cli, dispute):
 
 def test_an_unknown_key_is_not_an_error(cli):
     cli("init a.db")
-    assert cli("get a.db n s p") == "n/s/p is unknown\n"
+    assert cli("get a.db n s p") == "n/s/p is unknown\nDid you mean n/s/q?\n"
     assert cli("history a.db n s p") == "Nothing was said about n/s/p.\n"
     answer = cli.json("get a.db n s p")
     assert (answer["status"], answer["values"], answer["claims"]) == ("unknown", [], [])

@@ -87,7 +87,13 @@ async def test_whatever_means_nothing_is_not_given_and_decides_nothing(nothing):
         assert (claim.labels, claim.context, claim.evidence_ids, claim.kind) == ([], {}, [], "fact")
         assert "June" in (await agent("recall", **filled("recall", query="launch")))["text"]
         assert (await agent("get", **filled("get", **KEY)))["status"] == "agreed"
-        for tool, given in ("history", KEY), ("conflicts", {}), ("why", {"claim_id": may}):
+        for tool, given in (
+            ("history", KEY),
+            ("conflicts", {}),
+            ("find", {}),
+            ("names", {}),
+            ("why", {"claim_id": may}),
+        ):
             assert await agent(tool, **filled(tool, **given)) == await agent(tool, **given)
 
 

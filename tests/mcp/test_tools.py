@@ -15,9 +15,11 @@ pytestmark = pytest.mark.anyio
 async def test_the_tools_are_described_in_plain_schemas():
     async with agent_on(Memory()) as agent:
         tools = {tool.name: tool for tool in (await agent.client.list_tools()).tools}
-    assert " ".join(tools) == "remember update retract get recall conflicts resolve why history"
+    assert " ".join(tools) == "remember update retract get recall find names conflicts resolve why history"
     assert tools["remember"].input_schema["required"] == ["subject", "predicate", "value"]
-    assert not re.search(r"\$ref|null|namespace", json.dumps([each.input_schema for each in tools.values()]))
+    assert not re.search(
+        r"\$ref|null|namespace\b", json.dumps([each.input_schema for each in tools.values()])
+    )
     assert [name for name, each in tools.items() if "Not enabled" in each.description] == ["resolve"]
 
 

@@ -129,6 +129,16 @@ def test_a_pattern_never_backtracks_and_a_huge_value_is_not_checked():
         memory.add_claim("n", "s", "p", "a" * 300_000)
 
 
+def test_a_refusal_does_not_gather_millions_of_errors_or_run_a_large_pattern_on_a_long_text():
+    memory = Memory()
+    memory.declare_predicate("n", "wide", schema={"items": {"anyOf": [{"minimum": 5}] * 1_000}})
+    memory.declare_predicate("n", "large", schema={"pattern": "[ab]*a[ab]{3000}c"})
+    with pytest.raises(ValidationError, match=r"^value: does not fit; wide takes"):
+        memory.add_claim("n", "s", "wide", [1] * 1_000)
+    with pytest.raises(ValidationError, match="can check"):
+        memory.add_claim("n", "s", "large", "ab" * 10_000)
+
+
 def test_an_import_checks_every_row_first_and_reads_text_by_the_schema(monkeypatch):
     monkeypatch.setattr("statefuse.formats._loading.MAX_BATCH_OPS", 2)
     memory = Memory()

@@ -23,7 +23,7 @@ from statefuse.cli._options import (
     ValidUntil,
 )
 from statefuse.cli._paging import PAGE, place_in_list
-from statefuse.cli._parsing import full_id, full_id_among, read_context, read_typed, read_validity, read_value
+from statefuse.cli._parsing import full_id, full_id_among, read_context, read_validity, read_value, value_for
 from statefuse.cli._terminal import say
 from statefuse.errors import ValidationError
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
@@ -134,9 +134,7 @@ def resolve(
     with opened(store, app, replica_id, signing_key) as memory:
         target, selected = _target(memory, conflict, select or [], idempotency_key)
         if value is not None and isinstance(target, Conflict):
-            merged["value"] = read_typed(
-                memory, target.key.namespace, target.key.predicate, value, json_value
-            )
+            merged["value"] = value_for(memory, target.key.namespace, target.key.predicate, value, json_value)
         resolution_id = memory.resolve(
             target,
             select=selected or None,

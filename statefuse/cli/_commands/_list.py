@@ -12,7 +12,7 @@ from statefuse.cli._json import show_json
 from statefuse.cli._opening import opened_as_of
 from statefuse.cli._options import App, AsJson, AsOf, Context, JsonValue, Since, Store
 from statefuse.cli._paging import PAGE
-from statefuse.cli._parsing import read_context, read_typed, read_value
+from statefuse.cli._parsing import read_context, value_for
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.errors import ValidationError
 from statefuse.formats import escape, is_plain
@@ -95,11 +95,7 @@ def list_(
             )
         else:
             if value is not None:
-                filters["value"] = (
-                    read_typed(memory, namespace, predicate, value, json_value)
-                    if predicate
-                    else read_value(value, json_value)
-                )
+                filters["value"] = value_for(memory, namespace, predicate, value, json_value)
             start = (namespace, after[0], after[1]) if after else None
             found = memory.find(
                 namespace, **filters, context=read_context(context), limit=most, after=start, progress=bar

@@ -26,7 +26,7 @@ from statefuse.cli._options import (
     ValidFrom,
     ValidUntil,
 )
-from statefuse.cli._parsing import full_id, read_context, read_typed, read_validity, read_value
+from statefuse.cli._parsing import full_id, read_context, read_validity, read_value, value_for
 from statefuse.cli._terminal import say
 from statefuse.errors import ValidationError
 from statefuse.memory import Memory
@@ -95,7 +95,7 @@ def add(
     """
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
     with opened_or_created(store, app, replica_id, signing_key) as memory:
-        claim = namespace, subject, predicate, read_typed(memory, namespace, predicate, value, json_value)
+        claim = namespace, subject, predicate, value_for(memory, namespace, predicate, value, json_value)
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
             claim_id = memory.add_claim(*claim, evidence_ids=cited, ttl=ttl, **details)
         _show_claim(memory, memory.op(claim_id), as_json)
@@ -139,7 +139,7 @@ def update(
     """
     details = _details(confidence, kind, context, valid_from, valid_until, labels, idempotency_key)
     with opened(store, app, replica_id, signing_key) as memory:
-        claim = namespace, subject, predicate, read_typed(memory, namespace, predicate, value, json_value)
+        claim = namespace, subject, predicate, value_for(memory, namespace, predicate, value, json_value)
         replaced = [full_id(memory, each, "replaces") for each in replaces] if replaces else None
         with _citing(memory, content, pointer, actor_id, evidence_ids, idempotency_key) as cited:
             claim_id = memory.update_claim(*claim, replaces=replaced, evidence_ids=cited, ttl=ttl, **details)
@@ -177,7 +177,7 @@ def retract(
             op_id = memory.retract_claim(claim_id, reason=reason, idempotency_key=idempotency_key)
         else:
             namespace, subject, predicate, text = target
-            value = read_typed(memory, namespace, predicate, text, json_value)
+            value = value_for(memory, namespace, predicate, text, json_value)
             op_id = memory.retract_value(
                 namespace, subject, predicate, value, reason=reason, idempotency_key=idempotency_key
             )

@@ -1,5 +1,6 @@
 """What a tool's arguments name, within what the caller was given."""
 
+import re
 from contextlib import suppress
 
 from statefuse.errors import NotFoundError, ValidationError
@@ -13,6 +14,10 @@ from statefuse.values import clean_name
 
 DEFAULT_NAMESPACE = "default"
 
+_WORD = re.compile(r"[\w.-]{1,40}")
+_TYPES = "string", "integer", "number", "boolean", "array", "object"
+_MOST_DECLARED = 30
+
 
 def namespace_of(caller: Caller, given: str | None) -> str:
     """Return the namespace that a call is about. An argument only chooses among the caller's own."""
@@ -24,6 +29,20 @@ def namespace_of(caller: Caller, given: str | None) -> str:
     if given is None or not covers(allowed, name := clean_name(given, "namespace")):
         raise ValidationError("namespace", f"must be one of: {', '.join(sorted(allowed or ()))}")
     return name
+
+
+def declared_predicates(caller: Caller) -> str:
+    """Name the predicates to prefer. A peer may have declared them, so only single words are shown."""
+    allowed, text = caller.access.namespaces, ""
+    for namespace in sorted(allowed or [DEFAULT_NAMESPACE])[:5] if "read" in caller.access.rights else ():
+        named = {
+            rule.predicate: f" ({kind})" if (kind := (rule.schema or {}).get("type")) in _TYPES else ""
+            for rule in caller.memory.rules(namespace)
+            if _WORD.fullmatch(rule.predicate)
+        }
+        if listed := ", ".join([name + kind for name, kind in named.items()][:_MOST_DECLARED]):
+            text += f" In {namespace}, prefer the declared ones: {listed}."
+    return text
 
 
 def key_of(caller: Caller, given: Key) -> ClaimKey:

@@ -23,7 +23,7 @@ from statefuse.server._recalling import Recalling
 from statefuse.server._shapes import Json
 from statefuse.server._tenants import Tenant
 from statefuse.server.mcp import _reading, _writing
-from statefuse.server.mcp._naming import DEFAULT_NAMESPACE
+from statefuse.server.mcp._naming import DEFAULT_NAMESPACE, declared_predicates
 from statefuse.server.mcp._shapes import Result
 from statefuse.session import session_of
 from statefuse.sync import Access
@@ -59,6 +59,8 @@ TOOLS = {
         Tool("write", _writing.retract),
         Tool("read", _reading.get),
         Tool("read", _reading.recall, leaves_receipt=True),
+        Tool("read", _reading.find),
+        Tool("read", _reading.names),
         Tool("read", _reading.conflicts),
         Tool("resolve", _writing.resolve),
         Tool("read", _reading.why),
@@ -71,8 +73,8 @@ def server_for(caller: Callable[[], Caller]) -> "Server[Any]":
     """Return a server whose every call is that of one caller."""
 
     async def list_tools(*_: object) -> types.ListToolsResult:
-        access = caller().access
-        return types.ListToolsResult(tools=[_described(name, access) for name in TOOLS])
+        declared = await (who := caller()).log.run(declared_predicates, who)
+        return types.ListToolsResult(tools=[_described(name, who.access, declared) for name in TOOLS])
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         log = (who := caller()).log
@@ -165,7 +167,7 @@ def _types(name: str) -> tuple[Any, Any]:
     return arguments, result
 
 
-def _described(name: str, access: Access) -> types.Tool:
+def _described(name: str, access: Access, declared: str) -> types.Tool:
     tool, (takes, gives) = TOOLS[name], _types(name)
     # Gemini refuses a list of types in what it is to send. Any JSON is taken all the same.
     arguments, result = _schema(takes, "string"), _schema(gives, _JSON_TYPES)
@@ -175,9 +177,11 @@ def _described(name: str, access: Access) -> types.Tool:
             del arguments["properties"]["namespace"]
         elif names:
             choice["enum"] = names
-            arguments["required"] += ["namespace"] * (name != "conflicts")
+            arguments["required"] += ["namespace"] * (name not in ("conflicts", "names"))
         elif name != "conflicts":
             choice["default"] = DEFAULT_NAMESPACE
+    if name == "remember":
+        arguments["properties"]["predicate"]["description"] += declared
     text = " ".join((getdoc(tool.handler) or "").split())
     hints = types.ToolAnnotations(
         read_only_hint=tool.right == "read" and not tool.leaves_receipt,

@@ -11,6 +11,7 @@ from statefuse.reads import MAX_HITS
 
 Time = Annotated[str, Meta(description="ISO 8601, such as 2026-04-10 or 2026-04-10T09:00Z.")]
 Offset = Annotated[int, Meta(ge=0, le=1_000_000, description="To go on, the next_offset of the last result.")]
+After = Annotated[str, Meta(description="To go on, the next_after of the last result.")]
 ClaimId = Annotated[str, Meta(description="As another tool gave it, or as a recalled line cites it.")]
 Namespace = Annotated[str, Meta(description="The area of memory, such as a project.")]
 Context = Annotated[dict[str, Any], Meta(description='Where it applies, such as {"region": "eu"}.')]
@@ -36,6 +37,9 @@ class Statement(Key, frozen=True, kw_only=True):
     context: Context | None = None
     valid_from: Time | None = None
     valid_until: Time | None = None
+    ttl: Annotated[str, Meta(description="For a passing fact, how long it holds: 30m, 8h or 7d.")] | None = (
+        None
+    )
     labels: Annotated[list[str], Meta(description="Such as pii, financial or secret.")] = []
 
 
@@ -74,11 +78,30 @@ class History(Key, frozen=True, kw_only=True):
 class Question(Struct, frozen=True):
     """What to recall."""
 
-    query: Annotated[str, Meta(description="A question, or a few words.")]
+    query: Annotated[str, Meta(description="A question, or a few words. Optional with a subject.")] = ""
     subject: Annotated[str, Meta(description="Give all that is known of just this subject.")] | None = None
     max_tokens: Annotated[int, Meta(ge=50, le=4_000)] = 600
     namespace: Namespace | None = None
     offset: Annotated[int, Meta(ge=0, le=MAX_HITS, description="To go on, the last next_offset.")] = 0
+
+
+class Find(Struct, frozen=True):
+    """Which facts to list."""
+
+    subject: str | None = None
+    predicate: str | None = None
+    value: Annotated[Any, Meta(description="Only the facts that now have this value.")] = None
+    namespace: Namespace | None = None
+    after: After = ""
+
+
+class Names(Struct, frozen=True):
+    """Which names to list."""
+
+    of: Literal["predicates", "subjects", "namespaces"] = "predicates"
+    prefix: str = ""
+    namespace: Namespace | None = None
+    after: After = ""
 
 
 class Conflicts(Struct, frozen=True):
@@ -124,6 +147,7 @@ class Side(Struct, frozen=True, omit_defaults=True):
     key: str = ""
     rejected: bool = False
     unsupported: bool = False
+    invalid: bool = False
 
 
 class KeyState(Result, frozen=True, kw_only=True):
@@ -137,6 +161,29 @@ class KeyState(Result, frozen=True, kw_only=True):
     values: list[Side]
     conflict_ids: list[str] = []
     next_offset: int | None = None
+
+
+class Facts(Result, frozen=True, kw_only=True):
+    """A page of keys."""
+
+    facts: list[KeyState]
+    next_after: str = ""
+
+
+class Name(Struct, frozen=True, omit_defaults=True):
+    """A name. A predicate `takes` the values of a JSON Schema, if one is declared."""
+
+    name: str
+    keys: int
+    conflicts: int = 0
+    takes: str = ""
+
+
+class NameList(Result, frozen=True, kw_only=True):
+    """A page of names."""
+
+    names: list[Name]
+    next_after: str = ""
 
 
 class SimilarKey(Struct, frozen=True):

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from statefuse._collections import grouped
 from statefuse.access import REDACTED
 from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
@@ -30,16 +32,21 @@ def page(items: Sequence[T], offset: int, size: int = PAGE) -> tuple[list[T], in
     return list(items[offset : offset + size]), offset + size if offset + size < len(items) else None
 
 
-def state_of(answer: Answer, offset: int = 0) -> KeyState:
+def state_of(answer: Answer, offset: int = 0, *, in_a_list: bool = False) -> KeyState:
     """Return a page of an answer's values."""
     groups = _by_value(answer.claims, rejected := _rejected(answer.conflicts))
-    shown, rest = page(groups, offset)
-    length = _ALONE if len(groups) == 1 else TEXT
+    shown, rest = page(groups, offset, _IN_A_LIST if in_a_list else PAGE)
+    length = _ALONE if len(groups) == 1 and not in_a_list else TEXT
     return KeyState(
         **answer.key._asdict(),
         status=answer.status,
         value_count=len(groups),
-        values=[_side(each, length, rejected, answer.unsupported) for each in shown],
+        values=[
+            replace(
+                _side(each, length, rejected, answer.unsupported), invalid=each[0].claim_id in answer.invalid
+            )
+            for each in shown
+        ],
         conflict_ids=[short(each.conflict_id) for each in answer.conflicts[:PAGE]],
         next_offset=rest,
         note=_NOTES.get(answer.status, ""),

@@ -17,7 +17,7 @@ from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._naming import claim_named, key_of
 from statefuse.server.mcp._views import sides_of, state_of
 from statefuse.session import ReadView
-from statefuse.values import ValidityInterval, canonical, clean_mapping, clean_value, to_datetime
+from statefuse.values import ValidityInterval, canonical, clean_mapping, clean_value, read_as, to_datetime
 from statefuse.wording import first_few, short, spelled
 
 _SIMILAR = 5
@@ -95,7 +95,11 @@ def resolve(caller: Caller, given: shapes.Decision) -> shapes.Changed:
 
 def _fields(given: shapes.Statement) -> dict[str, Any]:
     fields = {name: getattr(given, name) for name in ("kind", "confidence", "context", "labels")}
-    return fields | {"validity": ValidityInterval(given.valid_from, given.valid_until)}
+    return fields | {"validity": ValidityInterval(given.valid_from, given.valid_until), "ttl": _ttl(given)}
+
+
+def _ttl(given: shapes.Statement) -> str | None:
+    return None if given.ttl == "0" else given.ttl  # A model's way to leave out a number.
 
 
 def _is_blank(value: object) -> bool:
@@ -103,7 +107,9 @@ def _is_blank(value: object) -> bool:
 
 
 def _as_held(caller: Caller, key: ClaimKey, value: object) -> object:
-    """Read a value in the JSON type of the key's others, so that "5" for 5 is no disagreement."""
+    """Read a value in the type of its schema or of the key's others, so that "5" for 5 is no disagreement."""
+    if schemas := _view(caller).rules.schemas(key.namespace).get(key.predicate):
+        return read_as(schemas, value) if isinstance(value, str) else value
     held = {canonical(claim.value): claim.value for claim in _claims(caller, key)}
     if (plain := canonical(clean_value(value, "value"))) in held:
         return value
@@ -124,7 +130,7 @@ def _is_json_of(text: str, plain: object) -> bool:
 
 def _dated(caller: Caller, fold: KeyFold, given: shapes.Update) -> shapes.Update:
     """Where today's value has dates, an update that gives none starts now."""
-    if given.replaces or given.valid_from or given.valid_until:
+    if given.replaces or given.valid_from or given.valid_until or _ttl(given):
         return given
     now, context = caller.session.clock.now(), context_of(clean_mapping(given.context, "context"))
     today = (span for span in fold.spans if span.context == context and span.start <= now < span.end)
