@@ -16,7 +16,8 @@ from statefuse.server._caller import Caller
 
 def get_answer(caller: Caller, query: shapes.AnswerQuery) -> Answer:
     """Read a key from the claims that apply at `valid_at` (by default now) and in `context`."""
-    return caller.memory.get(**asdict(query) | {"context": _context(query.context)})
+    terms: shapes.Json = asdict(query) | {"context": _context(query.context)}
+    return caller.memory.get(**terms)
 
 
 def _context(text: str | None) -> shapes.Json | None:
@@ -28,7 +29,7 @@ def _context(text: str | None) -> shapes.Json | None:
 
 def find(caller: Caller, query: shapes.FindQuery) -> list[Answer]:
     """List one page of answers in key order. A page shorter than `limit` is the last."""
-    terms = asdict(query) | {"context": _context(query.context)}
+    terms: shapes.Json = asdict(query) | {"context": _context(query.context)}
     text, is_json = terms.pop("value"), terms.pop("json_value")
     after = terms.pop("after_subject"), terms.pop("after_predicate")
     if after.count(None) == 1:

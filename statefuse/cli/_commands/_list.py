@@ -84,7 +84,7 @@ def list_(
         opened_as_of(store, app, as_of, *filter(None, [namespace])) as memory,
         progress_bar("Indexing") as bar,
     ):
-        found: Sequence[Any]
+        found: Any
         if namespace is None or of_names:
             paging: dict[str, Any] = {"prefix": prefix, "limit": most, "after": after[0] if after else None}
             within = memory.subjects if subjects else memory.predicates
