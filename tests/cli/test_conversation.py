@@ -18,5 +18,5 @@ def test_a_conversation_is_imported_shown_exported_masked_and_erased(cli):
     assert cli.json("conversation a.db t --export out.json") == {"messages": 1}
     assert KEY not in Path("out.json").read_text()
     assert "absent.json" in cli.fails(1, "conversation a.db t --import absent.json")
-    cli("erase a.db --namespace runs --agent conversation --thread t")
+    cli("erase a.db --namespace runs --agent conversation --thread t --reason asked")
     assert "no conversation" in cli.fails(2, "conversation a.db t")

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from statefuse import Memory, review
-from statefuse.integrations._keyed import Delete, KeyedClaims
+from statefuse.integrations._keyed import Delete, KeyedMemory
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_why_shows_what_holds_under_an_alias_or_a_dispute_only_while_it_does(mem
 
 
 def test_an_adapter_marks_a_rival_on_another_key_and_lists_joined_keys_once(memory):
-    claims = KeyedClaims(memory, "n", "mark")
+    claims = KeyedMemory(memory, "n", "mark")
     memory.dispute([memory.a, memory.b])
     assert [each.get("key") for each in claims.read("ana", "wed").value["candidates"]] == [
         None,
