@@ -20,7 +20,7 @@ from statefuse.ops import ClaimKey, clean_topic, topic_key
 from statefuse.ops.kinds import Claim
 from statefuse.review import Resolver, resolver_for, suggest
 from statefuse.session import restricted, session_of
-from statefuse.values import canonical, clean_name
+from statefuse.values import canonical, clean_name, clean_value
 from statefuse.wording import spelled
 from statefuse.writes import Draft, claim_body, retract_claim, update_claim
 
@@ -182,7 +182,8 @@ class KeyedMemory:
             raise ConflictError(
                 f"{topic_key(topic)} was read while in dispute, and the mark is no value to store"
             )
-        body = claim_body(put.subject, put.predicate, put.value, None, "fact", None, None, None, put.metadata)
+        value = clean_value(put.value, "value")  # A framework would get a date or a model back as JSON.
+        body = claim_body(put.subject, put.predicate, value, None, "fact", None, None, None, put.metadata)
         try:
             return update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
         except ConflictError:
