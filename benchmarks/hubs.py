@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
+from statefuse import Memory
+
 RELEASED = "ff7975d"
 CHECKOUT = Path(__file__).parents[1]
 
@@ -59,8 +61,12 @@ def _running(code: Path, *arguments: object) -> Iterator[Hub]:
 @contextmanager
 def serving(store: Path, code: Path = CHECKOUT) -> Iterator[Hub]:
     """Run `statefuse serve`."""
-    with python(code, "-c", "import statefuse, sys; statefuse.Memory.open(sys.argv[1]).close()", store):
-        pass
+    if code == CHECKOUT:
+        Memory.open(store).close()
+    else:  # It may not read a store that this code made.
+        python(
+            code, "-c", "import statefuse, sys; statefuse.Memory.open(sys.argv[1]).close()", store
+        ).communicate()
     with _running(code, "-m", "statefuse", "serve", store, "--port", "0") as hub:
         yield hub
 

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -88,23 +88,16 @@ def _crowds(folder: Path, length: float) -> list[list[str]]:
 def _crowd(folder: Path, code: Path, length: float) -> tuple[float, str]:
     """Return the writes a second, and what else was seen. The hub and its clients run the same code."""
     folder.mkdir()
-    script = Path(__file__).with_name("writer.py")
-    with serving(folder / "hub.db", code) as hub, ExitStack() as stack:
-        clients = [
-            stack.enter_context(
-                python(code, script, hub.url, folder / f"client-{n}.db", length, stdin=subprocess.PIPE)
-            )
-            for n in range(_CLIENTS)
-        ]
-        for client in clients:
-            client.stdout.readline()
+    script = Path(__file__).with_name("writers.py")
+    with (
+        serving(folder / "hub.db", code) as hub,
+        python(code, script, hub.url, folder, _CLIENTS, length, stdin=subprocess.PIPE) as clients,
+    ):
+        clients.stdout.readline()
         cpu = hub.cpu()
-        for client in clients:
-            print(file=client.stdin, flush=True)
-        results = [json.loads(client.stdout.readline()) for client in clients]
+        print(file=clients.stdin, flush=True)
+        results = json.loads(clients.stdout.readline())
         cpu = hub.cpu() - cpu
-        for client in clients:
-            print(file=client.stdin, flush=True)
         (reader := Memory()).sync_from(hub.url)
     written = {op_id for each in results for op_id in each["written"]}
     lost = len(written - {op.op_id for op in reader.ops()})

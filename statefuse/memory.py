@@ -654,7 +654,8 @@ class Memory(HistoryCalls, QueryCalls):
     ) -> BackgroundSync:
         """Stay level with named peers, through outages, until the result is closed. Use it in a `with`.
 
-        A change on either side starts a sync at once, and one runs every `interval` seconds anyway.
+        A change on either side crosses at once. Unless a server streams its ops, a sync also runs
+        every `interval` seconds.
         `status().peers` shows each peer's lag and last error.
         """
         options = Options(push, clean_namespaces(namespaces))

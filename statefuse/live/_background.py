@@ -109,7 +109,8 @@ class _Follower:
             thread.start()
 
     def poke(self) -> None:
-        self._woken.set()
+        if current_thread() not in self._threads:  # They look for themselves.
+            self._woken.set()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -131,12 +132,21 @@ class _Follower:
         self._is_due = True
         self._woken.set()
 
+    def _has_written(self) -> bool:
+        return self._options.push and self._syncer.store.head().position != self._level
+
+    def _wake_if_written(self) -> None:
+        if self._has_written():
+            self._woken.set()
+
     def _follow(self) -> None:
         with ExitStack() as stack:
             stack.callback(self._hang_up)
             stack.enter_context(self._opened)
             if self._options.push:
-                stack.enter_context(closing(Watch(self._syncer.store, self.poke, lambda _: self.poke())))
+                stack.enter_context(
+                    closing(Watch(self._syncer.store, self._wake_if_written, lambda _: self.poke()))
+                )
             while not self._is_last:
                 with suppress(Exception):  # A sync has reported it, or the next will meet it.
                     self._retrying(self._sync)
@@ -178,7 +188,7 @@ class _Follower:
         while True:
             self._woken.clear()
             with self._turn:
-                has_written = self._options.push and self._syncer.store.head().position != self._level
+                has_written = self._has_written()
             if has_written or self._is_due or self._stopping.is_set():
                 return
             if not self._woken.wait(deadline - monotonic()) or monotonic() > deadline:
@@ -197,6 +207,7 @@ class _Follower:
                 self._level += applied or 0
                 if applied is None:
                     self._ask_for_sync()
+        self._wake_if_written()
 
     def _listen(self) -> None:
         while not self._stopping.is_set():

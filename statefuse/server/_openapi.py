@@ -13,6 +13,7 @@ from statefuse.server._guard import OPEN_PATHS, REGION_HEADER
 from statefuse.server._problems import Problem
 from statefuse.server._routes import ROUTES
 from statefuse.server._shapes import Json, TailQuery
+from statefuse.sync import OPS_HEADER
 
 _JSON = "application/json"
 _FRAME = {"application/msgpack": {"schema": {"type": "string", "format": "binary"}}}
@@ -80,13 +81,14 @@ def openapi() -> Json:
     meaning = "Answer one message of the Model Context Protocol. Its tools have the token's rights."
     document.add("POST", "/mcp", "mcp", meaning, document.content(Json), requestBody=call)
     resume = {"name": "Last-Event-ID", "in": "header", "required": False, "schema": {"type": "string"}}
+    ops = resume | {"name": OPS_HEADER, "description": "Asks for frames of the sync protocol instead."}
     document.add(
         "GET",
         "/v1/events",
         "events",
         "Follow the log as server-sent `change` and `reset` events. It needs the read right.",
         document.content(ChangeEvent, "text/event-stream"),
-        parameters=[*document.parameters(TailQuery), resume],
+        parameters=[*document.parameters(TailQuery), resume, ops],
     )
     document.add("GET", "/openapi.json", "openapi", "This document.", document.content(Json))
     for path, meaning in zip(OPEN_PATHS, ("The process answers.", "Every store can be read."), strict=True):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
-from threading import RLock
+from threading import Event, RLock
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from statefuse.errors import StoreError
@@ -56,6 +56,7 @@ class InMemoryStore(OpStore):
     """A store that keeps nothing past the life of the process."""
 
     def __init__(self) -> None:
+        self._watchers: list[Event] = []
         self._lock = RLock()
         self._log_id = os.urandom(16)
         self._generation = 0
@@ -186,6 +187,8 @@ class InMemoryStore(OpStore):
 
     def write(self, commit: Commit) -> None:
         self._apply(commit)
+        for watcher in tuple(self._watchers):
+            watcher.set()
 
     def _apply(self, commit: Commit) -> None:
         self._rows += commit.rows

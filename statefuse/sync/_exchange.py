@@ -57,14 +57,16 @@ class Exchanger:
         self._store, self._channel, self._now, self._status = store, channel, now, status
         self._key = digest(encode([_VERSION, channel.peer, token_id, store.location, joined(namespaces)]))
         self._asked = self.namespaces = namespaces
+        self._granted: Granted | None = None
         self.identity: str | None = None
         self.sink = StoreSink(store, now)
         self.duplicates = self.sent = self.sent_quarantined = 0
 
-    @cached_property
+    @property
     def granted(self) -> Granted:
         """What the server says now of the token."""
-        return self._under(self._channel.ask(Rights(), Granted))
+        self._granted = self._granted or self._under(self._channel.ask(Rights(), Granted))
+        return self._granted
 
     def exchange(self, *, push: bool) -> bool:
         """Pull, and perhaps push, in one request. Return whether that left nothing to do."""

@@ -19,7 +19,6 @@ from statefuse.stores import Intake, finish_erasures, receive, settle
 from statefuse.sync._filtering import sparing
 from statefuse.sync._reconciliation import fingerprint
 from statefuse.sync._sink import Part
-from statefuse.trust import Trust
 
 
 class StoreSink:
@@ -31,6 +30,7 @@ class StoreSink:
         self._namespaces = namespaces
         self._store = store
         self._now = now
+        self._terms: bytes | None = None
         self.applied = 0
         self._quarantined: set[bytes] = set()
 
@@ -47,11 +47,9 @@ class StoreSink:
 
     def _key(self, key: bytes) -> bytes:
         # Under another trust file, ops that were refused and dropped must be offered again.
-        return digest(key + self._trust.fingerprint) if self._trust else key
-
-    @cached_property
-    def _trust(self) -> Trust | None:
-        return trust_of(self._store)
+        if self._terms is None:
+            self._terms = trust.fingerprint if (trust := trust_of(self._store)) else b""
+        return digest(key + self._terms) if self._terms else key
 
     def forget(self, key: bytes) -> None:
         """Drop a bookmark."""
