@@ -65,7 +65,7 @@ def contact_notes(store: Backend, name: str, address: str, **changes: object) ->
 
 
 def record_contact(
-    store: Backend, name: str, address: str, also: Notes | None = None, **changes: object
+    store: Backend, name: str, address: str, also: Notes | None = None, /, **changes: object
 ) -> None:
     """Update a peer's note, with others `also`. This never fails, as it must not hide how the sync ended."""
     with suppress(StateFuseError):

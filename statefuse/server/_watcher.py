@@ -41,9 +41,9 @@ class _Group:
         if self._is_stopped:
             return None
         if max(self._head, tail.head) - tail.position > _FAR:
-            self._head, (events,) = await self._advance([tail], recheck=False)
+            self._head, outcomes = await self._advance([tail], recheck=False)
             self.poked.set()
-            return events
+            return outcomes[0]
         if tail.position != self._head or tail.position != tail.head:
             self.poked.set()
         self._waiting[tail] = future = asyncio.get_running_loop().create_future()

@@ -6,7 +6,6 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from statefuse._caching import cached_property
 from statefuse.errors import PeerUnavailableError, SyncError
 from statefuse.log import EMPTY_DIGEST, NEVER, Backend, Commit, Notes, verified
 from statefuse.ops import DECODE_ERRORS, digest, encode

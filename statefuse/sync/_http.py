@@ -131,9 +131,9 @@ class HttpTransport:
             self._pool.ConnectionCls = self._new_connection  # type: ignore[assignment]
         else:
             # Neither a forked child nor a changed file of certificates may use what is open.
-            ca_file, changed = remote.ca_file and os.fspath(remote.ca_file), None
+            ca_file, changed = None if remote.ca_file is None else os.fspath(remote.ca_file), 0
             with suppress(OSError):
-                changed = ca_file and os.stat(ca_file).st_mtime_ns
+                changed = os.stat(ca_file).st_mtime_ns if ca_file else 0
             self._pool = _shared_pool(self.location, ca_file, changed, os.getpid())
 
     def _new_connection(self, **options: Any) -> object:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence, Set
 
-from statefuse._caching import cached_property
 from statefuse.log import (
     CURSORS,
     REFUSALS,
