@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from statefuse._extras import require
 from statefuse.memory import Memory
 from statefuse.ops.kinds import RunEvent
-from statefuse.server._limits import MIB, Limits
-from statefuse.server._tenants import Tenant, load_tenants
+from statefuse.server._limits import MIB as MIB
+from statefuse.server._limits import Limits
+from statefuse.server._tenants import Tenant
+from statefuse.server._tenants import load_tenants as load_tenants
 from statefuse.server._tokens import IssuedToken, TokenInfo, issue_token, list_tokens, revoke_token
-from statefuse.server.mcp._protocol import serve_stdio as serve_stdio
 from statefuse.server.mcp._sdk import require_mcp
 from statefuse.stores import StorePath
 from statefuse.trust import SigningKey
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from statefuse.server._running import HttpServer
 
 __all__ = [
-    "MIB",
     "IssuedToken",
     "Limits",
     "Tenant",
@@ -34,7 +34,6 @@ __all__ = [
     "create_mcp_server",
     "issue_token",
     "list_tokens",
-    "load_tenants",
     "revoke_token",
     "run_mcp_proxy",
 ]
@@ -115,6 +114,13 @@ def run_mcp_proxy(
     from statefuse.server.mcp._proxy import run_proxy
 
     run_proxy(stream, command, replay, step)
+
+
+async def serve_on_stdio(server: "Server[object]") -> None:
+    """Run an MCP server on standard input and output, for the command line."""
+    from statefuse.server.mcp._protocol import serve_stdio
+
+    await serve_stdio(server)
 
 
 def http_server(

@@ -51,3 +51,11 @@ def test_statuses_compare_and_print_as_their_text():
     status = statefuse.AnswerStatus.AGREED
 
     assert status == f"{status}" == str(status) == "agreed"
+
+
+def test_the_command_line_loads_nothing_that_only_an_extra_installs():
+    script = "import statefuse.cli, statefuse.cli._program, sys; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+    assert "statefuse.server" in loaded
+    assert not loaded & {"mcp", "fastapi", "starlette", "uvicorn", "psycopg", "openai", "numpy", "pydantic"}

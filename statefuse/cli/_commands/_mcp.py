@@ -9,7 +9,7 @@ from statefuse.cli._commands._sync import CaFile, Token, by_name, peer_at
 from statefuse.cli._models import EmbedderName, embedder_named
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, Namespaces, PolicyFile, Replica, SigningKeyFile, Store
-from statefuse.server import create_mcp_server
+from statefuse.server import create_mcp_server, serve_on_stdio
 from statefuse.sync import Remote
 
 
@@ -50,8 +50,5 @@ def mcp(
             policy=policy,
             embedder=embedder_named(embedder),
         )
-        # `create_mcp_server` has checked for the extra.
-        from statefuse.server import serve_stdio
-
         with memory.background_sync(reached, namespaces=namespaces or None) if reached else nullcontext():
-            asyncio.run(serve_stdio(server))
+            asyncio.run(serve_on_stdio(server))
