@@ -103,6 +103,34 @@ def agents(data: Path) -> Iterator[str]:
     yield f"agreements disputed under auto: {disputed} of {len(agreements)}{verdict(disputed, 2)}"
 
 
+def remembered(data: Path) -> Iterator[str]:
+    """The three agents' claims through MCP's `remember`. A case's first claim is a new fact."""
+    import asyncio
+
+    import mcp
+
+    from statefuse.server import create_mcp_server
+
+    rows, hub = _rows(data / "three-agents/cases.csv"), Memory()
+    agents = {row["agent"]: Memory(replica_id=row["agent"]) for row in rows}
+
+    async def remember(row: Row) -> dict[str, object]:
+        (memory := agents[row["agent"]]).sync(hub)
+        async with mcp.Client(create_mcp_server(memory, namespaces=["crm"])) as client:
+            key = {name: row[name] for name in ("subject", "predicate")}
+            result = await client.call_tool("remember", key | {"value": json.loads(row["value_json"])})
+        memory.sync(hub)
+        return dict(result.structured_content)
+
+    results = [asyncio.run(remember(row)) for row in rows]
+    firsts = results[::2]
+    yield f"new facts with similar_keys: {sum(bool(each['similar_keys']) for each in firsts)} of {len(firsts)}"
+    for label in sorted({row["label"] for row in rows}):
+        later = [each for row, each in zip(rows[1::2], results[1::2], strict=True) if row["label"] == label]
+        told = sum(bool(each["contradicts"]) or "may contradict" in str(each.get("note")) for each in later)
+        yield f"{label}, told of a contradiction: {told} of {len(later)}"
+
+
 def langmem(data: Path) -> Iterator[str]:
     """The three agents' sentences, all in one LangMem namespace."""
     from langmem import create_manage_memory_tool

@@ -1,16 +1,19 @@
 """Showing an answer: its verdict, and its claims one by one or grouped by value."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from statefuse._collections import grouped
 from statefuse.cli._conflict_views import source_of
-from statefuse.cli._terminal import show_table
+from statefuse.cli._terminal import say, show_table
 from statefuse.materialize import Answer, AnswerStatus, is_dispute
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Claim, scope_of
+from statefuse.suspects import Doubt, distinct
 from statefuse.values import canonical
 from statefuse.wording import brief, counted, first_few, short, spelled
+
+_DOUBTS = 5
 
 # For each word that can be said of a claim, the ids of those that it is true of.
 Marks = dict[str, set[str]]
@@ -71,6 +74,18 @@ def show_claims(marks: Marks, claims: Sequence[Claim]) -> None:
         return short(claim.claim_id), brief(spelled(claim.value)), claim.replica_id, confidence, notes
 
     show_table(["Claim", "Value", "Replica", "Confidence", "Notes"], list(map(row, claims)))
+
+
+def show_doubts(doubted: Mapping[str, list[Doubt]]) -> None:
+    """Print the likeliest doubts about an answer, each with its rival."""
+    if found := distinct(doubted):
+        say()
+    for claim_id, (suspect, rival) in found[:_DOUBTS]:
+        against = f" It may contradict {rival.key} = {brief(spelled(rival.value))}." if rival else ""
+        say(f"Claim {short(claim_id)} is doubted.{against}")
+        say(f"  Suspect {suspect.suspect_id} ({suspect.score:.2f}): {suspect.reason}.")
+    if found[_DOUBTS:]:
+        say(f"There are {len(found):,} such suspects; `statefuse suspects` lists them.")
 
 
 def by_value(claims: Sequence[Claim]) -> list[list[Claim]]:

@@ -142,6 +142,11 @@ class CompactionDetail(CompactionReport, frozen=True, kw_only=True):
     size_after: int | None
 
 
+def with_fields(record: msgspec.Struct, **more: object) -> dict[str, object]:
+    """Return a record with some more fields, for `show_json`."""
+    return {name: plain(each) for name, each in (msgspec.structs.asdict(record) | more).items()}
+
+
 def show_json(result: object, *, one_line: bool = False) -> None:
     """Print records as JSON. A key is an object, and an op is an `OpEntry`."""
     text = msgspec.json.format(msgspec.json.encode(plain(result)), indent=0 if one_line else 2).decode()

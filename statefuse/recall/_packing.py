@@ -1,7 +1,7 @@
 """Choosing what goes into a context pack, within its budget."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,11 +16,13 @@ from statefuse.recall._finding import Finder, Found
 from statefuse.recall._profiles import cited_by, profile_of, texts_of
 from statefuse.recall._rendering import HEADER, render, render_block
 from statefuse.recall._scoring import query_of
+from statefuse.suspects import Doubt
 
 CountTokens = Callable[[str], int]
 
 _PIECE = re.compile(r"[A-Za-z]{1,5}|[0-9]{1,2}|[^ ]")
 _MAX_VALUES = 200
+_MAX_RIVALS = 3
 _MISSES = 5  # Blocks that did not fit, after which the pack counts as full.
 
 
@@ -40,9 +42,12 @@ class Packed(NamedTuple):
 class Packer:
     """Lays out what one search found. `ops` collects all that its blocks name."""
 
-    def __init__(self, finder: Finder, query: str, detected: Sequence[Conflict]) -> None:
+    def __init__(
+        self, finder: Finder, query: str, detected: Sequence[Conflict], doubted: Mapping[str, list[Doubt]]
+    ) -> None:
         self.ops: dict[bytes, Entry] = {}
         self._finder, self._screen = finder, finder.view.screen
+        self._doubted = doubted
         self._query = query_of(query)
         self._detected: dict[str, list[Conflict]] = {}
         for conflict in detected:
@@ -108,8 +113,9 @@ class Packer:
             while form == forms.PLAIN and sizes[-1] > 1:
                 sizes.append(sizes[-1] // 2)
             for size in sizes:
+                doubts = [] if answer.status is AnswerStatus.CONFLICTED else self._doubts(lines[:size])
                 for some in self._supported(lines[:size]), lines[:size]:
-                    yield [PackBlock(form, some, len(lines) - size), *filter(None, clashes)]
+                    yield [PackBlock(form, some, len(lines) - size), *doubts, *filter(None, clashes)]
         if clashes or form in (forms.DISPUTED, forms.WITHDRAWN, forms.KEPT):
             yield [PackBlock(forms.LEFT_OUT, [PackLine(lines[0].claims[:1])])]
 
@@ -126,6 +132,19 @@ class Packer:
             fallen = all(each.hex() in unsupported for each in ids)
             lines.append(PackLine(readable or ids, not readable, fallen))
         return sorted(lines, key=self._mismatch) if by_match and len(lines) > 1 else lines
+
+    def _doubts(self, lines: list[PackLine]) -> list[PackBlock]:
+        """Return a block for each line that is doubted."""
+        blocks = []
+        for line in lines:
+            if found := [doubt for each in line.claims for doubt in self._doubted.get(each.hex(), ())]:
+                ids = dict.fromkeys(bytes.fromhex(each.rival.claim_id) for each in found if each.rival)
+                held = {each.id: each for each in self._finder.view.log.entries(ids) if each.body}
+                self.ops |= held
+                rivals = [PackLine([each]) for each in ids if each in held][:_MAX_RIVALS]
+                if rivals or not ids:  # A rival may have come since the pack's position.
+                    blocks.append(PackBlock(forms.DOUBT, [PackLine(line.claims[:1]), *rivals]))
+        return blocks
 
     def _mismatch(self, line: PackLine) -> int:
         claim = self.ops[line.claims[0]]

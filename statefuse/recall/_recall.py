@@ -17,10 +17,11 @@ from statefuse.reads import MAX_HITS, check_count, check_page, clean_query, expa
 from statefuse.recall import _receipts
 from statefuse.recall._finding import Finder
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
-from statefuse.recall._rendering import LAYOUT, render
+from statefuse.recall._rendering import layout_of, render
 from statefuse.recall._text_index import TextIndex
 from statefuse.session import Point, ReadView, restricted, session_of
 from statefuse.stores import Database, with_index
+from statefuse.suspects import doubts
 from statefuse.values import Progress, Time, clean_name
 
 MAX_TOKENS = 1_000_000
@@ -65,7 +66,8 @@ class Recall:
         count_tokens: CountTokens | None = None,
     ) -> None:
         self._writer = session_of(memory).writer
-        self._session = session_of(restricted(memory, policy, caller))
+        self._memory = restricted(memory, policy, caller)
+        self._session = session_of(self._memory)
         if count_tokens is not None and (
             not callable(count_tokens) or not isinstance(count_tokens("a"), int)
         ):
@@ -106,7 +108,8 @@ class Recall:
     ) -> ContextPack:
         """Return the best answers as text within a budget, and store a receipt for it.
 
-        A conflict is shown whole and marked as disputed, or named as left out.
+        A conflict is shown whole and marked as disputed, or named as left out. A value that a likely
+        suspect doubts is followed by its rival.
 
         Args:
             subject: Give all of this subject's keys and no others, those that match the query first.
@@ -134,7 +137,10 @@ class Recall:
         while True:
             with self._finder(namespace, valid_at, as_of, progress) as finder:
                 found = finder.about(about, text, limit) if about else finder.search(text, limit, self._model)
-                packer = Packer(finder, text, self._detected(finder.view))
+                # Suspects are of the present.
+                claims = [claim for each in found[start:] for claim in each.answer.claims if as_of is None]
+                doubted = doubts(self._memory, claims, valid_at=valid_at)
+                packer = Packer(finder, text, self._detected(finder.view), doubted)
                 blocks, end, too_long = packer.pack(
                     found[start:], max_tokens, self._count, paged=offset is not None
                 )
@@ -142,7 +148,9 @@ class Recall:
             if record:
                 asked = masked(text), finder.view.position, finder.view.time, max_tokens, self._caller
                 policy = snapshot_of(applied) if (applied := self._session.caller.policy) else None
-                body = ReceiptBody(LAYOUT, *asked, _receipts.hash_of(packed), blocks, about, policy)
+                body = ReceiptBody(
+                    layout_of(blocks), *asked, _receipts.hash_of(packed), blocks, about, policy
+                )
                 if not (receipt := _receipts.store(self._writer, finder.namespace, body)):
                     continue  # An erasure came between the read and the write.
             pack = ContextPack(packed, self._count(packed) if packed else 0, receipt)

@@ -19,7 +19,7 @@ from statefuse.ops.kinds import (
     receipt_of,
 )
 from statefuse.reads import held_entry
-from statefuse.recall._rendering import LAYOUT, LEFT_OUT, render
+from statefuse.recall._rendering import LAYOUTS, LEFT_OUT, render
 from statefuse.values import to_datetime
 from statefuse.wording import first_few, recorded, short
 from statefuse.writes import Draft, Writer
@@ -69,7 +69,7 @@ def replay(log: Snapshot, receipt: Entry, screen: Screen) -> str:
         raise ValidationError("receipt", f"{receipt.id.hex()} is of kind {receipt.header.kind}, not receipt")
     if receipt.body is None:
         raise _lost(log, name, [*receipt.header.targets(Role.QUOTES), receipt.id], only_erased=True)
-    if not receipt.is_readable() or (body := receipt.content()).layout != LAYOUT:
+    if not receipt.is_readable() or (body := receipt.content()).layout not in LAYOUTS:
         raise FormatError(f"{name} is malformed, or from a later version; upgrade statefuse to read it")
     named = _named(body.blocks)
     ops = {

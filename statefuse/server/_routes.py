@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_type_hints
 
-from statefuse.server import _reading, _searching, _writing
+from statefuse.server import _joining, _reading, _searching, _writing
 from statefuse.server._caller import Caller
 
 
@@ -51,5 +51,14 @@ ROUTES = (
     Route("POST", "/v1/claims/retract", "write", _writing.retract_claim),
     Route("POST", "/v1/values/retract", "write", _writing.retract_value),
     Route("POST", "/v1/resolve", "resolve", _writing.resolve),
+    Route("GET", "/v1/aliases", "read", _joining.list_aliases),
+    Route("POST", "/v1/aliases", "resolve", _joining.alias),
+    Route("POST", "/v1/unalias", "resolve", _joining.unalias),
+    Route("POST", "/v1/disputes", "resolve", _joining.dispute),
+    Route("POST", "/v1/namespaces/declare", "write", _joining.declare_namespace),
+    Route("GET", "/v1/suspects", "read", _joining.list_suspects),
+    Route("POST", "/v1/suspects/confirm", "resolve", _joining.confirm_suspects),
+    Route("POST", "/v1/suspects/dismiss", "resolve", _joining.dismiss_suspects),
+    Route("POST", "/v1/suspects/undo", "resolve", _joining.undo_confirmation),
     Route("POST", "/v1/erase", "erase", _writing.erase),
 )

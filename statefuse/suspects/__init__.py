@@ -1,7 +1,8 @@
 """Suspects: names that may be one, and claims that may contradict. Guesses propose here, and ops decide."""
 
 from statefuse.suspects._deciding import ConfirmReport, Unconfirmed, confirm, dismiss, undo_confirm
-from statefuse.suspects._finding import doubts, suspects
+from statefuse.suspects._doubting import distinct, doubts, held_spelling, similar_keys
+from statefuse.suspects._finding import suspects, with_ids
 from statefuse.suspects._judges import Judge, LlmJudge, LocalJudge
 from statefuse.suspects._merging import merge_clashes
 from statefuse.suspects._suspect import KINDS, LIKELY, Doubt, Suspect, SuspectKind
@@ -19,8 +20,12 @@ __all__ = [
     "Unconfirmed",
     "confirm",
     "dismiss",
+    "distinct",
     "doubts",
+    "held_spelling",
     "merge_clashes",
+    "similar_keys",
     "suspects",
     "undo_confirm",
+    "with_ids",
 ]

@@ -1,20 +1,22 @@
 """Listing suspects for one caller."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from statefuse._collections import chunks, grouped
-from statefuse.errors import ValidationError
+from statefuse.errors import NotFoundError, ValidationError
 from statefuse.language import Embedder, Model
 from statefuse.memory import Memory
 from statefuse.ops import key_topic, topic_key
 from statefuse.ops.kinds import Claim, claim_of
 from statefuse.reads import check_page
-from statefuse.session import Session, session_of
+from statefuse.session import Point, Session, position_of, session_of
 from statefuse.suspects._judges import Judge, LocalJudge, Verdicts
 from statefuse.suspects._meaning import Meaning
 from statefuse.suspects._survey import Survey, surveyed
-from statefuse.suspects._suspect import KINDS, LIKELY, LISTED, Doubt, Finding, Suspect, SuspectKind
+from statefuse.suspects._suspect import KINDS, LISTED, Finding, Suspect, SuspectKind
+from statefuse.trust import covers
 from statefuse.values import Progress, clean_name
+from statefuse.wording import spelled
 
 
 def suspects(
@@ -23,6 +25,7 @@ def suspects(
     namespace: str | None = None,
     subject: str | None = None,
     kind: SuspectKind | None = None,
+    since: Point | None = None,
     embedder: Embedder | None = None,
     judge: Judge | None = None,
     limit: int | None = None,
@@ -36,6 +39,7 @@ def suspects(
         namespace: By default all of them. No suspect spans two.
         subject: Only those about this subject, its predicates and its claims.
         kind: `subject`, `predicate`, `contradiction` or `withdrawn`.
+        since: Only those that rest on what came after a tag, a time or a position, such as by a sync.
         embedder: A function from a list of texts to their vectors, such as `recall.LocalEmbedder()`. It finds
             names that mean the same, and picks the sentences to judge. A `LocalJudge` brings its own.
         judge: `LocalJudge()`, `LlmJudge("provider:model")`, or a function from a list of pairs of
@@ -51,41 +55,29 @@ def suspects(
         raise ValidationError("kind", f"must be one of {', '.join(KINDS)}")
     if progress is not None and not callable(progress):
         raise ValidationError("progress", "must be a function")
-    finder = _Finder(session, embedder, judge, progress)
+    finder = Finder(session, embedder, judge, progress)
     about = None if subject is None else clean_name(subject, "subject")
     found: list[Suspect] = []
+    if since is not None:
+        found = _new(finder, position_of(session.store, since, "since"), namespace, about, kind)
+        return sorted(found, key=lambda each: -each.score)[:limit]
     for name in _namespaces(session) if namespace is None else [clean_name(namespace, "namespace")]:
         topics = None if about is None else list(session.view().keys(name, about))
         found += finder.find(name, topics, KINDS if kind is None else [kind], limit)
     return sorted(found, key=lambda each: -each.score)[:limit]
 
 
-def doubts(
-    memory: Memory, claims: Iterable[Claim], *, embedder: Embedder | None = None, judge: Judge | None = None
-) -> dict[str, list[Doubt]]:
-    """Return, by claim id, the likely suspects that doubt some claims, such as those of an answer.
-
-    It goes by what is committed now, and shows nothing that the caller's scope or policy hides. It reads a
-    namespace's names once, and after that only the keys near those given. Do not call it in a transaction.
-    """
-    finder, found = _Finder(session_of(memory), embedder, judge, None), dict[str, list[Doubt]]()
-    for namespace, some in grouped(claims, lambda claim: claim.key.namespace).items():
-        with surveyed(finder.session, namespace) as survey:
-            topics = list(dict.fromkeys(survey.view.rules.home(key_topic(*claim.key)) for claim in some))
-            hidden = survey.view.screen.verdicts(bytes.fromhex(claim.claim_id) for claim in some)
-            wanted = {claim_id for claim_id, verdict in hidden.items() if not verdict}
-            facts = [fact for of_key in survey.read(topics) for fact in of_key]
-        agreeing = {fact.claims[0].hex(): fact.claims for fact in facts}
-        for suspect in finder.find(namespace, topics, ["contradiction", "withdrawn"], None):
-            for at, claim in enumerate(suspect.claims if suspect.score >= LIKELY else ()):
-                rival = suspect.claims[1 - at] if suspect.kind == "contradiction" else None
-                doubted = agreeing.get(claim.claim_id, ()) if rival else [bytes.fromhex(claim.claim_id)]
-                for each in wanted.intersection(doubted):
-                    found.setdefault(each.hex(), []).append(Doubt(suspect, rival))
-    return found
+def with_ids(found: Iterable[Suspect], ids: Collection[str], field: str) -> list[Suspect]:
+    """Pick suspects by their ids, or raise `NotFoundError`."""
+    by_id = {each.suspect_id: each for each in found}
+    if unknown := [each for each in ids if each not in by_id]:
+        raise NotFoundError(field, f"there is no suspect {spelled(unknown[0]):.60}; list them again")
+    return [by_id[each] for each in dict.fromkeys(ids)]
 
 
-class _Finder:
+class Finder:
+    """One caller's search for suspects, with its models."""
+
     def __init__(
         self, session: Session, embedder: Embedder | None, judge: Judge | None, progress: Progress | None
     ) -> None:
@@ -117,6 +109,24 @@ class _Finder:
                     by_about[each.about] = case.judged(before, verdicts[case.question])
         with surveyed(self.session, namespace) as survey:
             return _shown(survey, _best(by_about.values(), kinds), limit, is_all=False)
+
+
+def _new(
+    finder: Finder, position: int, namespace: str | None, subject: str | None, kind: SuspectKind | None
+) -> Iterator[Suspect]:
+    """Yield the suspects about the keys that have changed, less those that have only older claims."""
+    view, name = finder.session.view(), None if namespace is None else clean_name(namespace, "namespace")
+    view.caller.require("read", name)
+    changed = dict.fromkeys(map(view.rules.home, view.changes(position).keys))
+    for each, topics in grouped(changed, lambda topic: topic_key(topic).namespace).items():
+        if name not in (None, each) or not covers(view.caller.namespaces, each):
+            continue
+        if subject is not None:
+            topics = [topic for topic in view.keys(each, subject) if topic in changed]
+        for suspect in finder.find(each, topics, KINDS if kind is None else [kind], None):
+            arrivals = view.log.store.positions([bytes.fromhex(claim.claim_id) for claim in suspect.claims])
+            if suspect.kind == "withdrawn" or max(arrivals.values(), default=0) > position:
+                yield suspect
 
 
 def _namespaces(session: Session) -> list[str]:

@@ -7,6 +7,7 @@ from math import exp, log
 from operator import mul
 from typing import ClassVar, NamedTuple
 
+from statefuse._collections import grouped
 from statefuse.ops.kinds import KeyPart
 from statefuse.suspects._facts import Fact
 from statefuse.suspects._index import Index
@@ -19,6 +20,7 @@ from statefuse.suspects._spelling import (
     near_words,
     parse_predicate,
     parse_subject,
+    unspaced,
 )
 from statefuse.suspects._suspect import LISTED, chance
 
@@ -99,6 +101,7 @@ class Names(ABC):
         self._index: Index[str] = Index()
         self._parsed: dict[str, Name] = {}
         self._unindexed: dict[str, None] = {}
+        self._unspaced: dict[str, list[str]] | None = None
         self._near: dict[str, list[str]] = {}
         self._links: dict[str, dict[str, Link]] = {}
 
@@ -106,6 +109,8 @@ class Names(ABC):
         """Add a key."""
         if name not in self.keys:
             self.keys[name], self._unindexed[name] = {}, None
+            if self._unspaced is not None:
+                self._unspaced.setdefault(unspaced(name), []).append(name)
         self.keys[name][other_part] = topic
 
     def remove(self, name: str, other_part: str) -> None:
@@ -135,6 +140,12 @@ class Names(ABC):
                 self._index.add(new, self._parsed[new].features())
                 del self._unindexed[new]
         return self._parsed[name]
+
+    def written_like(self, name: str) -> list[str]:
+        """Return the names that differ from one at most in case, spacing and separators."""
+        if self._unspaced is None:
+            self._unspaced = grouped(self.keys, unspaced)
+        return [each for each in self._unspaced.get(unspaced(name), ()) if each in self.keys]
 
     def near(self, name: str) -> list[str]:
         """Return the names that are spelled most like one."""

@@ -18,6 +18,8 @@ _PIECE = re.compile(r"\d+|\D+")
 _NUMBER = re.compile(r"\d+|(?=..)x{0,3}(ix|iv|v?i{0,3})")
 _ASIDE = re.compile(r"[(,].*")
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b(?=[a-f]*\d)[0-9a-f]{12}|(?:\d+[a-z]+){3}", re.I)
+# A leading minus is no separator, and nor is one between digits: 1-23 is not 12-3.
+_SEPARATORS = re.compile(r"(?<=[^\d\s_-])[\s_-]+(?=[^\s_-])|(?<=\d)[\s_-]+(?=[^\d\s_-])")
 _LINKS = frozenset(("the", "of", "and", "for", "at", "in"))
 _LONG_FORMS = {"company": "co", "corporation": "corp", "incorporated": "inc", "limited": "ltd"}
 _LEGAL_FORMS = frozenset(
@@ -78,6 +80,11 @@ WEIGHTS = Evidence(-4.2, 2.3, 1.0, 0.6, 1.1, 0.2, -0.7, -0.8, 0.3, 0.9, -1.0, 1.
 def is_random(name: str) -> bool:
     """Tell whether a name holds a UUID, a hash or the like, whose spelling says nothing."""
     return bool(_RANDOM.search(name))
+
+
+def unspaced(name: str) -> str:
+    """Return a name without its case, spaces, hyphens and underscores. In a random id they all count."""
+    return name if is_random(name) else _SEPARATORS.sub("", name.strip().casefold())
 
 
 def parse_subject(text: str) -> Name:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import product
+from itertools import islice, product
 from threading import Lock, RLock
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,12 +21,25 @@ from statefuse.values import Progress
 # Rarities drift as names come, so all is worked out again once that costs little for each change.
 _ALWAYS_AFRESH = 500
 _DRIFT = 0.25
+_UNASKED = 20_000  # The most keys whose names a mere read waits for.
 _SHOWN = 3  # Claims of a name, and values of a key.
 _SURE = 0.95  # That different values of one key contradict.
 _SAME_NAME = Match(1.0, "")
 
 _surveys: WeakKeyDictionary[object, dict[str, "Survey"]] = WeakKeyDictionary()
+_large: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 _lock = Lock()
+
+
+def is_at_hand(session: Session, namespace: str) -> bool:
+    """Tell whether a namespace has been surveyed in this process, or is small enough to be in passing."""
+    with _lock:
+        if namespace in _surveys.get(session.reader, ()):
+            return True
+        large = _large.setdefault(session.reader, set())
+    if namespace not in large and session.store.head().position > _UNASKED:
+        large.update(namespace for _ in islice(session.view().keys(namespace), _UNASKED, _UNASKED + 1))
+    return namespace not in large
 
 
 @contextmanager

@@ -29,3 +29,19 @@ def test_suspects_are_confirmed_and_dismissed_by_id(cli, found):
     assert cli.json("suspects a.db --confirm", found[1])["applied"] == 1
     assert cli("suspects a.db --dismiss", found[0]) == "Dismissed 1 suspect.\n"
     assert cli.json("suspects a.db") == [] and len(cli.json("conflicts a.db")) == 1
+
+
+def test_get_marks_a_doubted_value_and_shows_its_rival(cli, found):
+    out = cli("get a.db crm Nordwind tier")
+    assert "but doubted" in out and 'may contradict crm/NORDWIND/tier = "silver"' in out
+    assert [each["suspect_id"] for each in cli.json("get a.db crm Nordwind tier")["suspects"]] == found[1:]
+    cli("suspects a.db --dismiss", found[0])
+    assert "doubted" not in cli("get a.db crm Nordwind tier")
+
+
+def test_a_sync_reports_the_suspects_that_it_brought_when_asked(cli, found):
+    for store in "b.db", "c.db":
+        cli("init", store)
+    assert "2 new suspects" in cli("sync b.db a.db --suspects")
+    assert cli.json("sync b.db a.db --suspects")["new_suspects"] == []
+    assert "suspect" not in cli("sync c.db a.db")

@@ -23,14 +23,11 @@ async def test_the_tools_are_described_in_plain_schemas():
     assert [name for name, each in tools.items() if "Not enabled" in each.description] == ["resolve"]
 
 
-async def test_remember_tells_of_a_contradiction_and_of_similar_keys():
+async def test_remember_tells_of_a_contradiction_and_not_of_unrelated_keys():
     (memory := Memory(replica_id="me")).add_claim("n", "launch", "owner", "ops")
     async with agent_on(memory) as agent:
         first = await agent("remember", **KEY, value="April", evidence="We ship in April.")
-        assert (first["contradicts"], first["similar_keys"]) == (
-            False,
-            [{"subject": "launch", "predicate": "owner"}],
-        )
+        assert (first["contradicts"], first["similar_keys"]) == (False, [])
         assert (await agent("remember", **KEY, value="April"))["claim_id"] == first["claim_id"]
         second = await agent("remember", **KEY, value="May")
         assert second["contradicts"] and [side["value"] for side in second["now"]["values"]] == [

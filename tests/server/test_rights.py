@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from statefuse import Memory
+from statefuse import Memory, review
 from statefuse.log._rows import EMPTY_DIGEST, NEVER
 from statefuse.recall import Recall
 from statefuse.server import Limits, Tenant, create_app, issue_token, revoke_token
@@ -13,6 +13,7 @@ from statefuse.sync._delivery import deliver
 from tests.server.kit import ALL, KEY, ROOT, Running, bearer, problem
 
 STRANGERS = {"none": 401, "wrong": 401, "revoked": 401, "renamed": 401, "wrong region": 403}
+OURS = {"namespace": "ours"}
 HOLDERS = [*ALL, "limited", "elsewhere", "other tenant", "root"]
 
 # For each route: the right that it needs (None for any token, "open" for none), and its request.
@@ -46,6 +47,25 @@ ROUTES = {
     "POST /v1/claims/retract": ("write", lambda w: {"claim_id": w.claim}, 404, 404),
     "POST /v1/values/retract": ("write", lambda w: w.key | {"value": 2}, 403, 200),
     "POST /v1/resolve": ("resolve", lambda w: {"conflict_id": w.conflict, "select": w.claim}, 404, 404),
+    "GET /v1/aliases": ("read", lambda w: OURS, 403, 200),
+    "POST /v1/aliases": ("resolve", lambda w: OURS | {"subject": w.key["subject"], "to": w.twin()}, 403, 200),
+    "POST /v1/unalias": (
+        "resolve",
+        lambda w: w.confirmed() and OURS | {"subject": w.key["subject"]},
+        403,
+        404,
+    ),
+    "POST /v1/disputes": (
+        "resolve",
+        lambda w: {"claims": [w.claim, w.memory.add_claim(**KEY, value=w.twin())]},
+        404,
+        404,
+    ),
+    "POST /v1/namespaces/declare": ("write", lambda w: OURS, 403, 200),
+    "GET /v1/suspects": ("read", lambda w: OURS, 403, 200),
+    "POST /v1/suspects/confirm": ("read and resolve", lambda w: w.chosen(), 403, 404),
+    "POST /v1/suspects/dismiss": ("read and resolve", lambda w: w.chosen(), 403, 404),
+    "POST /v1/suspects/undo": ("resolve", lambda w: {"run_id": w.confirmed()}, 404, 404),
     "POST /v1/erase": ("erase", lambda w: {"claim_ids": [w.claim]}, 404, 404),
 }
 
@@ -98,6 +118,19 @@ class World:
         self.conflict = self.memory.get(**self.key).conflicts[0].conflict_id
         self.question = {"namespace": "ours", "query": self.key["subject"]}
         self.receipt = Recall(self.memory).context(**self.question).receipt.receipt_id
+
+    def twin(self):
+        self.memory.add_claim(**self.key | {"subject": (name := self.key["subject"].upper())}, value=3)
+        return name
+
+    def suspects(self):
+        return review.suspects(self.memory, subject=self.twin(), kind="subject")[:1]
+
+    def chosen(self):
+        return OURS | {"suspect_ids": [each.suspect_id for each in self.suspects()]}
+
+    def confirmed(self):
+        return review.confirm(self.memory, self.suspects()).run_id
 
 
 @pytest.fixture(scope="module")

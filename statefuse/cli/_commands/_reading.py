@@ -9,11 +9,12 @@ from statefuse.cli._answer_views import (
     by_value,
     marks_of,
     show_claims,
+    show_doubts,
     show_values,
     verdict_of,
     why_disputed_alone,
 )
-from statefuse.cli._json import show_json
+from statefuse.cli._json import show_json, with_fields
 from statefuse.cli._opening import opened_as_of
 from statefuse.cli._options import (
     App,
@@ -36,6 +37,7 @@ from statefuse.ops import ClaimKey, Op, description_of
 from statefuse.ops.kinds import Claim
 from statefuse.query import near_keys
 from statefuse.session import session_of
+from statefuse.suspects import distinct, doubts
 from statefuse.wording import counted, recorded, short
 
 _FEW_CLAIMS = 10
@@ -60,6 +62,7 @@ def get(
     """Read a key's value, and the claims behind it.
 
     The answer is unknown, agreed, resolved, multiple or conflicted. None of them is an error.
+    A value that a likely suspect doubts is shown with its rival, or with --json `suspects`.
     Many claims are grouped by value. With --json the answer is always whole.
 
     Example:
@@ -69,13 +72,17 @@ def get(
     where = read_context(context)
     with opened_as_of(store, app, as_of, namespace, subject, predicate) as memory:
         answer = memory.get(namespace, subject, predicate, valid_at=valid_at, context=where)
+        # Suspects are of the present.
+        doubted = doubts(memory, [] if as_of else answer.claims, valid_at=valid_at, context=where)
         if as_json:
-            show_json(answer)
+            likely = [each.suspect for _, each in distinct(doubted)]
+            show_json(with_fields(answer, suspects=likely) if likely else answer)
             return
-        say(verdict_of(answer))
+        say(verdict_of(answer) + (", but doubted" if doubted else ""))
         if answer.status is AnswerStatus.CONFLICTED and len(answer.values) == 1:
             say(why_disputed_alone(answer))
         claims, marks = answer.claims or _inapplicable(memory, answer.key, where), marks_of(answer)
+        marks["doubted"] = set(doubted)
         if claims:
             say()
         elif near := near_keys(session_of(memory).view(), answer.key):
@@ -85,6 +92,7 @@ def get(
         else:
             show_page(by_value(claims), "value", limit, offset, partial(show_values, memory, marks))
             say(f"These are {len(claims):,} claims; --claims lists each with its id.")
+    show_doubts(doubted)
     if answer.conflicts:
         say()
     for conflict in answer.conflicts:

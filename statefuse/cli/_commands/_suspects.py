@@ -27,7 +27,7 @@ from statefuse.cli._paging import show_page
 from statefuse.cli._review_views import command_line
 from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.errors import ValidationError
-from statefuse.suspects import ConfirmReport, Suspect
+from statefuse.suspects import ConfirmReport, Suspect, with_ids
 from statefuse.wording import brief, clipped, counted, spelled
 
 if TYPE_CHECKING:
@@ -110,14 +110,14 @@ def suspects(
                 progress=progress,
             )
         if dismiss:
-            ids = library.dismiss(memory, _named(found, dismiss, "dismiss"), reason=reason)
+            ids = library.dismiss(memory, with_ids(found, dismiss, "dismiss"), reason=reason)
             return (
                 show_json(DismissReport(ids))
                 if as_json
                 else say(f"Dismissed {counted(len(ids), 'suspect')}.")
             )
         if confirm or apply:
-            chosen = _named(found, confirm, "confirm") if confirm else found
+            chosen = with_ids(found, confirm, "confirm") if confirm else found
             least = (_SAFE_SCORE if apply else 0.0) if min_score is None else min_score
             report = library.confirm(memory, chosen, min_score=least, reason=reason, dry_run=dry_run)
             undo = command_line("suspects", store, undo=report.run_id, app=app)
@@ -126,7 +126,7 @@ def suspects(
     if as_json:
         show_json(found[offset:][:limit])
     elif found:
-        show_page(found, "suspect", limit, offset, _show_suspects)
+        show_page(found, "suspect", limit, offset, show_suspects)
         say()
         say("Nothing was written. Decide with --confirm ID or --dismiss ID.")
     else:
@@ -145,14 +145,7 @@ def judge_named(name: str | None, base_url: str | None) -> "Judge | None":
     return None if name is None else library.LocalJudge() if name == "local" else library.LocalJudge(name)
 
 
-def _named(found: list[Suspect], ids: list[str], field: str) -> list[Suspect]:
-    by_id = {each.suspect_id: each for each in found}
-    if unknown := [each for each in ids if each not in by_id]:
-        raise ValidationError(field, f"there is no suspect {spelled(unknown[0])}; list them again")
-    return [by_id[each] for each in dict.fromkeys(ids)]
-
-
-def _show_suspects(page: Sequence[Suspect]) -> None:
+def show_suspects(page: Sequence[Suspect]) -> None:
     rows = [(each.suspect_id, f"{each.score:.2f}", each.kind, [*_sides(each), each.reason]) for each in page]
     show_table(["Suspect", "Score", "Kind", "What and why"], rows, whole=3)
 

@@ -6,16 +6,19 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from statefuse.cli._json import show_json
+from statefuse.cli._commands._suspects import show_suspects
+from statefuse.cli._json import show_json, with_fields
 from statefuse.cli._locations import exists, is_database, is_store_of, named
 from statefuse.cli._opening import opened, opened_or_created
 from statefuse.cli._options import App, AsJson, Namespaces, Store
+from statefuse.cli._paging import PAGE
 from statefuse.cli._secrets import BUNDLE_PASSPHRASE, passphrase_in, store_secret
 from statefuse.cli._sync_views import show_consequences
 from statefuse.cli._terminal import complain, progress_bar, say
 from statefuse.cli._watching import watch
 from statefuse.errors import StateFuseError, SyncError, ValidationError
 from statefuse.runs import forked_since
+from statefuse.suspects import LIKELY, suspects
 from statefuse.sync import Folder, Remote, folder_of, is_url
 from statefuse.trust import secret_of
 from statefuse.wording import counted, first_few
@@ -47,6 +50,10 @@ def sync(
     watching: Annotated[
         bool, Option("--watch", help="Stay level until stopped. A peer may be NAME=PEER.")
     ] = False,
+    with_suspects: Annotated[
+        bool,
+        Option("--suspects", help="Also report the likely suspects that came."),
+    ] = False,
     token: Token = None,
     timeout: Timeout = Remote.timeout,
     retries: Retries = Remote.retries,
@@ -67,6 +74,8 @@ def sync(
     paged = max_ops is not None or max_bytes is not None
     if watching and paged:
         raise ValidationError("watching", "syncs everything, so leave out --max-ops and --max-bytes")
+    if watching and with_suspects:
+        raise ValidationError("watching", "reports no suspects; run `statefuse suspects` beside it")
     if not watching and len(peers) > 1:
         raise ValidationError("peer", "give just one, or add --watch")
     locations = by_name(peers) if watching else {named(peers[0]): peers[0]}
@@ -87,12 +96,19 @@ def sync(
             else:
                 report = memory.sync(peer, namespaces=namespaces, progress=progress)
         forked = [] if as_json else forked_since(memory, before)
+        likely = [e for e in suspects(memory, since=before) if e.score >= LIKELY] if with_suspects else []
     if as_json:
-        show_json(report)
+        show_json(with_fields(report, new_suspects=likely) if with_suspects else report)
     else:
         sent = "" if pull or paged else f" and sent {report.sent:,}"
         say(f"Received {counted(report.applied, 'op')} from {name}{sent}.")
         show_consequences(report)
+        if likely[PAGE:]:
+            say(f"{counted(len(likely), 'new suspect')}; `statefuse suspects` lists them.")
+        elif likely:
+            say(f"{counted(len(likely), 'new suspect')}:")
+            say()
+            show_suspects(likely)
         if forked:
             streams = counted(len(forked), "run stream")
             say(f"{streams} forked: {first_few(forked)}; see `statefuse runs --forked`.")

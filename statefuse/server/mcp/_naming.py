@@ -9,6 +9,7 @@ from statefuse.ops.kinds import Claim
 from statefuse.reads import expand_id
 from statefuse.server._caller import Caller
 from statefuse.server.mcp._shapes import Key
+from statefuse.suspects import held_spelling
 from statefuse.trust import covers
 from statefuse.values import clean_name
 
@@ -46,9 +47,9 @@ def declared_predicates(caller: Caller) -> str:
 
 
 def key_of(caller: Caller, given: Key) -> ClaimKey:
-    """Return the key that a call is about."""
+    """Return the key that a call is about, spelled as memory has it."""
     names = clean_name(given.subject, "subject"), clean_name(given.predicate, "predicate")
-    return ClaimKey(namespace_of(caller, given.namespace), *names)
+    return held_spelling(caller.memory, ClaimKey(namespace_of(caller, given.namespace), *names))
 
 
 def claim_named(caller: Caller, text: str, field: str = "claim_id") -> Claim:

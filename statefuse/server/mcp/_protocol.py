@@ -1,18 +1,22 @@
 """The table of tools, and the MCP server that offers them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cache
 from inspect import getdoc
-from typing import Any, NamedTuple, get_type_hints
-
+from typing import Any
+from typing import NamedTuple
+from typing import get_type_hints
 import msgspec
 from mcp import types
-from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.lowlevel import NotificationOptions
+from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
-
 from statefuse._tool_arguments import read_arguments
 from statefuse._version import __version__
-from statefuse.errors import AccessError, StateFuseError, ValidationError
+from statefuse.errors import AccessError
+from statefuse.errors import StateFuseError
+from statefuse.errors import ValidationError
 from statefuse.live import BackgroundSync
 from statefuse.memory import Memory
 from statefuse.reads import peer_statuses
@@ -22,13 +26,18 @@ from statefuse.server._problems import refusal_of
 from statefuse.server._recalling import Recalling
 from statefuse.server._shapes import Json
 from statefuse.server._tenants import Tenant
-from statefuse.server.mcp import _reading, _writing
-from statefuse.server.mcp._naming import DEFAULT_NAMESPACE, declared_predicates
+from statefuse.server.mcp import _joining
+from statefuse.server.mcp import _reading
+from statefuse.server.mcp import _writing
+from statefuse.server.mcp._naming import DEFAULT_NAMESPACE
 from statefuse.server.mcp._shapes import Result
 from statefuse.session import session_of
 from statefuse.sync import Access
-from statefuse.wording import clipped, escaped_json, first_few
+from statefuse.wording import clipped
+from statefuse.wording import escaped_json
+from statefuse.wording import first_few
 from statefuse.writes import clean_namespaces
+from statefuse.server.mcp._naming import declared_predicates
 
 _OWN = "mcp"  # In place of a token's id.
 _JSON_TYPES = ["string", "number", "boolean", "object", "array", "null"]
@@ -45,6 +54,7 @@ class Tool(NamedTuple):
     right: str
     handler: Callable[[Caller, Any], Result]
     leaves_receipt: bool = False
+    is_always_listed: bool = True
 
     def allows(self, access: Access) -> bool:
         """Tell whether a caller has it. Every tool shows a key as it now is, so all need the read right."""
@@ -65,6 +75,9 @@ TOOLS = {
         Tool("resolve", _writing.resolve),
         Tool("read", _reading.why),
         Tool("read", _reading.history),
+        Tool("resolve", _joining.alias, is_always_listed=False),
+        Tool("resolve", _joining.unalias, is_always_listed=False),
+        Tool("resolve", _joining.dispute, is_always_listed=False),
     )
 }
 
@@ -74,7 +87,8 @@ def server_for(caller: Callable[[], Caller]) -> "Server[Any]":
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         declared = await (who := caller()).log.run(declared_predicates, who)
-        return types.ListToolsResult(tools=[_described(name, who.access, declared) for name in TOOLS])
+        listed = (name for name, tool in TOOLS.items() if tool.is_always_listed or tool.allows(who.access))
+        return types.ListToolsResult(tools=[_described(name, who.access, declared) for name in listed])
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         log = (who := caller()).log

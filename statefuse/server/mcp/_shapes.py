@@ -150,6 +150,15 @@ class Side(Struct, frozen=True, omit_defaults=True):
     invalid: bool = False
 
 
+class Doubted(Struct, frozen=True, omit_defaults=True):
+    """A claim that is likely to contradict a `rival` under another key, or to edit a retracted one."""
+
+    claim_id: str
+    reason: str
+    score: float
+    rival: Side | None = None
+
+
 class KeyState(Result, frozen=True, kw_only=True):
     """What a key comes to. `value_count` counts the values on all pages."""
 
@@ -160,6 +169,7 @@ class KeyState(Result, frozen=True, kw_only=True):
     value_count: int
     values: list[Side]
     conflict_ids: list[str] = []
+    doubts: list[Doubted] = []
     next_offset: int | None = None
 
 

@@ -1,17 +1,27 @@
 """Answers and conflicts, cut to a size that a model can read. A cut never hides that there is a dispute."""
 
+from collections.abc import Mapping
 from collections.abc import Sequence
 from typing import TypeVar
-
-from msgspec.structs import replace
-
 from statefuse._collections import grouped
 from statefuse.access import REDACTED
-from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
-from statefuse.ops.kinds import Claim, scope_of
-from statefuse.server.mcp._shapes import Dispute, KeyState, Side
+from statefuse.materialize import Answer
+from statefuse.materialize import AnswerStatus
+from statefuse.materialize import Conflict
+from statefuse.materialize import ConflictClass
+from statefuse.ops.kinds import Claim
+from statefuse.ops.kinds import scope_of
+from statefuse.server.mcp._shapes import Dispute
+from statefuse.server.mcp._shapes import Doubted
+from statefuse.server.mcp._shapes import KeyState
+from statefuse.server.mcp._shapes import Side
+from statefuse.suspects import Doubt
+from statefuse.suspects import distinct
 from statefuse.values import canonical
-from statefuse.wording import clipped, short, spelled
+from statefuse.wording import clipped
+from statefuse.wording import short
+from statefuse.wording import spelled
+from msgspec.structs import replace
 
 T = TypeVar("T")
 
@@ -21,6 +31,7 @@ TEXT = 300
 _ALONE = 4_000  # A key's only value may be longer.
 _IN_A_LIST = 4
 _NAMED = 3
+_DOUBTED = "DOUBTED: another claim may contradict this. See doubts, and say so if you use the value."
 _NOTES = {
     AnswerStatus.CONFLICTED: "DISPUTED: rely on none of these values, and say that they are disputed.",
     AnswerStatus.UNKNOWN: "Nothing is known under this key. Try recall, as it may be spelt otherwise.",
@@ -32,7 +43,13 @@ def page(items: Sequence[T], offset: int, size: int = PAGE) -> tuple[list[T], in
     return list(items[offset : offset + size]), offset + size if offset + size < len(items) else None
 
 
-def state_of(answer: Answer, offset: int = 0, *, in_a_list: bool = False) -> KeyState:
+def state_of(
+    answer: Answer,
+    offset: int = 0,
+    doubted: Mapping[str, list[Doubt]] | None = None,
+    *,
+    in_a_list: bool = False,
+) -> KeyState:
     """Return a page of an answer's values."""
     groups = _by_value(answer.claims, rejected := _rejected(answer.conflicts))
     shown, rest = page(groups, offset, _IN_A_LIST if in_a_list else PAGE)
@@ -48,8 +65,17 @@ def state_of(answer: Answer, offset: int = 0, *, in_a_list: bool = False) -> Key
             for each in shown
         ],
         conflict_ids=[short(each.conflict_id) for each in answer.conflicts[:PAGE]],
+        doubts=[
+            Doubted(
+                short(claim_id),
+                suspect.reason,
+                suspect.score,
+                rival and _side([rival], TEXT, set(), with_key=True),
+            )
+            for claim_id, (suspect, rival) in distinct(doubted or {})[:_IN_A_LIST]
+        ],
         next_offset=rest,
-        note=_NOTES.get(answer.status, ""),
+        note=_NOTES.get(answer.status, _DOUBTED if doubted else ""),
     )
 
 

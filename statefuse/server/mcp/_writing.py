@@ -1,5 +1,7 @@
 """The tools that write. A docstring here is what the model is told."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec import UNSET
@@ -9,7 +11,7 @@ from statefuse._tool_arguments import unwrapped
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.materialize import BEGINNING, END, ConflictStatus, KeyFold, context_of
 from statefuse.ops import ClaimKey, key_topic
-from statefuse.ops.kinds import Claim, Retraction, claim_of
+from statefuse.ops.kinds import NAMESPACE_RULE, Claim, Retraction, claim_of
 from statefuse.server import _writing as api
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import Decision
@@ -17,7 +19,16 @@ from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._naming import claim_named, key_of
 from statefuse.server.mcp._views import sides_of, state_of
 from statefuse.session import ReadView
-from statefuse.values import ValidityInterval, canonical, clean_mapping, clean_value, read_as, to_datetime
+from statefuse.suspects import doubts, similar_keys
+from statefuse.values import (
+    ValidityInterval,
+    canonical,
+    clean_mapping,
+    clean_name,
+    clean_value,
+    read_as,
+    to_datetime,
+)
 from statefuse.wording import first_few, short, spelled
 
 _SIMILAR = 5
@@ -28,7 +39,8 @@ def remember(caller: Caller, given: shapes.Statement) -> shapes.Written:
 
     It overwrites nothing. If contradicts is true, memory now holds both values as a dispute: tell the user.
     If you know that the old value has changed, use update instead. Reuse the spelling of keys that recall
-    shows; similar_keys lists those that you may have meant. Do not store again what you have just recalled.
+    shows; similar_keys lists those that you may have meant, and doubts what the fact may contradict there.
+    Do not store again what you have just recalled.
     """
     key = key_of(caller, given)
     given, fields = replace(given, value=_as_held(caller, key, given.value)), _fields(given)
@@ -39,7 +51,7 @@ def remember(caller: Caller, given: shapes.Statement) -> shapes.Written:
         if is_repeat and set(given.labels) <= set(claim.labels):
             return _written(caller, key, claim.claim_id, given, "You had stored this already. ")
     note = _retraction_note(caller, key, given.value)
-    with (memory := caller.memory).batch():
+    with _starting(caller, key.namespace), (memory := caller.memory).batch():
         claim_id = memory.add_claim(*key, given.value, **fields, evidence_ids=_evidence(caller, given))
         if _is_blank(given.value) and claim_id in _disputed(_fold(caller, key)):
             raise ValidationError("value", "is empty, and would dispute what memory holds; give the value")
@@ -57,7 +69,7 @@ def update(caller: Caller, given: shapes.Update) -> shapes.Written:
     ids = given.replaces and [claim_named(caller, each, "replaces").claim_id for each in given.replaces]
     note = _retraction_note(caller, key, given.value)
     # The library chooses what is replaced. If that is refused here, the batch is dropped.
-    with (memory := caller.memory).batch():
+    with _starting(caller, key.namespace), (memory := caller.memory).batch():
         claim_id = memory.update_claim(
             *key, given.value, **_fields(given), replaces=ids, evidence_ids=_evidence(caller, given)
         )
@@ -91,6 +103,19 @@ def resolve(caller: Caller, given: shapes.Decision) -> shapes.Changed:
     value = given.value if given.value is UNSET else _as_held(caller, conflict.key, given.value)
     decision = Decision(conflict.conflict_id, select, value, given.outcome, reason=given.reason)
     return _changed(caller, api.resolve(caller, decision).op_id, conflict.key)
+
+
+@contextmanager
+def _starting(caller: Caller, namespace: str) -> Iterator[None]:
+    """Declare a namespace `auto` once the block has written its first claim.
+
+    That is a batch of its own, as a replica that knows no namespace rules would hold back the claim with it.
+    """
+    view = _view(caller)
+    is_new = not any(view.keys(namespace)) and not view.log.live_of_kind(namespace, NAMESPACE_RULE)
+    yield
+    if is_new:
+        caller.memory.declare_namespace(namespace, compare="auto")
 
 
 def _fields(given: shapes.Statement) -> dict[str, Any]:
@@ -215,12 +240,16 @@ def _written(
     answer = caller.memory.get(*key, valid_at=given.valid_from, context=given.context)
     if contradicts := claim_id in _disputed(_fold(caller, key)):
         note += "This contradicts what memory holds. Both are kept, and the key is now disputed."
-    hits = caller.recall.search(f"{key.subject} {key.predicate}", namespace=key.namespace, limit=_SIMILAR + 1)
-    similar = [shapes.SimilarKey(*each.key[1:]) for each in hits if each.key != key][:_SIMILAR]
+    doubted = doubts(caller.memory, answer.claims, valid_at=given.valid_from, context=given.context)
+    if rivals := [str(each.rival.key) for each in doubted.get(claim_id, ()) if each.rival]:
+        note += f" This may contradict {spelled(rivals[0]):.300}: see doubts, and tell the user."
+    if key[1:] != (clean_name(given.subject, "subject"), clean_name(given.predicate, "predicate")):
+        note += " It is under the spelling that memory already had."
+    similar = [shapes.SimilarKey(*each[1:]) for each in similar_keys(caller.memory, key)[:_SIMILAR]]
     return shapes.Written(
         claim_id=short(claim_id),
         contradicts=contradicts,
-        now=state_of(answer),
+        now=state_of(answer, 0, doubted),
         similar_keys=similar,
         note=note.strip(),
     )

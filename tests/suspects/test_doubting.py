@@ -1,0 +1,70 @@
+from statefuse import Memory, review
+from statefuse.policy import Policy
+from statefuse.recall import Recall
+from statefuse.session import session_of
+from statefuse.suspects import _survey
+from statefuse.values import ValidityInterval
+
+
+def apart(**details):
+    sales, billing = Memory(replica_id="sales"), Memory(replica_id="billing")
+    sales.add_claim("crm", "ACME Corp", "plan", "Enterprise")
+    billing.add_claim("crm", "Acme Corporation", "plan", "Pro", **details)
+    return sales, billing
+
+
+def merged(**details):
+    sales, billing = apart(**details)
+    sales.sync(billing)
+    return sales
+
+
+def pack(memory, max_tokens=1_000, **options):
+    return Recall(memory).context("enterprise", namespace="crm", max_tokens=max_tokens, **options)
+
+
+def test_a_pack_shows_the_rival_and_replays_after_the_suspect_is_dismissed():
+    doubted = pack(memory := merged())
+    assert 'may contradict "Acme Corporation" "plan": "Pro" [claim' in doubted.text.splitlines()[2]
+    review.dismiss(memory, review.suspects(memory, kind="subject"))
+    plain = pack(memory)
+    assert plain.text.splitlines() == doubted.text.splitlines()[:2]
+    (peer := Memory()).sync(memory)
+    for layout, each in enumerate((plain, doubted), 1):
+        assert Recall(peer).replay(each.receipt) == each.text
+        (entry,) = session_of(peer).view().log.entries([bytes.fromhex(each.receipt.receipt_id)])
+        assert entry.content().layout == layout
+
+
+def test_no_budget_shows_a_doubted_value_without_its_mark():
+    memory = merged()
+    texts = {pack(memory, budget, record=False).text for budget in range(20, 140, 10)}
+    assert texts == {"", pack(memory).text}
+
+
+def test_a_rival_that_is_hidden_or_does_not_hold_then_is_not_shown():
+    hiding = Recall(merged(labels=["pii"]), policy=Policy("rules: [{labels: [pii], action: redact}]"))
+    assert "DOUBTED" not in hiding.context("enterprise", namespace="crm").text
+    memory = merged(validity=ValidityInterval("2019-01-01", "2020-01-01"))
+    assert "DOUBTED" not in pack(memory).text
+    assert "DOUBTED" in pack(memory, valid_at="2019-06-01").text
+
+
+def test_a_read_does_not_wait_for_the_names_of_a_large_namespace(monkeypatch):
+    monkeypatch.setattr(_survey, "_UNASKED", 1)
+    memory = merged()
+    assert "DOUBTED" not in pack(memory).text
+    review.suspects(memory)
+    assert "DOUBTED" in pack(memory).text
+
+
+def test_since_lists_only_what_a_sync_brought():
+    sales, billing = apart()
+    sales.add_claim("crm", "Globex Inc", "seats", 5)
+    sales.add_claim("crm", "globex", "seats", 6)
+    sales.tag("before")
+    sales.sync(billing)
+    new = review.suspects(sales, since="before")
+    assert [each.kind for each in new] == ["subject", "contradiction"] and "Globex" not in str(new)
+    assert len(review.suspects(sales)) == 4
+    assert review.suspects(sales, since="before", subject="globex") == []
