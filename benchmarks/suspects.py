@@ -124,7 +124,8 @@ def remembered(data: Path) -> Iterator[str]:
 
     results = [asyncio.run(remember(row)) for row in rows]
     firsts = results[::2]
-    yield f"new facts with similar_keys: {sum(bool(each['similar_keys']) for each in firsts)} of {len(firsts)}"
+    warned = sum(bool(each["similar_keys"]) for each in firsts)
+    yield f"new facts with similar_keys: {warned} of {len(firsts)}"
     for label in sorted({row["label"] for row in rows}):
         later = [each for row, each in zip(rows[1::2], results[1::2], strict=True) if row["label"] == label]
         told = sum(bool(each["contradicts"]) or "may contradict" in str(each.get("note")) for each in later)
@@ -331,7 +332,7 @@ def main() -> None:
     sized = [cost, aliases]
     parts = {
         each.__name__: each
-        for each in [agents, langmem, names, weights, statements, facts, lookalikes, *sized]
+        for each in [agents, remembered, langmem, names, weights, statements, facts, lookalikes, *sized]
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")

@@ -287,7 +287,7 @@ def test_a_query_ranks_by_the_indexed_fields_and_embeds_each_text_once():
     [
         (PutOp(USER, "k", {"at": datetime(2026, 1, 1)}), "not JSON"),
         (PutOp(USER, "k", "text"), "must be a dict"),
-        (PutOp(USER, "k", {}, ttl=5), "ttl"),
+        (PutOp(USER, "k", {}, ttl=-5), "ttl"),
         (PutOp(USER, "k" * 900, {}), "key"),
     ],
 )

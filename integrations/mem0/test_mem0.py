@@ -268,3 +268,40 @@ def test_the_benchmark_counts_calls():
     for line in "no change: 0", "an added claim: 1", "an updated claim: 3", "a retracted claim: 2":
         assert f"Calls after {line} " in printed
     assert "Added, query by query" in printed
+
+
+def test_subjects_can_be_mem0_s_users_and_a_change_of_that_leaves_nothing_behind(open_mem0):
+    memory, mem0 = Memory(), open_mem0()
+    for namespace, subject, plan in ("crm", "ACME Corp", "gold"), ("crm", "*", "free"), ("old", "*", "trial"):
+        memory.add_claim(namespace, subject, "plan", plan)
+    memory.alias("crm", subject="Acme", to="ACME Corp")
+
+    def plans(service, subject):
+        found = service.search(SearchRequest("plan", "crm", subject=subject))
+        return sorted(claim.value for claim in found.claims)
+
+    (before := ProjectionService(memory, Mem0Adapter(mem0))).synchronize("crm")
+    service = ProjectionService(memory, adapter := Mem0Adapter(mem0, user_id="subject"))
+    assert plans(before, "Acme") == ["gold"]
+    assert not service.rebuild("crm").failed and not service.synchronize("old").failed
+    (hit,) = mem0.search("plan", filters={"user_id": adapter.scope("ACME Corp")})["results"]
+    assert hit["memory"].endswith("gold") and mem0.get_all(filters={"user_id": "crm"})["results"] == []
+    assert [plans(service, each) for each in ("Acme", "*", "nobody", None)] == [
+        ["gold"],
+        ["free"],
+        [],
+        ["free", "gold"],
+    ]
+
+    memory.erase(namespace="crm", subject="Acme")
+    service.synchronize("crm")
+    assert mem0.get_all(filters={"user_id": adapter.scope("ACME Corp")})["results"] == []
+
+
+def test_the_async_adapter_searches_by_subject(open_mem0):
+    async def search():
+        adapter = AsyncMem0Adapter(open_mem0(AsyncMem0Memory), user_id="subject")
+        await adapter.put("n", items(3))
+        return await adapter.search_subject("n", "desk 1", "desk", 9), len(await adapter.stored("n"))
+
+    assert asyncio.run(search()) == ([items(3)[1].pointer], 3)

@@ -36,6 +36,7 @@ class Job(NamedTuple):
     query: str | None
     limit: int
     as_json: bool
+    subject: str | None
 
 
 async def work(memory: Memory, spec: str, references: str | None, terms: dict[str, Any], job: Job) -> bool:
@@ -44,7 +45,11 @@ async def work(memory: Memory, spec: str, references: str | None, terms: dict[st
     with nullcontext() if references is None else closing(SQLiteExternalReferenceStore(references)) as kept:
         async with AsyncProjectionService(memory, adapter, kept, **terms) as service:
             if job.query is not None:
-                await _search(service, SearchRequest(job.query, job.namespace, job.limit), job.as_json)
+                await _search(
+                    service,
+                    SearchRequest(job.query, job.namespace, job.limit, subject=job.subject),
+                    job.as_json,
+                )
             elif job.watch:
                 await _watch(service, job)
             else:

@@ -69,6 +69,10 @@ class Adapter(_Settings, ABC):
         `item_ids` says that only those items are needed. It is fine to return others too.
         """
 
+    def search_subject(self, namespace: str, subject: str, query: str, limit: int) -> Sequence[str | None]:
+        """As `search`, for an index that can narrow it to a subject. The service drops others' hits."""
+        return self.search(namespace, query, limit)
+
     def purge(self, namespace: str) -> list[str]:
         """After an erasure's deletes, remove what is left of deleted text. Describe what still is."""
         return self._may_keep_text()
@@ -92,6 +96,12 @@ class AsyncAdapter(_Settings, ABC):
     @abstractmethod
     async def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         """As `Adapter.stored`."""
+
+    async def search_subject(
+        self, namespace: str, subject: str, query: str, limit: int
+    ) -> Sequence[str | None]:
+        """As `Adapter.search_subject`."""
+        return await self.search(namespace, query, limit)
 
     async def purge(self, namespace: str) -> list[str]:
         """As `Adapter.purge`."""

@@ -53,6 +53,9 @@ class Bridge(Adapter):
     def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
         return list(self.call(self._adapter.search, namespace, query, limit))
 
+    def search_subject(self, namespace: str, subject: str, query: str, limit: int) -> Sequence[str | None]:
+        return list(self.call(self._adapter.search_subject, namespace, subject, query, limit))
+
     def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         return dict(self.call(self._adapter.stored, namespace, item_ids))
 

@@ -5,24 +5,46 @@ write changes only this replica's side of it. Only a resolution or a deletion en
 """
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Mapping
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
-
 import msgspec
-
 from statefuse.access import PolicySource
-from statefuse.errors import ConflictError, ValidationError
+from statefuse.errors import ConflictError
+from statefuse.errors import ValidationError
 from statefuse.formats import name_for as name_for
 from statefuse.formats import text_of as text_of
-from statefuse.materialize import Answer, AnswerStatus, is_dispute
+from statefuse.materialize import BEGINNING
+from statefuse.materialize import END
+from statefuse.materialize import EVERYWHERE
+from statefuse.materialize import Answer
+from statefuse.materialize import AnswerStatus
+from statefuse.materialize import ConflictStatus
+from statefuse.materialize import KeyFold
+from statefuse.materialize import is_dispute
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey, clean_topic, topic_key
+from statefuse.ops import ClaimKey
+from statefuse.ops import clean_topic
+from statefuse.ops import topic_key
 from statefuse.ops.kinds import Claim
-from statefuse.review import Resolver, resolver_for, suggest
-from statefuse.session import restricted, session_of
-from statefuse.values import canonical, clean_name, clean_value
+from statefuse.review import Resolver
+from statefuse.review import resolver_for
+from statefuse.review import suggest
+from statefuse.session import restricted
+from statefuse.session import session_of
+from statefuse.values import canonical
+from statefuse.values import clean_name
+from statefuse.values import duration_micros
 from statefuse.wording import spelled
-from statefuse.writes import Draft, claim_body, retract_claim, update_claim
+from statefuse.writes import Draft
+from statefuse.writes import claim_body
+from statefuse.writes import retract_claim
+from statefuse.writes import update_claim
+from statefuse.values import clean_value
 
 NAMESPACE = "memories"
 MARK, RAISE = "mark", "raise"
@@ -79,13 +101,14 @@ class Held(msgspec.Struct, frozen=True):
 
 
 class Put(msgspec.Struct, frozen=True):
-    """Setting a key."""
+    """Setting a key, for good or until `ttl` has passed."""
 
     subject: str
     predicate: str
     value: Any
     metadata: Mapping[str, Any] | None = None
     evidence_ids: Sequence[str] | None = None
+    ttl: timedelta | None = None
 
 
 class Delete(msgspec.Struct, frozen=True):
@@ -100,6 +123,7 @@ class KeyedMemory:
 
     Args:
         on_conflict: What reading a disputed key does: `mark` it, `raise`, or ask a resolver, or one by name.
+        overwrite: False makes a write over another replica's value its rival, and so opens a dispute.
         policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica.
     """
 
@@ -109,6 +133,7 @@ class KeyedMemory:
         namespace: str = NAMESPACE,
         on_conflict: str | Resolver = MARK,
         *,
+        overwrite: bool = True,
         policy: PolicySource = None,
         caller: str | None = None,
     ) -> None:
@@ -120,7 +145,7 @@ class KeyedMemory:
             except ValidationError as error:
                 problem = f"must be {MARK}, {RAISE} or a resolver, and {error.field} {error.problem}"
                 raise ValidationError("on_conflict", problem) from None
-        self._on_conflict = on_conflict
+        self._on_conflict, self._overwrite = on_conflict, overwrite
 
     @staticmethod
     def name_for(key: str) -> str:
@@ -184,12 +209,31 @@ class KeyedMemory:
             )
         value = clean_value(put.value, "value")  # A framework would get a date or a model back as JSON.
         body = claim_body(put.subject, put.predicate, value, None, "fact", None, None, None, put.metadata)
-        try:
-            return update_claim(draft, self.namespace, body, put.evidence_ids, None, None)
-        except ConflictError:
-            active = (span.claim for span in draft.fold(topic).spans)
-            own = [claim.id.hex() for claim in active if claim.header.replica_id == draft.replica_id]
-            return update_claim(draft, self.namespace, body, put.evidence_ids, own, None)
+        if put.ttl is not None:  # With no start, or the value before it would come back at its end.
+            body = msgspec.structs.replace(
+                body, valid_until=draft.clock.now() + duration_micros(put.ttl, "ttl")
+            )
+        if draft.permissions:  # Before a refusal can tell of what is there.
+            draft.permissions.require("write", self.namespace)
+        replaced = self._replaced(draft, draft.fold(topic))
+        return update_claim(draft, self.namespace, body, put.evidence_ids, replaced, None)
+
+    def _replaced(self, draft: Draft, fold: KeyFold) -> list[str]:
+        """Return the claims that a write ends. Those of a context, or of other times, stay."""
+        now = draft.clock.now()
+        plain = (span for span in fold.spans if span.context == EVERYWHERE)
+        spans = {s.claim.id: s for s in plain if s.start == BEGINNING or s.start <= now < s.end < END}
+        if draft.permissions:
+            draft.permissions.require_readable(spans)
+        unsettled = (group for group in fold.groups if group.status is not ConflictStatus.RESOLVED)
+        is_disputed = any(s.claim.id in spans for group in unsettled for s in group.spans)
+        return [
+            claim_id.hex()
+            for claim_id, span in spans.items()
+            if span.claim.header.replica_id == draft.replica_id
+            or span.end <= now
+            or (not is_disputed and (self._overwrite or claim_id in fold.rejected))
+        ]
 
     def _delete(self, draft: Draft, delete: Delete) -> str | None:
         fold = draft.fold(clean_topic(self.namespace, delete.subject, delete.predicate))

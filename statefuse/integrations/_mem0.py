@@ -1,4 +1,4 @@
-"""Mem0 as an external index: a memory for each item, stored as it is, under the namespace's user id."""
+"""Mem0 as an external index: a memory for each item, stored as it is, under its namespace or its subject."""
 
 import asyncio
 import json
@@ -8,13 +8,15 @@ import threading
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 from weakref import WeakValueDictionary
 
 from statefuse._extras import require
 from statefuse.errors import ValidationError
 from statefuse.integrations._adapter import Adapter, AsyncAdapter, Item
+from statefuse.integrations._items import target_of
+from statefuse.ops import topic_key
 from statefuse.values import clean_name
 
 _ITEM_ID = "statefuse_item_id"
@@ -48,7 +50,12 @@ class _Mem0:
     batch_size = 20  # Mem0 stores one memory at a time, so a larger batch would only keep searches waiting.
     _takes: str
 
-    def __init__(self, mem0: Any, *, target: str | None = None) -> None:
+    def __init__(
+        self, mem0: Any, *, target: str | None = None, user_id: Literal["namespace", "subject"] = "namespace"
+    ) -> None:
+        if user_id not in ("namespace", "subject"):
+            raise ValidationError("user_id", "must be namespace or subject")
+        self._by_subject = user_id == "subject"
         if not isinstance(mem0, getattr(require("mem0", "mem0"), self._takes)):
             takers = "Mem0Adapter takes a Memory, and AsyncMem0Adapter an AsyncMemory"
             raise ValidationError("mem0", f"must be a mem0.{self._takes}; {takers}")
@@ -69,7 +76,7 @@ class _Mem0:
         self._turn = _thread_turns.setdefault(id(mem0.vector_store), threading.Lock())
 
     def scope(self, namespace: str) -> str:
-        """Return the `user_id` of a namespace's items: its name, with unusual characters percent-encoded."""
+        """Return the `user_id` of a namespace or subject: its name, with odd characters percent-encoded."""
         # Mem0 refuses whitespace, and takes `*` for every user.
         return re.sub(r"[^\w.@:/-]", lambda found: quote(found[0]), clean_name(namespace, "namespace"))
 
@@ -85,21 +92,30 @@ class _Mem0:
         """Return the `actor_id` of a namespace's items. Only that marks their rows in Mem0's history."""
         return f"statefuse:{self.scope(namespace)}"
 
+    def _owner(self, namespace: str, subject: str | None) -> dict[str, str]:
+        """Return the ids that a namespace's items, or one subject's, are stored under."""
+        if not self._by_subject:
+            return {"user_id": self.scope(namespace)}
+        return {"agent_id": self._author(namespace)} | ({"user_id": self.scope(subject)} if subject else {})
+
     def _adding(self, namespace: str, item: Item) -> dict[str, Any]:
+        target = target_of(namespace, item.pointer)
         return {
             "messages": [{"role": "user", "name": self._author(namespace), "content": item.text}],
-            "user_id": self.scope(namespace),
+            **self._owner(namespace, topic_key(target[0]).subject if target else None),
             "metadata": {_ITEM_ID: item.item_id, _POINTER: item.pointer},
             "infer": False,
         }
 
-    def _searching(self, namespace: str, query: str, limit: int) -> dict[str, Any]:
+    def _searching(self, namespace: str, subject: str | None, query: str, limit: int) -> dict[str, Any]:
         if self._faiss:  # It picks the nearest of all users' memories first, and filters them after.
             limit = max(limit, len(self._faiss.docstore))
-        return {"query": query, "filters": {"user_id": self.scope(namespace)}, "top_k": limit, "threshold": 0}
+        return {"query": query, "filters": self._owner(namespace, subject), "top_k": limit, "threshold": 0}
 
-    def _listing(self, namespace: str, limit: int) -> dict[str, Any]:
-        return {"filters": {"user_id": self.scope(namespace)}, "top_k": limit, "show_expired": True}
+    def _listings(self, namespace: str) -> list[dict[str, Any]]:
+        """List by both kinds of owner, or a change of `user_id` would put items out of an erasure's reach."""
+        owners = {"user_id": self.scope(namespace)}, {"agent_id": self._author(namespace)}
+        return [{"filters": each, "show_expired": True} for each in owners]
 
     def _items(self, namespace: str, rows: Sequence[Any]) -> dict[str, Item]:
         """Return those of Mem0's results that were written here, by id."""
@@ -151,6 +167,7 @@ class Mem0Adapter(_Mem0, Adapter):
     Args:
         target: Names the index across restarts. By default it is Qdrant's folder or server, with
             the collection. Other vector stores, and Mem0's default folder in /tmp, have none.
+        user_id: Whether an item's `user_id` is its `namespace` or its `subject`. After a change, `rebuild`.
 
     Raises:
         ValidationError: Mem0 uses a vector store on which a deletion cannot be confirmed.
@@ -172,18 +189,26 @@ class Mem0Adapter(_Mem0, Adapter):
         self._confirm()
 
     def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
-        """Search the namespace's user, weak hits included."""
-        rows = self._call("search", **self._searching(namespace, query, limit))["results"]
+        """Search the namespace, weak hits included."""
+        return self.search_subject(namespace, None, query, limit)
+
+    def search_subject(
+        self, namespace: str, subject: str | None, query: str, limit: int
+    ) -> Sequence[str | None]:
+        """Search one subject's user, if subjects are users."""
+        rows = self._call("search", **self._searching(namespace, subject, query, limit))["results"]
         return self._pointers(namespace, rows[:limit])
 
     def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         """List all of the namespace's items."""
         if self._unsaved:
             self._confirm()
-        limit = _FIRST_LISTING  # Mem0 has no paging.
-        while len(rows := self._call("get_all", **self._listing(namespace, limit))["results"]) >= limit:
-            limit *= 10
-        return self._items(namespace, rows)
+        items, limit = dict[str, Item](), _FIRST_LISTING  # Mem0 has no paging.
+        for listing in self._listings(namespace):
+            while len(rows := self._call("get_all", **listing, top_k=limit)["results"]) >= limit:
+                limit *= 10
+            items |= self._items(namespace, rows)
+        return items
 
     def purge(self, namespace: str) -> list[str]:
         """Remove the history of the namespace's items, and rewrite its file and embedded Qdrant's."""
@@ -219,19 +244,25 @@ class AsyncMem0Adapter(_Mem0, AsyncAdapter):
 
     async def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
         """As `Mem0Adapter.search`."""
-        found = await self._call("search", **self._searching(namespace, query, limit))
+        return await self.search_subject(namespace, None, query, limit)
+
+    async def search_subject(
+        self, namespace: str, subject: str | None, query: str, limit: int
+    ) -> Sequence[str | None]:
+        """As `Mem0Adapter.search_subject`."""
+        found = await self._call("search", **self._searching(namespace, subject, query, limit))
         return self._pointers(namespace, found["results"][:limit])
 
     async def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
         """As `Mem0Adapter.stored`."""
         if self._unsaved:
             await self._confirm()
-        limit = _FIRST_LISTING
-        while (
-            len(rows := (await self._call("get_all", **self._listing(namespace, limit)))["results"]) >= limit
-        ):
-            limit *= 10
-        return self._items(namespace, rows)
+        items, limit = dict[str, Item](), _FIRST_LISTING
+        for listing in self._listings(namespace):
+            while len(rows := (await self._call("get_all", **listing, top_k=limit))["results"]) >= limit:
+                limit *= 10
+            items |= self._items(namespace, rows)
+        return items
 
     async def purge(self, namespace: str) -> list[str]:
         """As `Mem0Adapter.purge`."""

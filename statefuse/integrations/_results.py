@@ -23,6 +23,7 @@ class SearchRequest(msgspec.Struct, frozen=True):
     Attributes:
         limit: The most keys to return, up to 1,000. Each value of a multi-valued key counts as one.
         valid_at, context: As for `Memory.get`.
+        subject: Only this subject's keys, by any of its names.
     """
 
     query: str
@@ -30,6 +31,7 @@ class SearchRequest(msgspec.Struct, frozen=True):
     limit: int = 10
     valid_at: Time | None = None
     context: Mapping[str, Any] | None = None
+    subject: str | None = None
 
 
 class SearchContext(msgspec.Struct, frozen=True):

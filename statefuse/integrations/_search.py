@@ -15,6 +15,7 @@ from statefuse.materialize import (
     ConflictStatus,
     is_dispute,
 )
+from statefuse.ops import topic_key
 from statefuse.ops.kinds import claim_of
 from statefuse.reads import MAX_HITS, check_count, clean_query
 from statefuse.session import ReadView, Session
@@ -39,11 +40,13 @@ class Searcher:
         pin().caller.require("read", namespace)
         if not query.strip():
             return SearchContext([], [], [])
-        wanted = request.limit
+        wanted, subject = request.limit, request.subject
+        if subject is not None:
+            subject = pin().rules.names(namespace).of("subject", clean_name(subject, "subject"))[0]
         while True:
-            pointers = ask(adapter, partial(_hits, adapter, namespace, query, wanted))
+            pointers = ask(adapter, partial(_hits, adapter, namespace, subject, query, wanted))
             # The state is read after the index has answered, so it is never the older of the two.
-            lookup = _Lookup(view := pin(), [target_of(namespace, each) for each in pointers])
+            lookup = _Lookup(view := pin(), [target_of(namespace, each) for each in pointers], subject)
             if len(lookup.found) >= request.limit or len(pointers) < wanted or wanted >= _MAX_FETCH:
                 break
             wanted = min(4 * wanted, _MAX_FETCH)
@@ -69,10 +72,11 @@ class Searcher:
 class _Lookup:
     """Where hits lead, at one position of the log."""
 
-    def __init__(self, view: ReadView, hits: list[Target | None]) -> None:
+    def __init__(self, view: ReadView, hits: list[Target | None], subject: str | None) -> None:
         self._view = view
         # An index that is behind may point at a name that has since been joined to another.
         targets = [(view.rules.home(topic), part) for topic, part in filter(None, hits)]
+        targets = [each for each in targets if subject in (None, topic_key(each[0]).subject)]
         self._folds = {fold.topic: fold for fold in view.folds(dict.fromkeys(topic for topic, _ in targets))}
         self._plays = {topic: fold.play(view.time, view.context) for topic, fold in self._folds.items()}
         self._parts = {
@@ -109,8 +113,10 @@ class _Lookup:
         )
 
 
-def _hits(adapter: Adapter, namespace: str, query: str, limit: int) -> list[str | None]:
-    return list(adapter.search(namespace, query, limit))
+def _hits(adapter: Adapter, namespace: str, subject: str | None, query: str, limit: int) -> list[str | None]:
+    if subject is None:
+        return list(adapter.search(namespace, query, limit))
+    return list(adapter.search_subject(namespace, subject, query, limit))
 
 
 def _checked(request: object) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Suspects: names that may be one, and claims that may contradict. Guesses propose here, and ops decide."""
 
 from statefuse.suspects._deciding import ConfirmReport, Unconfirmed, confirm, dismiss, undo_confirm
-from statefuse.suspects._doubting import distinct, doubts, held_spelling, similar_keys
+from statefuse.suspects._doubting import distinct, doubts, held_spelling, is_sentence, similar_keys
 from statefuse.suspects._finding import suspects, with_ids
 from statefuse.suspects._judges import Judge, LlmJudge, LocalJudge
 from statefuse.suspects._merging import merge_clashes
@@ -23,6 +23,7 @@ __all__ = [
     "distinct",
     "doubts",
     "held_spelling",
+    "is_sentence",
     "merge_clashes",
     "similar_keys",
     "suspects",

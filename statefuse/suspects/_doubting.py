@@ -16,6 +16,7 @@ from statefuse.suspects._facts import Fact
 from statefuse.suspects._finding import Finder
 from statefuse.suspects._judges import Judge
 from statefuse.suspects._names import Names
+from statefuse.suspects._sentences import text_of
 from statefuse.suspects._survey import Survey, is_at_hand, surveyed
 from statefuse.suspects._spelling import unspaced
 from statefuse.suspects._suspect import LIKELY, Doubt
@@ -73,6 +74,11 @@ def distinct(doubted: Mapping[str, list[Doubt]]) -> list[tuple[str, Doubt]]:
     pairs = [(claim_id, each) for claim_id in sorted(doubted, reverse=True) for each in doubted[claim_id]]
     once = {pair[1].suspect.suspect_id: pair for pair in pairs}
     return sorted(once.values(), key=lambda pair: (-pair[1].suspect.score, pair[1].suspect.suspect_id))
+
+
+def is_sentence(claim: Claim) -> bool:
+    """Tell whether a claim's value is compared as free text."""
+    return text_of(claim.value, claim.key.predicate) is not None
 
 
 def held_spelling(memory: Memory, key: ClaimKey) -> ClaimKey:

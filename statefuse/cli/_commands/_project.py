@@ -27,6 +27,7 @@ def project(
     limit: Annotated[
         int | None, Option(metavar="N", help="With --search: at most N keys. By default 10.")
     ] = None,
+    subject: Annotated[str | None, Option(metavar="NAME", help="With --search: only this subject.")] = None,
     policy: PolicyFile = None,
     caller: CallerName = None,
     include_credentials: IncludeCredentials = False,
@@ -50,9 +51,11 @@ def project(
         raise ValidationError("namespace", "takes one; run the command for each")
     if dry_run and not verify:
         raise ValidationError("dry_run", "goes with --verify")
-    if limit is not None and query is None:
-        raise ValidationError("limit", "goes with --search")
-    job = Job(namespace[0], verify, dry_run, rebuild, watch, query, 10 if limit is None else limit, as_json)
+    if query is None and (limit, subject) != (None, None):
+        raise ValidationError("subject" if limit is None else "limit", "goes with --search")
+    job = Job(
+        namespace[0], verify, dry_run, rebuild, watch, query, 10 if limit is None else limit, as_json, subject
+    )
     terms = {"policy": policy, "caller": caller, "include_credentials": include_credentials}
     with opened(store, app) as memory:
         if not asyncio.run(work(memory, adapter, references, terms, job)):

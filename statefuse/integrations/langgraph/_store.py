@@ -1,11 +1,11 @@
 """`StateFuseStore`: LangGraph's long-term memory, as claims."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
-from itertools import islice
-from typing import Any
+from datetime import datetime, timedelta
+from itertools import chain, islice
+from typing import Any, Literal
 
 from langgraph.store.base import (
     BaseStore,
@@ -22,18 +22,28 @@ from langgraph.store.base import (
 
 from statefuse.access import PolicySource
 from statefuse.errors import ConflictError, ValidationError
-from statefuse.formats import claimed_value, labels_of, name_for, subject_of
-from statefuse.integrations._keyed import MARK, Delete, Held, KeyedMemory, Put, text_of
+from statefuse.integrations._keyed import MARK, Delete, KeyedMemory, Put
+from statefuse.integrations.langgraph._items import (
+    CREATED_AT,
+    INDEX,
+    TTL,
+    UPDATED_AT,
+    FieldItems,
+    Stored,
+    WholeItems,
+)
 from statefuse.integrations.langgraph._matching import matches, meets
 from statefuse.integrations.langgraph._ranking import Embed, Ranker
+from statefuse.integrations.langgraph._renewing import lifetime, renew
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey
+from statefuse.ops.kinds import Claim
 from statefuse.reads import check_page
 from statefuse.review import Resolver
+from statefuse.suspects import Doubt, Judge, distinct, doubts, is_sentence
 from statefuse.values import parse_iso
 
-# In a claim's metadata: the `index` that its `put` gave, and when the item that it overwrote was made.
-_INDEX, _CREATED_AT = "langgraph_index", "langgraph_created_at"
+_DOUBTED = "statefuse_doubted"
+_MAX_DOUBTS = 5
 
 
 class StateFuseStore(BaseStore):
@@ -44,9 +54,18 @@ class StateFuseStore(BaseStore):
         on_conflict: What an item in dispute reads as. `mark` gives it a value that has `statefuse_disputed`
             and all the `candidates`, `raise` raises `ConflictError`, and a resolver or its name picks.
         index: As for LangGraph's stores, `embed` and `fields` with which to rank a search by its query.
+        fields: Keep each field of an item as a claim, so that edits to different fields merge. All that
+            use the namespace must set this alike.
+        overwrite: False makes a `put` over another replica's value its rival, and so opens a dispute.
+        doubts: Which items get `statefuse_doubted` if another under the same labels is likely to contradict
+            them: those that are a `text`, `all`, or `none`.
+        judge: Reads texts for that, as for `review.suspects`. Its failure is a `ModelError`.
+        ttl: As for LangGraph's stores, `default_ttl` in minutes and `refresh_on_read`.
         policy, caller: A `Policy` or its path, and whom it is applied to, by default the replica. A denied
             item is absent, a redacted one reads as `[redacted]`, and changing either raises `AccessError`.
     """
+
+    supports_ttl = True
 
     def __init__(
         self,
@@ -55,10 +74,25 @@ class StateFuseStore(BaseStore):
         namespace: str = "memories",
         on_conflict: str | Resolver = MARK,
         index: Mapping[str, Any] | None = None,
+        fields: bool = False,
+        overwrite: bool = True,
+        doubts: Literal["text", "all", "none"] = "text",
+        judge: Judge | None = None,
+        ttl: Mapping[str, Any] | None = None,
         policy: PolicySource = None,
         caller: str | None = None,
     ) -> None:
-        self._claims = KeyedMemory(memory, namespace, on_conflict, policy=policy, caller=caller)
+        self._claims = KeyedMemory(
+            memory, namespace, on_conflict, overwrite=overwrite, policy=policy, caller=caller
+        )
+        self._items = (FieldItems if fields else WholeItems)(self._claims)
+        if doubts not in ("text", "all", "none"):
+            raise ValidationError("doubts", "must be text, all or none")
+        if judge is not None and not callable(judge):
+            raise ValidationError("judge", "must be a function, such as review.LocalJudge()")
+        if not isinstance(ttl, Mapping | None):
+            raise ValidationError("ttl", "must be a dict, with `default_ttl` or `refresh_on_read`")
+        self._doubts, self._judge, self.ttl_config = doubts, judge, ttl
         if index is not None and not (isinstance(index, Mapping) and index.get("embed")):
             raise ValidationError("index", "must be a dict with `embed`, and perhaps `fields`")
         self.index_config = index
@@ -82,105 +116,130 @@ class StateFuseStore(BaseStore):
 
     def _batch(self, ops: list[Any], embed: Embed) -> list[Any]:
         results: list[Any] = []
+        read: list[Stored] = []
         for op in ops:
             validate_op_namespace(op)
             if isinstance(op, GetOp):
-                held = self._claims.read(*_key_of(op))
-                results.append(held and Item(**_fields(held)))
+                found = [
+                    self._handed(each)
+                    for each in filter(None, [self._items.read(tuple(op.namespace), op.key)])
+                ]
+                results.append(next((Item(**each) for each in self._shown(found)), None))
             elif isinstance(op, SearchOp):
-                results.append(self._search(op, embed))
+                page = self._search(op, embed)
+                shown = self._shown(found := [item for _, item in page])
+                results.append([SearchItem(**e, score=s) for e, (s, _) in zip(shown, page, strict=True)])
             elif isinstance(op, ListNamespacesOp):
                 results.append(self._namespaces(op))
             elif isinstance(op, PutOp):
                 results.append(None)
             else:
                 raise ValidationError("ops", f"{type(op).__name__} is not an operation of a store")
-        self._claims.write(self._change_of(op) for op in ops if isinstance(op, PutOp))
+            read += found if getattr(op, "refresh_ttl", False) else []
+        # Of several writes to one item the last counts, as in LangGraph's stores.
+        changes = {(tuple(op.namespace), op.key): self._changes(op) for op in ops if isinstance(op, PutOp)}
+        self._claims.write(chain.from_iterable(changes.values()))
+        renew(self._claims.memory, (part for item in read for part in item.parts))
         return results
 
-    def _change_of(self, op: Any) -> Put | Delete:
-        key = _key_of(op)
+    def _changes(self, op: Any) -> list[Put | Delete]:
+        place = tuple(op.namespace), op.key
         if op.value is None:
-            return Delete(*key)
-        if op.ttl is not None:
-            raise ValidationError("ttl", "is not supported, as items do not expire")
+            return self._items.changes(*place, None)
         if not isinstance(op.value, Mapping):
             raise ValidationError("value", f"must be a dict, not {type(op.value).__name__}")
-        metadata = {} if op.index is None else {_INDEX: op.index}
-        if held := self._claims.peek(*key):  # Carried along, so that no read has to walk the history.
-            metadata[_CREATED_AT] = _created_at(held).isoformat()
-        return Put(*key, claimed_value(op.value), metadata)
+        ttl = None if op.ttl is None else timedelta(microseconds=lifetime(op.ttl))
+        metadata = {name: each for name, each in ((INDEX, op.index), (TTL, op.ttl)) if each is not None}
+        if held := self._items.read(*place):  # Carried along, so that no read has to walk the history.
+            metadata[CREATED_AT] = _created_at(held).isoformat()
+        value = {name: each for name, each in op.value.items() if name != _DOUBTED}
+        return self._items.changes(*place, Put("", "", value, metadata, ttl=ttl))
 
-    def _search(self, op: Any, embed: Embed) -> list[Any]:
+    def _search(self, op: Any, embed: Embed) -> list[tuple[float | None, Stored]]:
         check_page(op.offset, op.limit)
-        prefix, end = tuple(op.namespace_prefix), op.offset + op.limit
-        under = self._claims.scan(
-            wanted=lambda key: bool(labels := labels_of(key.subject)) and labels[: len(prefix)] == prefix
-        )
+        prefix, wanted = tuple(op.namespace_prefix), op.filter or {}
+        under = self._items.scan(lambda labels: bool(labels) and labels[: len(prefix)] == prefix, wanted)
         # An item in dispute is found by any of its sides.
         found = (
-            held
-            for held in map(self._settled, sorted(under, key=_last_write, reverse=True))
-            if any(matches(_as_dict(claim.value), op.filter or {}) for claim in held.claims)
+            item
+            for item in map(self._settled, sorted(under, key=_last_write, reverse=True))
+            if any(matches(side, wanted) for side, _ in self._items.sides(item))
         )
-        scored: Iterable[tuple[float | None, Held]] = ((None, held) for held in found)
+        scored: Iterable[tuple[float | None, Stored]] = ((None, item) for item in found)
         if op.query and self._ranker:
-            scored = self._ranker.rank(op.query, [(self._texts(held), held) for held in found], embed)
-        page = islice(scored, op.offset, end)
-        return [SearchItem(**_fields(self._claims.handed(held)), score=score) for score, held in page]
+            scored = self._ranker.rank(op.query, [(self._texts(item), item) for item in found], embed)
+        return [
+            (score, self._handed(item)) for score, item in islice(scored, op.offset, op.offset + op.limit)
+        ]
 
-    def _settled(self, held: Held) -> Held:
+    def _handed(self, item: Stored) -> Stored:
+        return item._replace(parts=list(map(self._claims.handed, item.parts)))
+
+    def _settled(self, item: Stored) -> Stored:
         with suppress(ConflictError):  # Only an item that is returned raises.
-            return self._claims.handed(held)
-        return held
+            return self._handed(item)
+        return item
 
-    def _texts(self, held: Held) -> list[str]:
+    def _texts(self, item: Stored) -> list[str]:
         texts: list[str] = []
-        for claim in held.claims:
-            paths = claim.metadata.get(_INDEX, (self.index_config or {}).get("fields") or ["$"])
+        for side, claim in self._items.sides(item):
+            paths = claim.metadata.get(INDEX, (self.index_config or {}).get("fields") or ["$"])
             for path in paths if isinstance(paths, list | tuple) else ():
-                texts += get_text_at_path(_as_dict(claim.value), path) if isinstance(path, str) else []
+                texts += get_text_at_path(side, path) if isinstance(path, str) else []
         return texts
 
     def _namespaces(self, op: Any) -> list[tuple[str, ...]]:
         check_page(op.offset, op.limit)
         found: set[tuple[str, ...]] = set()
 
-        def is_new(key: ClaimKey) -> bool:
-            labels = labels_of(key.subject)
+        def is_new(labels: tuple[str, ...]) -> bool:
             is_wanted = labels and all(meets(labels, each) for each in op.match_conditions or ())
             return bool(is_wanted) and labels[: op.max_depth] not in found
 
-        for held in self._claims.scan(wanted=is_new):
-            found.add(labels_of(held.key.subject)[: op.max_depth])
+        for item in self._items.scan(is_new, {}):
+            found.add(item.labels[: op.max_depth])
         return sorted(found)[op.offset : op.offset + op.limit]
 
+    def _shown(self, items: list[Stored]) -> Iterator[dict[str, Any]]:
+        """Yield the arguments of each `Item`."""
+        claims = [
+            claim for item in items for part in item.parts if not part.disputed for claim in part.claims
+        ]
+        asked = [c for c in claims if self._doubts == "all" or (self._doubts == "text" and is_sentence(c))]
+        doubted = doubts(self._claims.memory, asked, judge=self._judge) if asked else {}
+        for item in items:
+            own = {claim.claim_id: doubted.get(claim.claim_id, []) for claim in item.claims}
+            marks = [mark for _, each in distinct(own) if (mark := self._mark(item, each))][:_MAX_DOUBTS]
+            yield {
+                "namespace": item.labels,
+                "key": item.key,
+                "value": self._items.value(item) | ({_DOUBTED: marks} if marks else {}),
+                "created_at": _created_at(item),
+                "updated_at": _last_write(item)[0],
+            }
 
-def _key_of(op: Any) -> tuple[str, str]:
-    return subject_of(tuple(op.namespace)), name_for(op.key, "key")
+    def _mark(self, item: Stored, doubt: Doubt) -> dict[str, Any] | None:
+        mark = {"reason": doubt.suspect.reason, "score": doubt.suspect.score}
+        if (rival := doubt.rival) is None:
+            return mark
+        labels, key = self._items.place(rival.key)
+        # Labels are how an application keeps its users apart, however alike their names are.
+        return (
+            mark | {"key": key, "value": rival.value, "claim_id": rival.claim_id}
+            if labels == item.labels
+            else None
+        )
 
 
-def _as_dict(value: object) -> dict[str, Any]:
-    """An item is a dict, and a claim from elsewhere may be any JSON. `content` is where LangMem looks."""
-    return value if isinstance(value, dict) else {"content": value}
+def _created_at(item: Stored) -> datetime:
+    # An import keeps the time as `created_at`.
+    return min(_time(claim, CREATED_AT, "created_at") for claim in item.claims)
 
 
-def _created_at(held: Held) -> datetime:
-    return min(
-        parse_iso(str(each.metadata.get(_CREATED_AT) or each.metadata.get("created_at"))) or each.recorded_at
-        for each in held.claims  # An import keeps the time as `created_at`.
-    )
+def _last_write(item: Stored) -> tuple[datetime, str]:
+    return max((_time(claim, UPDATED_AT), claim.claim_id) for claim in item.claims)
 
 
-def _last_write(held: Held) -> tuple[datetime, str]:
-    return max((claim.recorded_at, claim.claim_id) for claim in held.claims)
-
-
-def _fields(held: Held) -> dict[str, Any]:
-    return {
-        "namespace": labels_of(held.key.subject),
-        "key": text_of(held.key.predicate),
-        "value": _as_dict(held.value),
-        "created_at": _created_at(held),
-        "updated_at": _last_write(held)[0],
-    }
+def _time(claim: Claim, *names: str) -> datetime:
+    noted = (parse_iso(str(claim.metadata[name])) for name in names if name in claim.metadata)
+    return next(noted, None) or claim.recorded_at
