@@ -15,9 +15,11 @@ from typing import Any
 from rich.console import Console
 
 from statefuse import Answer, Memory
+from statefuse.review import confirm, suspects
 
 DEADLINE = "project", "launch", "deadline"
 VENUE = "project", "launch", "venue"
+PLAN = "crm", "ACME Corp", "plan"
 COLOURS = {"conflicted": "red", "open": "red", "reopened": "red", "resolved": "green", "agreed": "green"}
 
 console = Console(highlight=False, markup=False, soft_wrap=True)
@@ -31,7 +33,7 @@ def learn(memory: Memory, key: tuple[str, str, str], value: str, source: str, qu
         source_id = memory.add_source("message", actor_id=source)
         evidence_id = memory.add_evidence(f"message://{source}", quote, source_id=source_id)
         memory.add_claim(*key, value, evidence_ids=[evidence_id])
-    return f"process {os.getpid()} learns {key[2]} = {value}"
+    return f"process {os.getpid()} learns {key[1]} {key[2]} = {value}"
 
 
 def exchange(memory: Memory, peer: Path) -> str:
@@ -59,6 +61,16 @@ def decide(memory: Memory, value: str, reason: str) -> str:
     winner = next(claim for claim in conflict.candidates if claim.value == value)
     memory.resolve(conflict, select=winner, reason=reason)
     return f"selects {winner.value}: {reason}"
+
+
+def suspect(memory: Memory) -> str:
+    likeliest = suspects(memory, namespace="crm")[0]
+    return f"suspects that {' and '.join(likeliest.names)} are one ({likeliest.score}): {likeliest.reason}"
+
+
+def join_names(memory: Memory) -> str:
+    report = confirm(memory, suspects(memory, namespace="crm"), min_score=0.9)
+    return f"confirms it, in a run that can be undone ({report.run_id})"
 
 
 def read(memory: Memory, key: tuple[str, str, str]) -> tuple[Answer, str]:
@@ -129,6 +141,14 @@ def tell(planner: Agent, support: Agent, sales: Agent) -> None:
     sales.do(learn, DEADLINE, "2026-06-15", "contract", "Delivery on 15 June.")
     sales.do(exchange, planner.path)
     planner.show_conflicts()
+
+    heading("6. A contradiction under two spellings is caught, with no model")
+    sales.do(learn, PLAN, "Enterprise", "call", "We're on Enterprise.")
+    support.do(learn, ("crm", "Acme Corporation", "plan"), "Pro", "invoice", "Billed on the Pro plan.")
+    sales.do(exchange, support.path)
+    sales.do(suspect)
+    sales.do(join_names)
+    sales.show(PLAN)
 
 
 def main() -> None:

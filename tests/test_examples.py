@@ -24,7 +24,9 @@ def example(name, folder):
 
 
 def test_the_demo_shows_a_conflict_found_resolved_and_reopened_by_three_processes(tmp_path):
-    apart, synced, shown, resolved, reopened = re.split(r"\n\d\. ", example("demo.py", tmp_path))[1:]
+    apart, synced, shown, resolved, reopened, caught = re.split(r"\n\d\. ", example("demo.py", tmp_path))[1:]
+    assert "suspects that ACME Corp and Acme Corporation are one" in caught
+    assert "plan conflicted: Enterprise | Pro" in caught
     assert len(set(re.findall(r"process (\d+)", apart))) == 3
     digests = re.findall(r"deadline conflicted: 2026-04-10 \| 2026-05-01  \(digest (\w+)\)", synced)
     assert len(digests) == 3 and len(set(digests)) == 1

@@ -5,46 +5,34 @@ write changes only this replica's side of it. Only a resolution or a deletion en
 """
 
 import warnings
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
+
 import msgspec
+
 from statefuse.access import PolicySource
-from statefuse.errors import ConflictError
-from statefuse.errors import ValidationError
+from statefuse.errors import ConflictError, ValidationError
 from statefuse.formats import name_for as name_for
 from statefuse.formats import text_of as text_of
-from statefuse.materialize import BEGINNING
-from statefuse.materialize import END
-from statefuse.materialize import EVERYWHERE
-from statefuse.materialize import Answer
-from statefuse.materialize import AnswerStatus
-from statefuse.materialize import ConflictStatus
-from statefuse.materialize import KeyFold
-from statefuse.materialize import is_dispute
+from statefuse.materialize import (
+    BEGINNING,
+    END,
+    EVERYWHERE,
+    Answer,
+    AnswerStatus,
+    ConflictStatus,
+    KeyFold,
+    is_dispute,
+)
 from statefuse.memory import Memory
-from statefuse.ops import ClaimKey
-from statefuse.ops import clean_topic
-from statefuse.ops import topic_key
+from statefuse.ops import ClaimKey, clean_topic, topic_key
 from statefuse.ops.kinds import Claim
-from statefuse.review import Resolver
-from statefuse.review import resolver_for
-from statefuse.review import suggest
-from statefuse.session import restricted
-from statefuse.session import session_of
-from statefuse.values import canonical
-from statefuse.values import clean_name
-from statefuse.values import duration_micros
+from statefuse.review import Resolver, resolver_for, suggest
+from statefuse.session import restricted, session_of
+from statefuse.values import canonical, clean_name, clean_value, duration_micros
 from statefuse.wording import spelled
-from statefuse.writes import Draft
-from statefuse.writes import claim_body
-from statefuse.writes import retract_claim
-from statefuse.writes import update_claim
-from statefuse.values import clean_value
+from statefuse.writes import Draft, claim_body, retract_claim, update_claim
 
 NAMESPACE = "memories"
 MARK, RAISE = "mark", "raise"

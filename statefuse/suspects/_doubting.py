@@ -17,8 +17,8 @@ from statefuse.suspects._finding import Finder
 from statefuse.suspects._judges import Judge
 from statefuse.suspects._names import Names
 from statefuse.suspects._sentences import text_of
-from statefuse.suspects._survey import Survey, is_at_hand, surveyed
 from statefuse.suspects._spelling import unspaced
+from statefuse.suspects._survey import Survey, is_at_hand, surveyed
 from statefuse.suspects._suspect import LIKELY, Doubt
 from statefuse.values import Time
 

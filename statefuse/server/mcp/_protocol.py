@@ -1,22 +1,18 @@
 """The table of tools, and the MCP server that offers them."""
 
-from collections.abc import Callable
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from inspect import getdoc
-from typing import Any
-from typing import NamedTuple
-from typing import get_type_hints
+from typing import Any, NamedTuple, get_type_hints
+
 import msgspec
 from mcp import types
-from mcp.server.lowlevel import NotificationOptions
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
+
 from statefuse._tool_arguments import read_arguments
 from statefuse._version import __version__
-from statefuse.errors import AccessError
-from statefuse.errors import StateFuseError
-from statefuse.errors import ValidationError
+from statefuse.errors import AccessError, StateFuseError, ValidationError
 from statefuse.live import BackgroundSync
 from statefuse.memory import Memory
 from statefuse.reads import peer_statuses
@@ -26,18 +22,13 @@ from statefuse.server._problems import refusal_of
 from statefuse.server._recalling import Recalling
 from statefuse.server._shapes import Json
 from statefuse.server._tenants import Tenant
-from statefuse.server.mcp import _joining
-from statefuse.server.mcp import _reading
-from statefuse.server.mcp import _writing
-from statefuse.server.mcp._naming import DEFAULT_NAMESPACE
+from statefuse.server.mcp import _joining, _reading, _writing
+from statefuse.server.mcp._naming import DEFAULT_NAMESPACE, declared_predicates
 from statefuse.server.mcp._shapes import Result
 from statefuse.session import session_of
 from statefuse.sync import Access
-from statefuse.wording import clipped
-from statefuse.wording import escaped_json
-from statefuse.wording import first_few
+from statefuse.wording import clipped, escaped_json, first_few
 from statefuse.writes import clean_namespaces
-from statefuse.server.mcp._naming import declared_predicates
 
 _OWN = "mcp"  # In place of a token's id.
 _JSON_TYPES = ["string", "number", "boolean", "object", "array", "null"]

@@ -1,9 +1,15 @@
 """The tools that read. A docstring here is what the model is told."""
 
+import json
+from typing import Any
+
+from msgspec.structs import replace
+
+from statefuse._tool_arguments import unwrapped
+from statefuse.errors import ValidationError
 from statefuse.log import is_read_only
-from statefuse.ops import SEPARATOR
 from statefuse.ops import described
-from statefuse.ops import topic_key
+from statefuse.query import NameCount, near_keys
 from statefuse.reads import MAX_HITS
 from statefuse.recall import page_of
 from statefuse.server import _reading as api
@@ -11,26 +17,10 @@ from statefuse.server._caller import Caller
 from statefuse.server._shapes import KeyQuery
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._grounds import grounds_of
-from statefuse.server.mcp._naming import claim_named
-from statefuse.server.mcp._naming import key_of
-from statefuse.server.mcp._naming import namespace_of
-from statefuse.server.mcp._views import PAGE
-from statefuse.server.mcp._views import TEXT
-from statefuse.server.mcp._views import dispute_of
-from statefuse.server.mcp._views import page
-from statefuse.server.mcp._views import state_of
+from statefuse.server.mcp._naming import claim_named, key_of, namespace_of
+from statefuse.server.mcp._views import PAGE, TEXT, dispute_of, page, state_of
 from statefuse.suspects import doubts
-from statefuse.wording import clipped
-from statefuse.wording import counted
-from statefuse.wording import short
-import json
-from typing import Any
-from msgspec.structs import replace
-from statefuse._tool_arguments import unwrapped
-from statefuse.errors import ValidationError
-from statefuse.query import NameCount
-from statefuse.query import near_keys
-from statefuse.wording import spelled
+from statefuse.wording import clipped, counted, short, spelled
 
 _LONG_PAGE = 20
 _NAMES = 50

@@ -1,27 +1,18 @@
 """Answers and conflicts, cut to a size that a model can read. A cut never hides that there is a dispute."""
 
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
+
+from msgspec.structs import replace
+
 from statefuse._collections import grouped
 from statefuse.access import REDACTED
-from statefuse.materialize import Answer
-from statefuse.materialize import AnswerStatus
-from statefuse.materialize import Conflict
-from statefuse.materialize import ConflictClass
-from statefuse.ops.kinds import Claim
-from statefuse.ops.kinds import scope_of
-from statefuse.server.mcp._shapes import Dispute
-from statefuse.server.mcp._shapes import Doubted
-from statefuse.server.mcp._shapes import KeyState
-from statefuse.server.mcp._shapes import Side
-from statefuse.suspects import Doubt
-from statefuse.suspects import distinct
+from statefuse.materialize import Answer, AnswerStatus, Conflict, ConflictClass
+from statefuse.ops.kinds import Claim, scope_of
+from statefuse.server.mcp._shapes import Dispute, Doubted, KeyState, Side
+from statefuse.suspects import Doubt, distinct
 from statefuse.values import canonical
-from statefuse.wording import clipped
-from statefuse.wording import short
-from statefuse.wording import spelled
-from msgspec.structs import replace
+from statefuse.wording import clipped, short, spelled
 
 T = TypeVar("T")
 
