@@ -1,4 +1,4 @@
-"""Each rule, on every surface that can hold it. docs/security.md says where one cannot, and why."""
+"""Each rule, on every surface that can hold it. docs/guides/security.md says where one cannot, and why."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Writing the ops that bring memory back to an earlier point. See docs/history.md for the rules.
+"""Writing the ops that bring memory back to an earlier point. See docs/guides/history.md for the rules.
 
 Ending an op is for good, so what has to return is written again. Whatever an earlier rollback wrote
 again is recognised and kept, so a second one writes nothing.

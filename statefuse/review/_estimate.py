@@ -1,4 +1,4 @@
-"""Which side of a poll is likely to be right, as a pure function of the polls. See docs/review.md."""
+"""Which side of a poll is likely to be right, as a pure function of the polls. See docs/guides/review.md."""
 
 from collections.abc import Sequence
 from math import exp, log

@@ -1,4 +1,4 @@
-"""The help and docs/cli.md keep up with the commands."""
+"""The help and docs/reference/cli.md keep up with the commands."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ PROGRAM = build_program()
 
 def section(title):
     found = re.search(rf"^#+ {title}\n(.*?)(?=^#+ |\Z)", MANUAL, re.MULTILINE | re.DOTALL)
-    assert found, f"docs/cli.md has no section called {title}"
+    assert found, f"docs/reference/cli.md has no section called {title}"
     return found[1]
 
 

@@ -1,4 +1,4 @@
-"""docs/rules.md by brute force: list every pair, visit every point. It imports nothing of statefuse."""
+"""docs/reference/rules.md by brute force: every pair, every point. It imports nothing of statefuse."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property

@@ -15,7 +15,7 @@ CLAIM_BODY = {"s": "launch", "p": "date", "v": "April"}
 
 
 def forge(content=CLAIM_BODY, *, salt=None, batch_size=1, signature=None, **fields):
-    """Follow docs/format.md with no help from the library. `content` may be encoded already."""
+    """Follow docs/reference/format.md with no help from the library. `content` may be encoded already."""
     encoded = content if isinstance(content, bytes) else msgpack.packb(content)
     body = (os.urandom(16) if salt is None else salt) + encoded
     header = {

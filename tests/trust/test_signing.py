@@ -21,7 +21,7 @@ def author():
 
 
 def assert_all_signed(memory, author):
-    """Check each op as docs/format.md says, with no help from the library."""
+    """Check each op as docs/reference/format.md says, with no help from the library."""
     public = bytes.fromhex(author.public_key.removeprefix("ed25519:"))
     assert list(memory.ops()) == list(author.ops())
     for op in memory.ops():
