@@ -46,9 +46,9 @@ class _Group:
             return outcomes[0]
         if tail.position != self._head or tail.position != tail.head:
             self.poked.set()
-        self._waiting[tail] = future = asyncio.get_running_loop().create_future()
+        self._waiting[tail] = asyncio.get_running_loop().create_future()
         try:
-            return await future
+            return await self._waiting[tail]
         finally:
             self._waiting.pop(tail, None)
 
