@@ -122,9 +122,11 @@ def declare_namespace(caller: Caller, request: NewNamespaceRule) -> Written:
 
 def list_suspects(caller: Caller, query: SuspectsQuery) -> list[Suspect]:
     """List names that may be one and claims that may contradict, the likeliest first. No model is asked."""
-    terms = asdict(query) | {"limit": query.offset + query.limit}
-    del terms["offset"]
-    return suspects(caller.memory, **terms)[query.offset :]
+    end = query.offset + query.limit
+    found = suspects(
+        caller.memory, namespace=query.namespace, subject=query.subject, kind=query.kind, limit=end
+    )
+    return found[query.offset :]
 
 
 def confirm_suspects(caller: Caller, request: Confirmation) -> ConfirmReport:

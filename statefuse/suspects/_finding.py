@@ -59,8 +59,8 @@ def suspects(
     about = None if subject is None else clean_name(subject, "subject")
     found: list[Suspect] = []
     if since is not None:
-        found = _new(finder, position_of(session.store, since, "since"), namespace, about, kind)
-        return sorted(found, key=lambda each: -each.score)[:limit]
+        new = _new(finder, position_of(session.store, since, "since"), namespace, about, kind)
+        return sorted(new, key=lambda each: -each.score)[:limit]
     for name in _namespaces(session) if namespace is None else [clean_name(namespace, "namespace")]:
         topics = None if about is None else list(session.view().keys(name, about))
         found += finder.find(name, topics, KINDS if kind is None else [kind], limit)

@@ -16,7 +16,7 @@ def test_get_of_a_conflicted_key_shows_both_claims_and_succeeds(cli, dispute):
 
 def test_an_unknown_key_is_not_an_error(cli):
     cli("init a.db")
-    assert cli("get a.db n s p") == "n/s/p is unknown\nDid you mean n/s/q?\n"
+    assert cli("get a.db n s p") == "n/s/p is unknown\n"
     assert cli("history a.db n s p") == "Nothing was said about n/s/p.\n"
     answer = cli.json("get a.db n s p")
     assert (answer["status"], answer["values"], answer["claims"]) == ("unknown", [], [])
@@ -69,7 +69,7 @@ def test_get_says_when_claims_apply_only_at_other_times_or_in_other_contexts(cli
     cli("add a.db n s q shut --context region=eu")
     assert "only in other contexts" in cli("get a.db n s q --context region=us")
     cli("retract a.db n s p old")
-    assert cli("get a.db n s p") == "n/s/p is unknown\n"
+    assert cli("get a.db n s p") == "n/s/p is unknown\nDid you mean n/s/q?\n"
 
 
 def test_get_groups_many_claims_by_value(cli):

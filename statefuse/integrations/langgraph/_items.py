@@ -52,7 +52,7 @@ class WholeItems:
     def read(self, labels: Labels, key: str) -> Stored | None:
         """Return an item, with a dispute left as it is."""
         held = self._claims.peek(subject_of(labels), name_for(key, "key"))
-        return held and Stored(*self.place(held.key), [held])
+        return Stored(*self.place(held.key), [held]) if held else None
 
     def scan(self, wanted: Callable[[Labels], bool], _: Mapping[str, Any]) -> Iterator[Stored]:
         """Yield the items with some labels. It may leave out those that cannot match a filter."""

@@ -61,7 +61,7 @@ def state_of(
                 short(claim_id),
                 suspect.reason,
                 suspect.score,
-                rival and _side([rival], TEXT, set(), with_key=True),
+                _side([rival], TEXT, set(), with_key=True) if rival else None,
             )
             for claim_id, (suspect, rival) in distinct(doubted or {})[:_IN_A_LIST]
         ],
