@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes. Without cached bytecode, each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-integrations soak lint bench lock
+.PHONY: demo test test-integrations soak lint docs bench lock
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -30,6 +30,10 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The manual as a site in site/, with the API and the commands. Any warning is an error.
+docs: .venv-docs/.installed
+	.venv-docs/bin/mkdocs build --strict
+
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 PIN := uv pip compile --quiet --universal --no-header --no-annotate
 LOCK := $(PIN) pyproject.toml
@@ -40,6 +44,7 @@ lock:
 	$(LOCK) $(EXTRAS) --group test --group lint -o requirements.lock
 	$(LOCK) $(EXTRAS) --resolution lowest-direct | $(LOCK) $(EXTRAS) --group test -c - -o .ci/lowest.lock
 	$(LOCK) $(EXTRAS) --group bench -o benchmarks/requirements.lock
+	$(LOCK) --python-version 3.10 --group docs -o docs/requirements.lock
 	$(LOCK) $(SYSTEM) --extra graphiti -o integrations/graphiti/requirements.lock
 	$(LOCK) $(SYSTEM) --extra embeddings --extra postgres -o integrations/hybrid/requirements.lock
 	$(LOCK) $(SYSTEM) --extra langmem --extra judge --group integrations-langmem -o integrations/langmem/requirements.lock
@@ -59,7 +64,8 @@ lock:
 
 $(VENV)/.installed: requirements.lock
 .venv-bench/.installed: benchmarks/requirements.lock
-$(VENV)/.installed .venv-bench/.installed: pyproject.toml
+.venv-docs/.installed: docs/requirements.lock
+$(VENV)/.installed .venv-bench/.installed .venv-docs/.installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet -r $(filter %.lock,$^)
 	$(@D)/bin/python -m pip install --quiet --no-deps -e .

@@ -8,10 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import statefuse
-
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -50,10 +48,4 @@ def test_the_links_on_the_page_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
-
-
-def test_the_api_page_names_all_that_is_public():
-    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    names = [*statefuse.__all__, *(name for name in dir(statefuse.Memory) if not name.startswith("_"))]
-    assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", page)] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []

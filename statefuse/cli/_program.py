@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperGroup
@@ -49,67 +49,94 @@ PROGRAM = "statefuse"
 
 # In the order of `--help`. A command is a function: its parameters are its arguments and options,
 # and its docstring, which ends with an "Example:" paragraph, is its help.
-COMMANDS: dict[str, Callable[..., None]] = {
-    "init": _store.init,
-    "status": _store.status,
-    "add": _writing.add,
-    "update": _writing.update,
-    "retract": _writing.retract,
-    "declare": _writing.declare,
-    "alias": _names.alias,
-    "unalias": _names.unalias,
-    "aliases": _names.aliases,
-    "dispute": _names.dispute,
-    "get": _reading.get,
-    "list": _list.list_,
-    "history": _reading.history,
-    "search": _recall.search,
-    "context": _recall.context,
-    "receipts": _recall.receipts,
-    "ingest": _ingest.ingest,
-    "labels": _labels.labels,
-    "conflicts": _conflicts.conflicts,
-    "resolve": _conflicts.resolve,
-    "review": _review.review,
-    "suggest": _suggest.suggest,
-    "sources": _suggest.sources,
-    "suspects": _suspects.suspects,
-    "report": _review.report,
-    "why": _provenance.why,
-    "impact": _provenance.impact,
-    "log": _history.log,
-    "tag": _history.tag,
-    "diff": _history.diff,
-    "branch": _history.branch,
-    "rollback": _history.rollback,
-    "doc": _documents.doc,
-    "runs": _runs.runs,
-    "conversation": _conversation.conversation,
-    "sync": _sync.sync,
-    "clone": _sync.clone,
-    "bundle": _bundles.bundle,
-    "serve": _serve.serve,
-    "ui": _serve.ui,
-    "mcp": _mcp.mcp,
-    "mcp-proxy": _mcp_proxy.mcp_proxy,
-    "token": _serve.token,
-    "keygen": _trust.keygen,
-    "trust": _trust.trust,
-    "signed-by": _trust.signed_by,
-    "undo-signed-by": _trust.undo_signed_by,
-    "import": _import.import_,
-    "export": _files.export,
-    "project": _project.project,
-    "verify": _health.verify,
-    "repair": _health.repair,
-    "doctor": _health.doctor,
-    "quarantine": _quarantine.quarantine,
-    "backup": _upkeep.backup,
-    "compact": _upkeep.compact,
-    "erase": _erasing.erase,
-    "purge": _erasing.purge,
-    "schema": _schema.schema,
+COMMANDS_BY_TASK: dict[str, dict[str, Callable[..., None]]] = {
+    "Everyday": {
+        "init": _store.init,
+        "add": _writing.add,
+        "update": _writing.update,
+        "get": _reading.get,
+        "list": _list.list_,
+        "sync": _sync.sync,
+        "conflicts": _conflicts.conflicts,
+        "resolve": _conflicts.resolve,
+        "ui": _serve.ui,
+        "status": _store.status,
+    },
+    "Correct and declare": {
+        "retract": _writing.retract,
+        "declare": _writing.declare,
+        "alias": _names.alias,
+        "unalias": _names.unalias,
+        "aliases": _names.aliases,
+        "dispute": _names.dispute,
+    },
+    "Review many conflicts": {
+        "review": _review.review,
+        "suggest": _suggest.suggest,
+        "sources": _suggest.sources,
+        "suspects": _suspects.suspects,
+        "report": _review.report,
+        "why": _provenance.why,
+        "impact": _provenance.impact,
+    },
+    "Import and export": {
+        "import": _import.import_,
+        "export": _files.export,
+        "ingest": _ingest.ingest,
+        "project": _project.project,
+        "schema": _schema.schema,
+    },
+    "Serve agents": {
+        "mcp": _mcp.mcp,
+        "search": _recall.search,
+        "context": _recall.context,
+        "receipts": _recall.receipts,
+        "labels": _labels.labels,
+    },
+    "See what happened": {
+        "history": _reading.history,
+        "log": _history.log,
+        "diff": _history.diff,
+        "tag": _history.tag,
+        "branch": _history.branch,
+        "rollback": _history.rollback,
+        "doc": _documents.doc,
+        "runs": _runs.runs,
+        "conversation": _conversation.conversation,
+        "mcp-proxy": _mcp_proxy.mcp_proxy,
+    },
+    "Span machines": {
+        "serve": _serve.serve,
+        "token": _serve.token,
+        "clone": _sync.clone,
+        "bundle": _bundles.bundle,
+    },
+    "Sign and trust": {
+        "keygen": _trust.keygen,
+        "trust": _trust.trust,
+        "signed-by": _trust.signed_by,
+        "undo-signed-by": _trust.undo_signed_by,
+    },
+    "Look after a store": {
+        "doctor": _health.doctor,
+        "verify": _health.verify,
+        "repair": _health.repair,
+        "backup": _upkeep.backup,
+        "quarantine": _quarantine.quarantine,
+        "compact": _upkeep.compact,
+        "erase": _erasing.erase,
+        "purge": _erasing.purge,
+    },
 }
+
+
+class _Program(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in COMMANDS_BY_TASK.items():
+            with formatter.section(task):
+                rows = [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names]
+                formatter.write_dl(rows)
 
 
 def _show_version(wanted: bool) -> None:
@@ -142,11 +169,13 @@ def _help_of(function: Callable[..., None]) -> str:
 def build_program() -> TyperGroup:
     """Return the parser for the whole command line."""
     program = typer.Typer(
+        cls=_Program,
         add_completion=False,
         rich_markup_mode=None,  # Plain help needs no import of Rich, and keeps the examples whole.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     program.callback(help=_help_of(_root))(_root)
-    for name, function in COMMANDS.items():
-        program.command(name, cls=Command, help=_help_of(function))(function)
+    for commands in COMMANDS_BY_TASK.values():
+        for name, function in commands.items():
+            program.command(name, cls=Command, help=_help_of(function))(function)
     return cast(TyperGroup, typer.main.get_command(program))

@@ -30,6 +30,9 @@ def bundle(
 
     The file is encrypted if STATEFUSE_PASSPHRASE is set. One that was cut or altered changes nothing.
 
+    Applying one twice adds nothing, and create overwrites only a bundle. An encrypted store gives a
+    plain bundle unless that variable is set.
+
     Example:
       statefuse bundle create a.db monday.bundle --namespace project
       statefuse bundle create a.db tuesday.bundle --namespace project --since monday.bundle

@@ -123,6 +123,9 @@ def resolve(
     Give one of --select, --value and --outcome. A merged value takes the candidates' context and
     validity; give those if they differ.
 
+    A conflict's id changes with its candidates, so if a rival has arrived since you listed it, this
+    fails rather than overrule what you have not read.
+
     Example:
       statefuse resolve a.db 8d41c07be2a9 --select 3f9c2a71d0be --reason confirmed
       statefuse resolve a.db 8d41c07be2a9 --value 2026-04-20 --actor lead

@@ -49,6 +49,10 @@ def erase(
 
     The ops that quote them and the evidence that only they cite go too. It cannot be undone.
 
+    It reaches only claims that this store holds, and no backup or export. It exits with 1 if you
+    decline, or if a long read in another process or a full disk keeps the bytes in the files: they go
+    at the next open or sync that can remove them.
+
     Example:
       statefuse erase a.db --namespace users --subject u-17 --reason "request 482"
       statefuse erase a.db --claim 3f9c2a71d0be --reason "leaked key" --dry-run

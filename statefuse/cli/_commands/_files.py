@@ -50,6 +50,8 @@ def export(
 
     Rival claims are all written, and resolutions are not. To copy a whole store, use sync.
 
+    With no file it writes UTF-8 to standard output: CSV, or JSON with --json.
+
     Example:
       statefuse export a.db claims.csv
       statefuse export a.db --format jsonl --namespace project

@@ -58,6 +58,9 @@ def repair(
 
     Nothing else may have the store open. If an op cannot be had, nothing changes without --force.
 
+    With it, the damaged file is kept beside the store, and a claim that a lost op had retracted is
+    active again.
+
     Example:
       statefuse repair a.db --from b.db --from backup.db
     """

@@ -159,7 +159,9 @@ def diff(
 
 def branch(
     store: Store,
-    action: Annotated[BranchAction, Argument(metavar="[list|create|merge|drop]")] = BranchAction.LIST,
+    action: Annotated[
+        BranchAction, Argument(metavar="[list|create|merge|drop]", help="What to do.")
+    ] = BranchAction.LIST,
     name: Annotated[str | None, Argument(metavar="NAME", help="The branch.")] = None,
     at: At = None,
     force: Annotated[

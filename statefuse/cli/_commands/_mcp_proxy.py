@@ -31,6 +31,9 @@ def mcp_proxy(
 
     The words after -- are the server's own, and are not stored. It gets this environment.
 
+    It exits with 2 if the server cannot be started, and with 1 if that fails or ends before the client,
+    or a call could not be recorded.
+
     Example:
       statefuse mcp-proxy a.db --thread files -- python files_server.py --root docs
       statefuse mcp-proxy a.db --thread files --replay

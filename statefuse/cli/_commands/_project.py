@@ -36,6 +36,8 @@ def project(
 ) -> None:
     """Send what has changed to an index such as Mem0, or search through it.
 
+    It exits with 1 if the index failed to do something, or if --verify --dry-run finds anything amiss.
+
     Example:
       statefuse project a.db --adapter myapp:adapter --namespace project
       statefuse project a.db --adapter myapp:adapter --namespace project --verify

@@ -65,6 +65,9 @@ def get(
     A value that a likely suspect doubts is shown with its rival, or with --json `suspects`.
     Many claims are grouped by value. With --json the answer is always whole.
 
+    If no claim applies, it shows those that do at other times or in other contexts, or else names the
+    near keys.
+
     Example:
       statefuse get a.db project launch deadline
       statefuse get a.db shop hours open --context region=eu --json

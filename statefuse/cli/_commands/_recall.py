@@ -92,6 +92,8 @@ def context(
 
     Only the text goes to standard output. Disputes are shown whole, or named as left out.
 
+    A pipe gets the very bytes that the receipt has the hash of, with no final line break.
+
     Example:
       statefuse context a.db "when is the launch?" --namespace project --max-tokens 300
     """

@@ -77,6 +77,9 @@ def review(
 
     The most informative come first, so that after a few, the rest can be suggested.
 
+    apply exits with 1 if a row needs correcting. A store that is called export or apply needs ./ before
+    its name.
+
     Example:
       statefuse review a.db --actor ada
       statefuse review export a.db sheet.csv --limit 20

@@ -47,6 +47,10 @@ def status(store: Store, as_of: AsOf = None, app: App = None, as_json: AsJson = 
 
     Stores that hold the same ops have the same digest.
 
+    For each server and each watched peer it shows the last good sync, the ops that the peer had then
+    and that were not pulled (Behind), those added here since the last push (Unsent), and the last
+    error.
+
     Example:
       statefuse status a.db
     """

@@ -65,6 +65,10 @@ def sync(
 
     It is safe to repeat or to interrupt. A folder's passphrase comes from STATEFUSE_PASSPHRASE.
 
+    With --watch it prints each key that changes, each new conflict, and when a peer fails or recovers.
+    All servers get the same token, and it never gives up on one. On Ctrl-C or SIGTERM it syncs once
+    more and exits with 0.
+
     Example:
       statefuse sync a.db b.db
       statefuse sync a.db shared/
@@ -131,6 +135,9 @@ def clone(
     """Create a store that holds all that another store or a server does.
 
     The two may come in either order if just one is a server, or just one exists.
+
+    It refuses a store that exists. If it is cut off, it keeps what has arrived and prints the command
+    that resumes it.
 
     Example:
       statefuse clone https://hub.example:8750 a.db --replica laptop

@@ -121,6 +121,8 @@ def undo_signed_by(
 
     Revoke the key in the trust file first, so that no more of its ops are admitted. It is safe to repeat.
 
+    Claims by others that the key replaced, retracted or erased do not come back; it lists them.
+
     Example:
       statefuse undo-signed-by a.db "$PUBLIC_KEY" --reason "laptop stolen" --dry-run
     """

@@ -24,6 +24,8 @@ def backup(
 
     Each op is checked as it is copied, and no file is overwritten.
 
+    The copy opens like any store, and is encrypted if the store is.
+
     Example:
       statefuse backup a.db backup.db
     """
