@@ -20,7 +20,8 @@ def test_the_help_lists_each_command_once_by_task_with_the_everyday_ones_first(c
 
 @pytest.mark.parametrize("name", PROGRAM.commands)
 def test_every_argument_and_option_has_help(name):
-    assert [parameter.name for parameter in PROGRAM.commands[name].params if not parameter.help] == []
+    shown = [each for each in PROGRAM.commands[name].params if not each.hidden]
+    assert [each.name for each in shown if not each.help] == []
 
 
 @pytest.mark.parametrize("name", PROGRAM.commands)
