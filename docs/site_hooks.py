@@ -17,7 +17,7 @@ FIRST = "tutorial", "concepts", "glossary", "architecture", "extending", "perfor
 def on_config(config):
     config.nav = [
         {"Home": "README.md"},
-        *(f"docs/{name}.md" for name in FIRST if (ROOT / f"docs/{name}.md").exists()),
+        *(f"docs/{name}.md" for name in FIRST),
         {"Guides": _pages("docs/guides/*.md")},
         {"Integrations": _pages("integrations/*/README.md")},
         {"Reference": _pages("docs/reference/*.md")},
