@@ -1,0 +1,387 @@
+"""`Memory`: the one object that applications use. Opening and syncing are here, and the rest in its bases."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from statefuse.errors import StateFuseError, ValidationError
+from statefuse.history import HistoryCalls
+from statefuse.live import BackgroundSync, Subscription
+from statefuse.log import Snapshot, set_trust
+from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
+from statefuse.memory._upkeep import UpkeepCalls
+from statefuse.memory._writing import WriteCalls
+from statefuse.ops import Clock, Op, Role, clean_topic, op_of, parse_id
+from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
+from statefuse.query import QueryCalls
+from statefuse.reads import (
+    SAVE_EVERY,
+    Change,
+    Configuration,
+    Detector,
+    Guard,
+    QuarantinedOp,
+    State,
+    Status,
+    build_query,
+    check_page,
+    expand_id,
+    quarantined,
+)
+from statefuse.session import Point, Session, whole_log
+from statefuse.stores import (
+    InMemoryStore,
+    OpStore,
+    StorePath,
+    commit_ops,
+    finish_erasures,
+    open_store,
+    settle,
+)
+from statefuse.sync import Folder, Remote, create_bundle
+from statefuse.trust import SigningKey, secret_of, signing_key_of
+from statefuse.upkeep import (
+    CompactionReport,
+    ErasureReport,
+    UndoReport,
+    VerificationReport,
+    backup,
+    compact,
+    drop_quarantined,
+    erase_as,
+    past_retention,
+    selection_of,
+    signed_by,
+    undo_signed_by,
+    verify,
+)
+from statefuse.values import (
+    Duration,
+    Progress,
+    Time,
+    ValidityInterval,
+    clean_mapping,
+    clean_name,
+    duration_micros,
+    to_optional_micros,
+)
+from statefuse.writes import (
+    Batch,
+    Choice,
+    Options,
+    SyncReport,
+    Unset,
+    Writer,
+    add_claim,
+    add_derivation,
+    add_evidence,
+    add_source,
+    alias,
+    claim_body,
+    clean_namespaces,
+    declare_namespace,
+    declare_predicate,
+    dispute,
+    named_part,
+    resolve,
+    retract_claim,
+    retract_value,
+    target_of,
+    unalias,
+    update_claim,
+)
+
+
+class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
+    """One replica of a shared memory. It is safe to use from several threads.
+
+    A write is durable when it returns, unless it is in a batch. Where it takes an `idempotency_key`,
+    a retry with that returns the first id, and other content raises `OpCollisionError`; `document`,
+    `cite_document` and `rollback` take none. A bad argument raises `ValidationError` and writes nothing.
+
+    Args:
+        store: Where the log is kept; by default in memory.
+        replica_id: The author of this replica's ops. By default, the first that wrote to the store;
+            somebody else's copy of a file takes a new one.
+        predicate_registry: Predicate rules written in Python.
+        conflict_detectors: Pure functions from a `State` to conflicts from `make_conflict`.
+        materialization_config_token: A name for this version of the registry's functions. A
+            registry's conflict index is saved in the store only if it has one.
+        clock: Returns the time as a `datetime`.
+        signing_key: A `SigningKey`, or the path of one, with which to sign every op.
+        trust: As for `set_trust`. Leaving it out keeps the store's.
+        guards: Functions that see each `ProposedClaim` of this replica's, and may change or refuse it.
+    """
+
+    def __init__(
+        self,
+        store: OpStore | None = None,
+        *,
+        replica_id: str | None = None,
+        predicate_registry: PredicateRegistry | None = None,
+        conflict_detectors: Iterable[Detector] | None = None,
+        materialization_config_token: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+        signing_key: SigningKey | StorePath | None = None,
+        trust: StorePath | None = None,
+        guards: Iterable[Guard] | None = None,
+    ) -> None:
+        if not isinstance(store, OpStore | None):
+            raise ValidationError("store", "must be a store; for a path, use Memory.open")
+        store = InMemoryStore() if store is None else store
+        own_clock = Clock(clock)
+        config = Configuration(
+            store, predicate_registry, conflict_detectors, materialization_config_token, guards
+        )
+        writer = Writer(store, replica_id, own_clock, config, signing_key_of(signing_key))
+        self._session = Session(store, own_clock, writer)
+        if trust is not None:
+            self.set_trust(trust)
+        finish_erasures(store)  # In case a crash came between an erasure and the rewriting of the files.
+
+    @classmethod
+    def open(
+        cls,
+        path: StorePath,
+        *,
+        create: bool = True,
+        key: bytes | None = None,
+        passphrase: str | None = None,
+        **options: Any,
+    ) -> "Memory":
+        """Open a store: SQLite for `.db`, text for `.jsonl`, or a `postgresql://` URL.
+
+        With a `key` of 32 bytes or a `passphrase`, a new store is encrypted. `options` are as for `Memory`.
+
+        Raises:
+            StoreNotFoundError: There is none, and `create` is False.
+            EncryptionError: The key or passphrase is wrong or missing.
+        """
+        cls(**options)  # A bad option must not leave a new, empty store behind.
+        store = open_store(path, create=create, key=key, passphrase=passphrase)
+        try:
+            return cls(store, **options)
+        except BaseException:
+            store.close()
+            raise
+
+    def close(self) -> None:
+        """End subscriptions and background syncs, save the conflict index, and close the store."""
+        for worker in tuple(self._session.workers):
+            worker.close()
+        reader = self._session.reader
+        try:
+            if self._session.writer.ops_written >= SAVE_EVERY and reader.checkpoint:
+                with suppress(StateFuseError):  # The index only saves work later.
+                    reader.view()
+        finally:
+            self._session.store.close()
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Memory {self.replica_id!r} on {self._session.store.location}>"
+
+    @property
+    def store(self) -> OpStore:
+        """The store that holds the log."""
+        return self._session.store
+
+    @property
+    def replica_id(self) -> str:
+        """The author of this replica's ops."""
+        return self._session.writer.replica_id
+
+    @property
+    def materialization_config_token(self) -> str | None:
+        """The name of this version of the registry. Setting it drops the caches."""
+        return self._session.writer.configuration.token
+
+    @materialization_config_token.setter
+    def materialization_config_token(self, token: str | None) -> None:
+        self._session.writer.configuration.set_token(token)
+
+    @whole_log
+    def sync_from(
+        self,
+        peer: "Peer",
+        *,
+        max_ops: int | None = None,
+        max_bytes: int | None = None,
+        namespaces: Iterable[str] | None = None,
+        token: str | None = None,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Pull what `peer` has and this replica lacks.
+
+        Args:
+            peer: A `Memory`, a store, a path, a URL, a `Remote`, a folder such as `"shared/"`, or a `Folder`.
+            max_ops, max_bytes: Pull just one page of about this size. A batch is never split.
+            namespaces: Pull only these, with the sources and evidence that they cite.
+            token: For a server; by default `STATEFUSE_TOKEN`.
+            progress: Called after each page with the ops looked at and the number to look at.
+        """
+        return self._session.syncer.sync(
+            peer, token, Options(False, clean_namespaces(namespaces), max_ops, max_bytes, progress)
+        )
+
+    @whole_log
+    def sync(
+        self,
+        peer: "Peer",
+        *,
+        namespaces: Iterable[str] | None = None,
+        token: str | None = None,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Pull from `peer` and push to it until the two are level. The options are as for `sync_from`.
+
+        Raises:
+            AccessError: A server refused ops that are past the token's rights. All others have moved.
+        """
+        return self._session.syncer.sync(
+            peer, token, Options(True, clean_namespaces(namespaces), progress=progress)
+        )
+
+    @whole_log
+    def background_sync(
+        self,
+        peers: "Mapping[str, Peer]",
+        *,
+        namespaces: Iterable[str] | None = None,
+        token: str | None = None,
+        push: bool = True,
+        interval: float = 5.0,
+    ) -> BackgroundSync:
+        """Stay level with named peers, through outages, until the result is closed. Use it in a `with`.
+
+        A change on either side crosses at once. Unless a server streams its ops, a sync also runs
+        every `interval` seconds.
+        `status().peers` shows each peer's lag and last error.
+        """
+        options = Options(push, clean_namespaces(namespaces))
+        return BackgroundSync(
+            self._session.syncer, self._session.writer, self._session.workers, peers, token, options, interval
+        )
+
+    @whole_log
+    def subscribe(self, callback: Callable[[Change], object]) -> Subscription:
+        """Call `callback` with each `Change` from now on, one at a time, until the result is closed.
+
+        It hears of this memory's writes and syncs before they return, and of other processes'
+        from a thread of its own. If it raises, that is logged.
+        """
+        return Subscription(
+            self._session.store,
+            self._session.writer.configuration,
+            self._session.writer,
+            self._session.workers,
+            callback,
+        )
+
+    @whole_log
+    def create_bundle(
+        self,
+        path: StorePath,
+        *,
+        namespaces: Iterable[str] | None = None,
+        since: StorePath | None = None,
+        passphrase: str | None = None,
+        progress: Progress | None = None,
+    ) -> int:
+        """Write ops to one compressed file, encrypted if there is a passphrase. Return how many.
+
+        `since` is an earlier bundle of this store and these namespaces, whose ops are left out.
+        """
+        return create_bundle(
+            self._session.store,
+            path,
+            clean_namespaces(namespaces),
+            since,
+            secret_of(None, passphrase),
+            progress,
+        )
+
+    @whole_log
+    def apply_bundle(
+        self, path: StorePath, *, passphrase: str | None = None, progress: Progress | None = None
+    ) -> SyncReport:
+        """Take the ops of a bundle. One that was cut short or altered raises and changes nothing."""
+        return self._session.syncer.apply_bundle(path, secret_of(None, passphrase), progress)
+
+
+Peer = Memory | OpStore | Remote | Folder | StorePath
+
+__all__ = [
+    "Alias",
+    "Answer",
+    "Batch",
+    "Choice",
+    "Claim",
+    "ClaimKind",
+    "CompactionReport",
+    "Comparison",
+    "Conflict",
+    "Duration",
+    "ErasureReport",
+    "Evidence",
+    "Memory",
+    "Op",
+    "Peer",
+    "Point",
+    "QuarantinedOp",
+    "Role",
+    "Snapshot",
+    "State",
+    "Status",
+    "Time",
+    "UndoReport",
+    "Unset",
+    "ValidityInterval",
+    "VerificationReport",
+    "add_claim",
+    "add_derivation",
+    "add_evidence",
+    "add_source",
+    "alias",
+    "backup",
+    "build_query",
+    "check_page",
+    "claim_body",
+    "clean_mapping",
+    "clean_name",
+    "clean_topic",
+    "commit_ops",
+    "compact",
+    "context_of",
+    "declare_namespace",
+    "declare_predicate",
+    "dispute",
+    "drop_quarantined",
+    "duration_micros",
+    "erase_as",
+    "expand_id",
+    "named_part",
+    "op_of",
+    "parse_id",
+    "past_retention",
+    "quarantined",
+    "resolve",
+    "retract_claim",
+    "retract_value",
+    "selection_of",
+    "set_trust",
+    "settle",
+    "signed_by",
+    "target_of",
+    "to_optional_micros",
+    "unalias",
+    "undo_signed_by",
+    "update_claim",
+    "verify",
+]
