@@ -59,6 +59,7 @@ lock:
 	$(call FRAMEWORK,clients,)
 	$(call FRAMEWORK,crewai,--extra crewai)
 	$(call FRAMEWORK,frameworks,$(addprefix --extra ,autogen dspy haystack llama-index openai-agents semantic-kernel))
+	$(call FRAMEWORK,deploy,--extra testing)
 	$(call FRAMEWORK,langgraph,--extra langgraph)
 	$(call FRAMEWORK,weaveflow,--extra weaveflow)
 

@@ -147,6 +147,8 @@ def _scope_text(claims: Iterable[Claim]) -> str:
 def decision_text(resolution: Resolution) -> str:
     """Say what was decided, by whom, when and why."""
     who, why = resolution.actor_id or resolution.replica_id, clipped(resolution.reason or "", _LONGEST_QUOTE)
+    if isinstance(reviewer := resolution.metadata.get("reviewer"), str):
+        who += f", for {clipped(reviewer, 100)},"
     if isinstance(resolver := resolution.metadata.get(RESOLVER), str):
         applied = "" if who == f"resolver:{resolver}" else f", applied by {who}"
         who = f"the resolver {clipped(resolver, 100)}{applied}"

@@ -50,6 +50,7 @@ def create_app(
     embedder: "Embedder | None" = None,
     extractor: "Extractor | str" = "patterns",
     prices: StorePath | None = None,
+    cors_origins: Iterable[str] = (),
 ) -> "FastAPI":
     """Return the ASGI application that serves one memory, or tenants by name.
 
@@ -60,15 +61,17 @@ def create_app(
         policy: Applies to each token by its identity, and to the root token as `root`.
         embedder, extractor: For search and for ingest.
         prices: The path of a YAML file of prices, by which the console costs runs. It is read once.
+        cors_origins: The origins, like `https://app.example.com`, whose web pages may call it.
     """
-    for module in "fastapi", "uvicorn", "httptools":
+    for module in "fastapi", "uvicorn", "httptools", "prometheus_client":
         require(module, "server")
     from statefuse.server._app import build_app
     from statefuse.server._hub import Hub
     from statefuse.server._recalling import recalling_of
 
     recalling = recalling_of(policy, embedder, extractor)
-    return build_app(Hub(served, token, region, signing_key, limits or Limits(), recalling, prices))
+    hub = Hub(served, token, region, signing_key, limits or Limits(), recalling, prices)
+    return build_app(hub, cors_origins)
 
 
 def create_mcp_server(

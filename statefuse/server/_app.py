@@ -1,7 +1,7 @@
 """The application: its routes, and how each takes a request off the event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from functools import cache, partial
 from urllib.parse import unquote
@@ -20,9 +20,11 @@ from statefuse.server._guard import CALLER, OPEN_PATHS, Guard
 from statefuse.server._hub import Hub
 from statefuse.server._log import Log
 from statefuse.server._openapi import openapi
+from statefuse.server._origins import allow_origins
 from statefuse.server._parsing import parse_body, parse_query
 from statefuse.server._problems import Refusal, report, unavailable
 from statefuse.server._routes import ROUTES, Route
+from statefuse.server._scraping import scrape
 from statefuse.server._shapes import NoQuery, TailQuery
 from statefuse.server._tails import Kind, Tail
 from statefuse.server.console._site import CALLS, assets, lead_to_console, serve_asset
@@ -30,13 +32,14 @@ from statefuse.server.mcp._http import McpEndpoint
 from statefuse.sync import OPS_HEADER, names_in
 
 _READY_SECONDS = 3
+_LAST_USE_SECONDS = 60
 _ENTRANCES = "/", "/console"
 _UNKEPT = {"Cache-Control": "no-store"}  # An erasure could not reach a browser's cache.
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def build_app(hub: Hub) -> FastAPI:
+def build_app(hub: Hub, origins: Iterable[str]) -> FastAPI:
     """Return the application. Its routes are plain ones, which spares each request FastAPI's injection."""
     app = FastAPI(
         lifespan=partial(_lifespan, hub),
@@ -47,10 +50,12 @@ def build_app(hub: Hub) -> FastAPI:
     )
     app.state.hub = hub
     app.openapi = cache(openapi)  # type: ignore[method-assign]
-    app.add_middleware(Guard, hub=hub, open_paths={*OPEN_PATHS, *_ENTRANCES, *assets()})
+    app.add_middleware(Guard, hub=hub, open_paths={*OPEN_PATHS, *_ENTRANCES, *assets()}, routes=app.routes)
+    allow_origins(app, origins)
     app.add_route("/v1/sync", partial(_sync, hub), ["POST"], "sync")
     app.add_route("/v1/events", _events, ["GET"])
     app.routes.append(AsgiRoute("/mcp", McpEndpoint(), methods=["POST"], name="mcp"))
+    app.add_route("/metrics", partial(scrape, hub), ["GET"], "metrics")
     app.add_route("/healthz", _health, ["GET"])
     app.add_route("/readyz", partial(_readiness, hub), ["GET"], "readyz")
     for path in assets():
@@ -65,10 +70,19 @@ def build_app(hub: Hub) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(hub: Hub, _: FastAPI) -> AsyncIterator[None]:
     opening = asyncio.gather(*map(_is_readable, hub.logs))  # To log at once which stores are away.
+    saving = asyncio.create_task(_keep_saving_last_uses(hub))
     yield
     opening.cancel()
+    saving.cancel()
     hub.end_streams()
+    await hub.save_last_uses()
     await asyncio.gather(opening, *(asyncio.to_thread(log.close) for log in hub.logs), return_exceptions=True)
+
+
+async def _keep_saving_last_uses(hub: Hub) -> None:
+    while True:
+        await asyncio.sleep(_LAST_USE_SECONDS)
+        await hub.save_last_uses()
 
 
 def _json(result: object) -> Response:

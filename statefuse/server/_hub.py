@@ -1,20 +1,24 @@
 """A server's logs, and who is let in to which."""
 
+import asyncio
 import os
 from collections import OrderedDict
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from hmac import compare_digest
 
-from statefuse.errors import ValidationError
+from statefuse.errors import StateFuseError, ValidationError
 from statefuse.memory import Memory
 from statefuse.runs import PriceList
 from statefuse.server._caller import ROOT, Caller
 from statefuse.server._limits import REMEMBERED_CLIENTS, Buckets, Limits
 from statefuse.server._log import Log
+from statefuse.server._monitor import Monitor
 from statefuse.server._problems import Refusal, too_many
 from statefuse.server._recalling import Recalling
 from statefuse.server._tenants import Tenant, clean_label
-from statefuse.server._tokens import access_of, fingerprint
+from statefuse.server._tokens import access_of, fingerprint, now, save_last_uses
 from statefuse.sync import RIGHTS, Access
 from statefuse.trust import signing_key_of
 
@@ -33,6 +37,8 @@ class Hub:
         prices: object,
     ) -> None:
         self.limits = limits
+        self.monitor = Monitor(limits.max_streams)
+        self._last_uses: dict[Log, dict[str, datetime]] = {}
         self.region = None if region is None else clean_label(region, "region")
         self._root = None if token is None else fingerprint(_clean_token(token))
         key, priced = signing_key_of(signing_key), _prices_in(prices)
@@ -88,6 +94,7 @@ class Hub:
             memory = log.memory if log.is_open else await log.run(lambda: log.memory)
             return Caller(log, Access(ROOT, memory.replica_id, None, frozenset(RIGHTS), True), None)
         if access := await log.run(lambda: access_of(log.memory.store, token)):
+            self._last_uses.setdefault(log, {})[access.token_id] = now()
             return Caller(log, access, token)
         raise self._unauthorized()
 
@@ -95,8 +102,18 @@ class Hub:
         remedy = "send a valid one as `Authorization: Bearer TOKEN`, or set STATEFUSE_TOKEN"
         if None not in self._logs:
             remedy += "; here it starts with its tenant's name and a dot"
-        message = "the token is missing, wrong or revoked"
+        message = "the token is missing, wrong, expired or revoked"
         return Refusal(401, "unauthorized", message, remedy, {"WWW-Authenticate": "Bearer"})
+
+    async def save_last_uses(self) -> None:
+        """Store when tokens were last used, in one commit for each log."""
+        uses, self._last_uses = self._last_uses, {}
+
+        async def save(log: Log) -> None:
+            with suppress(StateFuseError):  # The store is read-only or away, which requests report.
+                await log.run(save_last_uses, log.memory.store, uses[log])
+
+        await asyncio.gather(*map(save, uses))
 
     def end_streams(self) -> None:
         """End the event streams, which a shutdown would otherwise wait for."""

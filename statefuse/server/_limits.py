@@ -20,12 +20,16 @@ class Limits:
         failure_rate: Failed authentications a second for each client address.
         max_frame_bytes: The size of a sync request. The default holds the largest batch.
         max_json_bytes: The size of a JSON request. The default holds the largest op.
+        max_streams: Event streams that are open at once.
+        max_connections: Connections that are open at once. Only `statefuse serve` can hold to it.
     """
 
     rate: float = 2_000
     failure_rate: float = 10
     max_frame_bytes: int = 96 * MIB
     max_json_bytes: int = 17 * MIB
+    max_streams: int = 5_000
+    max_connections: int = 20_000
 
     def __post_init__(self) -> None:
         for field in fields(self):

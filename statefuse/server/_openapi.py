@@ -90,10 +90,15 @@ def openapi() -> Json:
         document.content(ChangeEvent, "text/event-stream"),
         parameters=[*document.parameters(TailQuery), resume, ops],
     )
+    text = {"text/plain": {"schema": {"type": "string"}}}
+    document.add("GET", "/metrics", "metrics", "For Prometheus. It needs the metrics right.", text)
     document.add("GET", "/openapi.json", "openapi", "This document.", document.content(Json))
     for path, meaning in zip(OPEN_PATHS, ("The process answers.", "Every store can be read."), strict=True):
         document.add("GET", path, path[1:], meaning, document.content(dict[str, str]), security=[])
 
+    for schema in document.schemas.values():
+        if "properties" in schema and "additionalProperties" not in schema:  # A reply has all its fields.
+            schema["required"] = list(schema["properties"])
     # A key is a tuple in Python, and an object in JSON.
     parts = {name: {"type": "string"} for name in ClaimKey._fields}
     document.schemas["ClaimKey"] = {"type": "object", "properties": parts, "required": list(parts)}

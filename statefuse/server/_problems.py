@@ -50,6 +50,12 @@ def too_many(message: str, seconds: float) -> Refusal:
     return Refusal(429, "rate_limited", message, "wait, then try again", {"Retry-After": str(ceil(seconds))})
 
 
+def busy(what: str) -> Refusal:
+    """Return the error for a server that is at one of its caps."""
+    headers = {"Retry-After": "1", "Connection": "close"}
+    return Refusal(503, "busy", f"this server has all the {what} that it allows", "try again later", headers)
+
+
 def unavailable() -> Refusal:
     """Return the error for a store that is away."""
     remedy = "try again later; the server's log says why"

@@ -10,6 +10,7 @@ from statefuse.ops import DECODE_ERRORS, clean_topic, parse_id, record_of
 from statefuse.ops.kinds import PredicateRule, Source
 from statefuse.query import NameCount, read_typed
 from statefuse.reads import Status
+from statefuse.review import Abstention, suggest
 from statefuse.server import _shapes as shapes
 from statefuse.server._caller import Caller
 
@@ -64,9 +65,9 @@ def list_rules(caller: Caller, query: shapes.NamespaceQuery) -> list[PredicateRu
     return caller.memory.rules(query.namespace)
 
 
-def get_history(caller: Caller, query: shapes.KeyQuery) -> list[OpEntry]:
+def get_history(caller: Caller, query: shapes.HistoryQuery) -> list[OpEntry]:
     """List a key's claims and every op about them, oldest first."""
-    with caller.session.view() as view:
+    with caller.session.view(query.as_of, whole=False) as view:
         shown = view.history(clean_topic(query.namespace, query.subject, query.predicate))
     return [replace(op_entry(op), record=record) for op, record in shown]
 
@@ -85,9 +86,25 @@ def list_conflicts(caller: Caller, query: shapes.ConflictQuery) -> list[Conflict
     return caller.memory.conflicts(**asdict(query))
 
 
-def get_status(caller: Caller, _: shapes.NoQuery) -> Status | shapes.NamespaceStatus:
+def list_suggestions(caller: Caller, query: shapes.SuggestionQuery) -> list[shapes.Advice]:
+    """Give a resolver's advice on each of one page of conflicts. Nothing is written."""
+    caller.require_unrestricted("ask for suggestions")  # Their reasons name sources.
+    if query.namespace is None:
+        caller.session.caller.require_whole_log("ask for suggestions without naming a namespace")
+    page = caller.memory.conflicts(namespace=query.namespace, limit=query.limit, offset=query.offset)
+    abstained: list[Abstention] = []
+    picks = suggest(
+        caller.memory, query.resolver, namespace=query.namespace, conflicts=page, on_abstain=abstained.append
+    )
+    advice = [shapes.Advice(each.conflict, each.reason, each.claim_id, each.confidence) for each in picks]
+    advice += (shapes.Advice(each.conflict, each.reason) for each in abstained)
+    found = {each.conflict.conflict_id: each for each in advice}
+    return [found.get(c.conflict_id) or shapes.Advice(c, "it is about another namespace") for c in page]
+
+
+def get_status(caller: Caller, query: shapes.StatusQuery) -> Status | shapes.NamespaceStatus:
     """Count the ops, claims and conflicts, or for a limited token the claims and conflicts that it sees."""
-    status, namespaces = caller.memory.status(), caller.access.namespaces
+    status, namespaces = caller.memory.status(**asdict(query)), caller.access.namespaces
     if namespaces is None:  # The addresses of the store's own peers are for its operator.
         return replace(status, peers=[])
     figures = status.claims, status.conflicts, status.conflicts_by_status, status.disputed_rules

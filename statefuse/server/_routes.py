@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_type_hints
 
-from statefuse.server import _joining, _reading, _searching, _writing
+from statefuse.server import _batching, _joining, _reading, _searching, _writing
 from statefuse.server._caller import Caller
 
 
@@ -38,6 +38,7 @@ ROUTES = (
     Route("GET", "/v1/history", "read", _reading.get_history),
     Route("GET", "/v1/evidence", "read", _reading.get_evidence),
     Route("GET", "/v1/conflicts", "read", _reading.list_conflicts),
+    Route("GET", "/v1/suggestions", "read", _reading.list_suggestions),
     Route("GET", "/v1/status", "read", _reading.get_status),
     Route("GET", "/v1/search", "read", _searching.search),
     Route("POST", "/v1/context", "read", _searching.make_context),
@@ -46,6 +47,9 @@ ROUTES = (
     Route("POST", "/v1/ingest", "write", _searching.ingest_text),
     Route("POST", "/v1/sources", "write", _writing.add_source),
     Route("POST", "/v1/evidence", "write", _writing.add_evidence),
+    Route("POST", "/v1/batch", "write", _batching.write_batch),
+    Route("POST", "/v1/rules", "write", _writing.declare_predicate),
+    Route("POST", "/v1/derivations", "write", _writing.add_derivation),
     Route("POST", "/v1/claims", "write", _writing.add_claim),
     Route("POST", "/v1/claims/update", "write", _writing.update_claim),
     Route("POST", "/v1/claims/retract", "write", _writing.retract_claim),

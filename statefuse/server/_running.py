@@ -1,5 +1,6 @@
 """Running the application with uvicorn."""
 
+import asyncio
 import socket
 import ssl
 from contextlib import AbstractContextManager, suppress
@@ -9,17 +10,29 @@ from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from statefuse.errors import UsageError, ValidationError
+from statefuse.server._guard import PAST_THE_CAP
 from statefuse.server._signals import on_stop_signals
 
 _GRACE_SECONDS = 2
 _HEAD_BYTES = 64 * 1024
 _OPEN_FILES = 65_536
+_REFUSAL_SECONDS = 5
 
 
 class _Protocol(HttpToolsProtocol):
     """The parser in C, which by itself would take headers without end."""
 
     _unparsed = 0
+    max_connections: int
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if len(self.connections) > self.max_connections:  # It is kept just long enough to be told so.
+            self.app_state = self.app_state | {PAST_THE_CAP: True}
+            self.loop.call_later(_REFUSAL_SECONDS, transport.close)
+        else:  # Uvicorn would keep one that never says anything for ever.
+            idle = self.loop.call_later(self.timeout_keep_alive, self.timeout_keep_alive_handler)
+            self.timeout_keep_alive_task = idle
 
     def data_received(self, data: bytes) -> None:
         self._unparsed += len(data)
@@ -43,7 +56,7 @@ class HttpServer(uvicorn.Server):
         _check_certificate(cert, key)
         config = uvicorn.Config(
             app,
-            http=_Protocol,
+            http=type("Protocol", (_Protocol,), {"max_connections": app.state.hub.limits.max_connections}),
             ws="none",
             lifespan="on",
             log_config=None,

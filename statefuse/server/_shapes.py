@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from statefuse.materialize import AnswerStatus, ConflictClass, ConflictStatus
-from statefuse.ops.kinds import ClaimKind, Evidence, PredicateRule, Source
+from statefuse.materialize import AnswerStatus, Conflict, ConflictClass, ConflictStatus
+from statefuse.ops.kinds import ClaimKind, Comparison, Evidence, PredicateRule, Source
 from statefuse.values import ValidityInterval
 
 Time = Annotated[str, Meta(description="ISO 8601; without a zone, UTC.")]
 Json = dict[str, Any]
+AsOf = Annotated[int | str, Meta(description="A position of the log, a time or a tag.")]
 
 
 class Shape(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,11 +49,12 @@ class NewSource(Write, frozen=True):
 
 
 class NewEvidence(Write, frozen=True):
-    """Something that was seen: where it is, and its text."""
+    """Something that was seen: where it is, and its text. Its `source` is written with it."""
 
     pointer: str
     content: str | None = None
     source_id: str | None = None
+    source: NewSource | None = None
     labels: list[str] | None = None
     metadata: Json | None = None
 
@@ -67,10 +69,11 @@ class KeyedValue(Write, frozen=True):
 
 
 class NewClaim(KeyedValue, frozen=True):
-    """The statement that a key has a value."""
+    """The statement that a key has a value. Its `evidence` is written with it, and cited."""
 
     confidence: float | None = None
     evidence_ids: list[str] | None = None
+    evidence: Annotated[list[NewEvidence], Meta(max_length=100)] | None = None
     kind: ClaimKind = "fact"
     context: Json | None = None
     validity: Validity | None = None
@@ -101,6 +104,25 @@ class ValueRetraction(KeyedValue, frozen=True):
     reason: str = ""
 
 
+class NewRule(Write, frozen=True):
+    """The whole rule for a predicate."""
+
+    namespace: str
+    predicate: str
+    multi_valued: bool = False
+    compare: Comparison | None = None
+    schema: Annotated[Json, Meta(description="A JSON Schema for the predicate's values.")] | None = None
+
+
+class NewDerivation(Write, frozen=True):
+    """Claims that follow from others."""
+
+    rule_id: str
+    input_claim_ids: list[str]
+    output_claim_ids: list[str]
+    explanation: str = ""
+
+
 class Decision(Write, frozen=True):
     """A resolution. Give one of `select` (a claim or a ranked list), `value` (a merge) and `outcome`."""
 
@@ -111,7 +133,57 @@ class Decision(Write, frozen=True):
     context: Json | None = None
     validity: Validity | None = None
     reason: str = ""
+    reviewer: Annotated[str, Meta(description="Who decided, where several people share a token.")] | None = (
+        None
+    )
     metadata: Json | None = None
+
+
+# In a batch, `call` is the name of the write's handler.
+class AddSource(NewSource, frozen=True, tag_field="call", tag="add_source"):
+    """A write of a batch, as for `POST /v1/sources`."""
+
+
+class AddEvidence(NewEvidence, frozen=True, tag_field="call", tag="add_evidence"):
+    """A write of a batch, as for `POST /v1/evidence`."""
+
+
+class AddClaim(NewClaim, frozen=True, tag_field="call", tag="add_claim"):
+    """A write of a batch, as for `POST /v1/claims`."""
+
+
+class UpdateClaim(ClaimUpdate, frozen=True, tag_field="call", tag="update_claim"):
+    """A write of a batch, as for `POST /v1/claims/update`."""
+
+
+class RetractClaim(ClaimRetraction, frozen=True, tag_field="call", tag="retract_claim"):
+    """A write of a batch, as for `POST /v1/claims/retract`."""
+
+
+class RetractValue(ValueRetraction, frozen=True, tag_field="call", tag="retract_value"):
+    """A write of a batch, as for `POST /v1/values/retract`."""
+
+
+class DeclarePredicate(NewRule, frozen=True, tag_field="call", tag="declare_predicate"):
+    """A write of a batch, as for `POST /v1/rules`."""
+
+
+class AddDerivation(NewDerivation, frozen=True, tag_field="call", tag="add_derivation"):
+    """A write of a batch, as for `POST /v1/derivations`."""
+
+
+class Resolve(Decision, frozen=True, tag_field="call", tag="resolve"):
+    """A write of a batch, as for `POST /v1/resolve`."""
+
+
+_Adding = AddSource | AddEvidence | AddClaim | AddDerivation | DeclarePredicate
+_Changing = UpdateClaim | RetractClaim | RetractValue | Resolve
+
+
+class BatchRequest(Write, frozen=True):
+    """Writes to commit together. Each sees those before it."""
+
+    writes: Annotated[list[_Adding | _Changing], Meta(min_length=1, max_length=1_000)]
 
 
 class EraseRequest(Write, frozen=True):
@@ -137,7 +209,19 @@ class KeyQuery(Shape, frozen=True):
     predicate: str
 
 
-class AnswerQuery(KeyQuery, frozen=True):
+class StatusQuery(Shape, frozen=True):
+    """Now, or an earlier point."""
+
+    as_of: AsOf | None = None
+
+
+class HistoryQuery(KeyQuery, frozen=True):
+    """A key, now or at an earlier point."""
+
+    as_of: AsOf | None = None
+
+
+class AnswerQuery(HistoryQuery, frozen=True):
     """A key, at a time and in a context."""
 
     valid_at: Time | None = None
@@ -199,10 +283,20 @@ class ConflictQuery(Shape, frozen=True):
     status: Annotated[list[ConflictStatus], Meta(description="By default, all but resolved.")] | None = None
     conflict_class: ConflictClass | None = None
     source: Annotated[str, Meta(description="The id or actor of a candidate's source.")] | None = None
+    as_of: AsOf | None = None
     predicate: str | None = None
     since: Time | None = None
     valid_at: Time | None = None
     expired: Annotated[bool, Meta(description="False leaves out those wholly in the past.")] = True
+    limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
+    offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+
+class SuggestionQuery(Shape, frozen=True):
+    """A resolver, and a page of the conflicts that need review. A limited token must name a namespace."""
+
+    namespace: str | None = None
+    resolver: Literal["reliability", "majority", "latest", "confidence"] = "reliability"
     limit: Annotated[int, Meta(ge=1, le=1_000)] = 100
     offset: Annotated[int, Meta(ge=0, le=2**53)] = 0
 
@@ -213,7 +307,7 @@ class Question(Shape, frozen=True, kw_only=True):
     query: str
     namespace: str
     valid_at: Time | None = None
-    as_of: Annotated[int | str, Meta(description="A position of the log, a time or a tag.")] | None = None
+    as_of: AsOf | None = None
 
 
 class SearchQuery(Question, frozen=True):
@@ -266,6 +360,21 @@ class Written(Struct, frozen=True):
     """The op that was written. Its id is also that of the claim, source, evidence or resolution."""
 
     op_id: str
+
+
+class BatchWritten(Struct, frozen=True):
+    """The id of each write of a batch, in order."""
+
+    op_ids: list[str]
+
+
+class Advice(Struct, frozen=True):
+    """The claim that a resolver would select, and why. If it abstains, there is only the `reason`."""
+
+    conflict: Conflict
+    reason: str
+    claim_id: str | None = None
+    confidence: float | None = None
 
 
 class Replayed(Struct, frozen=True):

@@ -43,7 +43,7 @@ class Access(msgspec.Struct, frozen=True):
     @property
     def may_push(self) -> bool:
         """Whether the token has a right to any kind of op."""
-        return bool(self.rights - {"read"})
+        return any(right in self.rights for right in RIGHTS if right != "read")
 
     def require_push(self) -> None:
         """Raise `AccessError` if the token may only read."""

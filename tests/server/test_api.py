@@ -195,7 +195,7 @@ def test_bad_requests_are_refused_and_write_nothing(hub):
 
 
 def test_an_unexpected_error_reveals_nothing(hub, monkeypatch, caplog):
-    monkeypatch.setattr(hub.memory, "status", lambda: open("/no/such/secret"))  # noqa: SIM115
+    monkeypatch.setattr(hub.memory, "status", lambda **_: open("/no/such/secret"))  # noqa: SIM115
     response = hub.get("/v1/status")
     assert problem(response) == (500, "internal")
     assert "secret" not in response.text and "/no/such/secret" in caplog.text

@@ -22,6 +22,7 @@ ROUTES = {
     "GET /healthz": ("open", lambda w: {}, 200, 200),
     "GET /readyz": ("open", lambda w: {}, 200, 200),
     "GET /openapi.json": (None, lambda w: {}, 200, 200),
+    "GET /metrics": ("metrics", lambda w: {}, 403, 403),
     "POST /v1/sync": (None, lambda w: m.to_frame(m.Rights()), 200, 200),
     "GET /v1/events": ("read", lambda w: {}, 200, 200),
     "GET /v1/answer": ("read", lambda w: w.key, 403, 200),
@@ -33,6 +34,7 @@ ROUTES = {
     "GET /v1/history": ("read", lambda w: w.key, 403, 200),
     "GET /v1/evidence": ("read", lambda w: {"claim_id": w.claim}, 404, 404),
     "GET /v1/conflicts": ("read", lambda w: {}, 200, 200),
+    "GET /v1/suggestions": ("read", lambda w: {"namespace": "ours"}, 403, 200),
     "GET /v1/status": ("read", lambda w: {}, 200, 200),
     "GET /v1/search": ("read", lambda w: w.question, 403, 200),
     "POST /v1/context": ("read", lambda w: w.question, 403, 200),
@@ -42,6 +44,9 @@ ROUTES = {
     "POST /mcp": (None, lambda w: {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, 200, 200),
     "POST /v1/sources": ("write", lambda w: {"source_type": "tool"}, 200, 200),
     "POST /v1/evidence": ("write", lambda w: {"pointer": "p", "source_id": w.source}, 404, 404),
+    "POST /v1/batch": ("write", lambda w: {"writes": [w.key | {"call": "add_claim", "value": 3}]}, 403, 200),
+    "POST /v1/rules": ("write", lambda w: {"namespace": "ours", "predicate": "other"}, 403, 200),
+    "POST /v1/derivations": ("write", lambda w: w.derivation, 404, 404),
     "POST /v1/claims": ("write", lambda w: w.key | {"value": 3}, 403, 200),
     "POST /v1/claims/update": ("write", lambda w: w.key | {"value": 3, "replaces": [w.claim]}, 403, 404),
     "POST /v1/claims/retract": ("write", lambda w: {"claim_id": w.claim}, 404, 404),
@@ -114,7 +119,8 @@ class World:
         self.source = self.memory.add_source("tool")
         evidence = self.memory.add_evidence("p", "classified", source_id=self.source)
         self.claim = self.memory.add_claim(**self.key, value="classified", evidence_ids=[evidence])
-        self.memory.add_claim(**self.key, value=2)
+        other = self.memory.add_claim(**self.key, value=2)
+        self.derivation = {"rule_id": "r", "input_claim_ids": [self.claim], "output_claim_ids": [other]}
         self.conflict = self.memory.get(**self.key).conflicts[0].conflict_id
         self.question = {"namespace": "ours", "query": self.key["subject"]}
         self.receipt = Recall(self.memory).context(**self.question).receipt.receipt_id
@@ -161,6 +167,7 @@ def test_a_route_answers_each_token_by_its_rights(world, route):
     method, path = route.split()
     expected = {each: 200 if right in (each, None, "open") else 403 for each in ALL}
     expected |= {"limited": 200, "root": 200, "elsewhere": elsewhere, "other tenant": other_tenant}
+    expected |= {"limited": 403} if right == "metrics" else {}
     expected |= dict.fromkeys(STRANGERS, 200) if right == "open" else STRANGERS
     found = {}
     for kind, token in world.tokens.items():

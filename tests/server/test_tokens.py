@@ -47,7 +47,7 @@ def test_unclear_rights_are_refused(options):
 def test_a_token_of_a_later_version_opens_nothing():
     store, issued = (memory := Memory()).store, issue_token(memory, "agent")
     key = TOKENS, issued.token_id.encode()
-    later = msgspec.msgpack.decode(store.note(*key)) | {"version": 2}
+    later = msgspec.msgpack.decode(store.note(*key)) | {"version": 3}
     with store.transaction():
         store.write(Commit(notes={key: msgspec.msgpack.encode(later)}))
     assert access_of(store, issued.token) is None

@@ -1,5 +1,6 @@
 """`serve`, `ui` and `token`: a store over HTTP, and who may use it."""
 
+import logging
 import os
 import secrets
 import sys
@@ -12,6 +13,7 @@ from typer import Argument, Option
 
 from statefuse.cli._application import load_application
 from statefuse.cli._json import show_json
+from statefuse.cli._logs import json_logs
 from statefuse.cli._models import (
     EmbedderName,
     ExtractorModel,
@@ -22,7 +24,7 @@ from statefuse.cli._models import (
 )
 from statefuse.cli._opening import opened
 from statefuse.cli._options import App, AsJson, PolicyFile, PricesFile, Replica, SigningKeyFile, Store
-from statefuse.cli._terminal import complain, say, show_table
+from statefuse.cli._terminal import say, show_table
 from statefuse.errors import ValidationError
 from statefuse.server import (
     MIB,
@@ -37,6 +39,8 @@ from statefuse.server import (
 )
 
 _LOOPBACK = "127.0.0.1", "::1", "localhost"
+
+logger = logging.getLogger("statefuse")
 
 
 def serve(
@@ -60,6 +64,19 @@ def serve(
     max_json_mib: Annotated[
         int, Option(metavar="N", min=1, max=128, help="The largest JSON request, in MiB.")
     ] = Limits.max_json_bytes // MIB,
+    max_streams: Annotated[
+        int, Option(metavar="N", min=1, help="Event streams at once.")
+    ] = Limits.max_streams,
+    max_connections: Annotated[
+        int, Option(metavar="N", min=1, help="Connections at once.")
+    ] = Limits.max_connections,
+    cors_origins: Annotated[
+        list[str] | None,
+        Option("--cors-origin", metavar="URL", help="Let this origin's web pages call it. Repeatable."),
+    ] = None,
+    log_format: Annotated[
+        Literal["text", "json"], Option(metavar="FORMAT", help="text, or json, which logs requests too.")
+    ] = "text",
     policy: PolicyFile = None,
     embedder: EmbedderName = None,
     templates: Templates = None,
@@ -80,12 +97,14 @@ def serve(
     """
     if (store is None) == (config is None):
         raise ValidationError("serve", "give either a STORE or --config")
-    limits = Limits(rate, failure_rate, max_frame_mib * MIB, max_json_mib * MIB)
+    limits = Limits(rate, failure_rate, max_frame_mib * MIB, max_json_mib * MIB, max_streams, max_connections)
     given = os.environ.get("STATEFUSE_TOKEN", "").strip()
     root = given or f"sf_{secrets.token_hex(32)}"
     load_application(app)  # A tenant's store is opened later, and a mistake in this should show now.
     tenants = {} if config is None else load_tenants(config, partial(opened, app=app))
     with ExitStack() as stack:
+        if log_format == "json":
+            stack.enter_context(json_logs())
         served = tenants if store is None else stack.enter_context(opened(store, app))
         application = create_app(
             served,
@@ -97,20 +116,24 @@ def serve(
             embedder=embedder_named(embedder),
             extractor=extractor_for(templates, model, base_url),
             prices=prices,
+            cors_origins=cors_origins or (),
         )
 
         server = http_server(application, host, port, cert, key)
         stack.enter_context(server.stopping_on_signals())
-        say(f"Serving at {server.url}")
+        if log_format == "json":
+            logger.info("serving", extra={"fields": {"url": server.url}})
+        else:
+            say(f"Serving at {server.url}")
         if not given:
             say(f"Root token, for this run only: {root}")
         sys.stdout.flush()
         if given and len(given) < 16:
-            complain("warning: STATEFUSE_TOKEN is the root token here, and is short enough to guess")
+            logger.warning("STATEFUSE_TOKEN is the root token here, and is short enough to guess")
         if cert is None and host not in _LOOPBACK:
-            complain("warning: tokens and claims travel in the clear; use --cert and --key, or a TLS proxy")
+            logger.warning("tokens and claims travel in the clear; use --cert and --key, or a TLS proxy")
         if tenants and not application.state.hub.logs:
-            complain("warning: every tenant is of another region, and will be refused; check --region")
+            logger.warning("every tenant is of another region, and will be refused; check --region")
         server.run()
 
 
@@ -157,13 +180,18 @@ def token(
     ] = None,
     rights: Annotated[
         list[str] | None,
-        Option("--rights", metavar="LIST", help="Some of read,write,resolve,erase. By default read,write."),
+        Option(
+            "--rights", metavar="LIST", help="Of read,write,resolve,erase,metrics. By default read,write."
+        ),
     ] = None,
     namespaces: Annotated[
         list[str] | None, Option("--namespace", metavar="NAME", help="Only this namespace. Repeatable.")
     ] = None,
     relay: Annotated[bool, Option("--relay", help="Let it push ops that other replicas wrote.")] = False,
     tenant: Annotated[str | None, Option(metavar="NAME", help="The store's name in serve --config.")] = None,
+    expires: Annotated[
+        str | None, Option(metavar="WHEN", help="End it after a time such as 30d, or on a date.")
+    ] = None,
     app: App = None,
     as_json: AsJson = False,
 ) -> None:
@@ -173,12 +201,14 @@ def token(
 
     Example:
       statefuse token hub.db issue agent-a --namespace project
-      statefuse token hub.db issue lead --rights read,write,resolve
+      statefuse token hub.db issue lead --rights read,write,resolve --expires 30d
       statefuse token hub.db list
       statefuse token hub.db revoke 3f9c2a71d0be
     """
-    if action != "issue" and (rights or namespaces or relay or tenant is not None):
-        raise ValidationError(action, "only issue takes --rights, --namespace, --relay and --tenant")
+    if action != "issue" and (rights or namespaces or relay or tenant is not None or expires is not None):
+        raise ValidationError(
+            action, "only issue takes --rights, --namespace, --relay, --tenant and --expires"
+        )
     if (name is None) != (action == "list"):
         wanted = {"issue": "the replica id that the token writes under", "revoke": "a token's id"}
         raise ValidationError(action, f"takes {wanted.get(action, 'no NAME')}")
@@ -190,7 +220,13 @@ def token(
         elif action == "issue":
             chosen = [each.strip() for each in ",".join(rights or ["read,write"]).split(",")]
             result = issued = issue_token(
-                memory, name, rights=chosen, namespaces=namespaces or None, relay=relay, tenant=tenant
+                memory,
+                name,
+                rights=chosen,
+                namespaces=namespaces or None,
+                relay=relay,
+                tenant=tenant,
+                expires=expires,
             )
             show = partial(say, issued.token)  # Alone, so that a shell can capture it.
         else:
@@ -213,9 +249,13 @@ def _show_tokens(tokens: list[TokenInfo]) -> None:
             ", ".join(each.rights + ["relay"] * each.relay),
             each.namespaces or "(all)",
             each.tenant or "",
-            f"{each.issued_at:%Y-%m-%d}",
-            f"{each.revoked_at:%Y-%m-%d}" if each.revoked_at else "",
+            *(
+                f"{time:%Y-%m-%d}" if time else ""
+                for time in (each.issued_at, each.expires_at, each.last_used_at, each.revoked_at)
+            ),
         )
         for each in tokens
     ]
-    show_table(["Token", "Identity", "Rights", "Namespaces", "Tenant", "Issued", "Revoked"], rows)
+    show_table(
+        ["Token", "Identity", "Rights", "Namespaces", "Tenant", "Issued", "Expires", "Used", "Revoked"], rows
+    )

@@ -66,6 +66,8 @@ def show_resolution(resolution: Resolution) -> list[str]:
 def decision_lines(resolution: Resolution) -> list[str]:
     """Say what a resolution decided, who did, and why."""
     actor = f" by {resolution.actor_id}" if resolution.actor_id else ""
+    if isinstance(reviewer := resolution.metadata.get("reviewer"), str):
+        actor += f", for {brief(reviewer)}"
     if isinstance(resolver := resolution.metadata.get("resolver"), str):
         actor = f" by the resolver {brief(resolver)}" + (actor and f", applied{actor}")
     return [

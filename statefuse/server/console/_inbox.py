@@ -29,7 +29,7 @@ from statefuse.review import (
 from statefuse.server._caller import Caller
 from statefuse.server._problems import Refusal
 from statefuse.server._reading import get_status
-from statefuse.server._shapes import Json, NoQuery
+from statefuse.server._shapes import Json, NoQuery, StatusQuery
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._shapes import PAGE, row_of, told_apart
 from statefuse.session import session_of
@@ -47,7 +47,7 @@ def overview(caller: Caller, _: NoQuery) -> Json:
         "identity": caller.access.identity,
         "rights": sorted(caller.access.rights),
         "limited": caller.access.namespaces is not None,
-        "figures": memory.status() if is_root else get_status(caller, NoQuery()),
+        "figures": memory.status() if is_root else get_status(caller, StatusQuery()),
         "namespaces": Counter(namespace for namespace, _ in waiting).most_common(500),
         "quarantine": memory.quarantine()[:PAGE] if is_root else None,
     }
