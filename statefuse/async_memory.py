@@ -130,7 +130,8 @@ class AsyncMemory:
     """`Memory` with the same calls, to await. A call whose task is cancelled still runs to its end.
 
     Args:
-        store: A store, or a `Memory` to share with code that is not async. `options` are as for `Memory`.
+        store: A store, or a `Memory` to share with code that is not async.
+        options: The keywords of `Memory`.
     """
 
     def __init__(self, store: OpStore | Memory | None = None, **options: Any) -> None:

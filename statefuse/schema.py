@@ -52,7 +52,7 @@ class Entities(Generic[T]):
                 self._memory.declare_predicate(self._namespace, field, compare=compare, schema=schema)
 
     def put(self, subject: str, entity: T, **details: Any) -> list[str]:
-        """Write the fields that differ from what this replica holds, all or none. Return their names.
+        """Write the fields of `entity` that differ from what is held, all or none. Return their names.
 
         Args:
             details: For each claim, as for `Memory.update_claim`, such as `evidence_ids` or `labels`.

@@ -27,7 +27,7 @@ def folded(label: str) -> str:
 
 
 class Policy:
-    """Rules that deny or redact by label and caller, read from YAML text. `load` reads a file.
+    """Rules that deny or redact by label and caller, read from `text` in YAML. `load` reads a file.
 
     Raises:
         ValidationError: The text is malformed. The message has the line.
@@ -38,7 +38,7 @@ class Policy:
 
     @classmethod
     def load(cls, path: StorePath) -> "Policy":
-        """Read a policy file."""
+        """Read the policy file at `path`. It raises `ValidationError` if that is unreadable or malformed."""
         text = read_settings(path, "policy")
         try:
             return cls(text)

@@ -36,6 +36,7 @@ class Conversation:
     `stream.resolve` keeps one. So does a reply that is written after a peer's unread message has arrived.
 
     Args:
+        thread: The conversation's name.
         namespace: That of the stream, whose agent is `conversation`.
         policy, caller: A `Policy` or its path, and whom it is applied to. Messages have no labels, so a
             caller from whom it hides anything reads only threads that are all its own.
@@ -64,7 +65,7 @@ class Conversation:
         return self  # A copy of an agent uses the same log.
 
     def messages(self, *, at: str | RunEvent | None = None) -> list[Message]:
-        """List the messages, oldest first: all, or those up to an event, which also names a line of a fork.
+        """List the messages, oldest first: all, or up to the event `at`, which also picks a fork's line.
 
         Raises:
             ConflictError: It has forked.
@@ -78,7 +79,7 @@ class Conversation:
         return messages
 
     def append(self, messages: Iterable[Message]) -> None:
-        """Add messages, all or none. On a forked conversation they go on this replica's own line."""
+        """Add `messages`, all or none. On a forked conversation they go on this replica's own line."""
         if events := [(MESSAGE, plain(each)) for each in messages]:
             is_reply = events[0][1]["role"] in ("assistant", "tool")
             with self._session.transaction() as draft:
@@ -115,13 +116,18 @@ class Conversation:
     def export_json(
         self, path: FilePath, *, at: str | RunEvent | None = None, include_credentials: bool = False
     ) -> int:
-        """Write the messages to a JSON file, with credentials masked, and return how many there are."""
+        """Write the messages to a JSON file at `path`, and return how many there are.
+
+        Args:
+            at: As for `messages`.
+            include_credentials: Write API tokens and keys too. By default they are masked.
+        """
         messages = self._fold(self.stream.events(as_of=at))
         write_file(clean_path(path, "path", self._memory), messages, include_credentials)
         return len(messages)
 
     def import_json(self, path: FilePath) -> int:
-        """Add the messages of an exported file, or of a list of OpenTelemetry's. Return how many were new.
+        """Add the messages at `path`, an export or a list of OpenTelemetry's. Return how many were new.
 
         Raises:
             ConflictError: The thread has messages, and they are not the first of the file.

@@ -44,24 +44,24 @@ class Part(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def text(cls, content: str) -> "Part":
-        """Return some text."""
+        """Return a part whose `content` is text."""
         return cls("text", content)
 
     @classmethod
     def call(cls, id: str | None, name: str, arguments: Any) -> "Part":
-        """Return a model's call of a tool. Arguments that are given as JSON text are read."""
+        """Return a model's call of the tool `name`, under an `id`. `arguments` may be JSON text."""
         with suppress(ValueError, TypeError, RecursionError):
             arguments = clean_value(json.loads(arguments or "{}"), "arguments")
         return cls("tool_call", id=id, name=name, arguments=arguments)
 
     @classmethod
     def result(cls, id: str | None, response: Any, is_error: bool | None = False) -> "Part":
-        """Return what a tool answered to the call with this id."""
+        """Return a tool's `response` to the call with this `id`. `is_error` says that the tool failed."""
         return cls("tool_call_response", id=id, response=response, is_error=bool(is_error))
 
     @classmethod
     def attachment(cls, kind: str | None, *, url: str | None = None, base64: str | None = None) -> "Part":
-        """Return a file, by its bytes or its URL. `kind` is its media type, or else such as `image`."""
+        """Return a file, by `url` or as bytes in `base64`. `kind` is its media type, or such as `image`."""
         if url and not base64 and (found := _DATA_URL.match(url)):
             kind, base64 = found[1] or kind, url[found.end() :]
         start, slash, _ = (kind or "").partition("/")

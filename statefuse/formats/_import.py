@@ -52,6 +52,7 @@ def import_file(
     import left out.
 
     Args:
+        path: The file or the folder.
         namespace: For the rows that do not name their own.
         source: For the rows that do not name their own. The same rows under another are a new import.
         snapshot: A name for the outside source, of which the file is then the present state. A changed record

@@ -25,7 +25,7 @@ def name_for(text: object, field: str) -> str:
 
 
 def text_of(name: str) -> str:
-    """Undo `name_for`."""
+    """Return the text that `name` was escaped from."""
     return "" if name == "%" else unquote(name)
 
 

@@ -36,8 +36,9 @@ def watch(
     The first import raises as usual. A later one that fails changes nothing, is logged, and is tried again.
 
     Args:
-        origin: A file or a folder, which is read once it has changed and then been still for an interval.
-            Or records that can be iterated many times, such as a `SqlQuery`, which are read at each interval.
+        origin: A file or a folder, which is read once it has changed and then been still for an interval. Or
+            records that can be iterated many times, such as a `SqlQuery`, which are read at each interval.
+        snapshot: The name of the outside source, as for `import_file`.
         interval: The seconds between two looks.
         stop: Ends the watch when it is set.
         options: As for `import_file` or `import_records`, except `force` and `dry_run`.

@@ -53,7 +53,13 @@ class HistoryCalls(SessionHolder, ABC):
     ) -> object: ...
 
     def tag(self, name: str, *, at: Point | None = None, replace: bool = False) -> Tag:
-        """Name a point, by default the present. A name that tags another is refused, unless `replace`."""
+        """Name a point in this replica's log, to use as `as_of` or to roll back to.
+
+        Args:
+            name: Any text that would not be read as a position or a time.
+            at: A position, a time of arrival or another tag. By default the present.
+            replace: Move the tag if it names another point, rather than raise `ValidationError`.
+        """
         self._session.writer.refuse_in_batch("tag")
         return set_tag(self._session.store, name, at, replace, self._session.clock.now())
 
@@ -62,7 +68,7 @@ class HistoryCalls(SessionHolder, ABC):
         return tags_of(self._session.store)
 
     def drop_tag(self, name: str) -> None:
-        """Forget a tag."""
+        """Forget the tag called `name`. It raises `ValidationError` if there is none."""
         self._session.writer.refuse_in_batch("drop_tag")
         drop_tag(self._session.store, name)
 
@@ -97,10 +103,18 @@ class HistoryCalls(SessionHolder, ABC):
         token: str | None = None,
         progress: Progress | None = None,
     ) -> Diff:
-        """Compare two points, which are by default the present. Answers are at `valid_at`, or at all times.
+        """Report which claims, answers, conflicts and documents changed between two points.
 
-        With a `peer`, as for `sync_from`, `after` is this replica as it would be after pulling from it.
-        Nothing is stored. A peer that is not text can also stand in the place of the last point.
+        It stores nothing.
+
+        Args:
+            before, after: Each a position, a time of arrival or a tag. By default the present.
+            peer, token: As for `sync_from`. `after` is then this replica as it would be after pulling from
+                the peer. A peer that is not text can also stand in the place of the last point.
+            valid_at: Compare the answers for this time. By default, for all times.
+
+        Raises:
+            ValidationError: `after` is earlier than `before`, or is given with a peer.
         """
         if peer is None and _is_peer(after if after is not None else before):
             before, after, peer = (None, None, before) if after is None else (before, None, after)
@@ -117,10 +131,13 @@ class HistoryCalls(SessionHolder, ABC):
         return trial.diff(start, namespace=name, valid_at=valid_at, progress=progress)
 
     def branch(self, name: str, *, at: Point | None = None) -> "Self":
-        """Return a memory that shares this one's past up to a point, by default the present.
+        """Return a memory to experiment on, which shares this one's past.
 
-        Its writes stay on it until `sync_from(branch)`. If the name is taken, that branch is opened.
-        It works while this memory is open.
+        Its writes stay on it until `sync_from(branch)` merges them. It works while this memory is open.
+
+        Args:
+            name: If a branch has this name already, that one is opened.
+            at: The point at which it parts: a position, a time of arrival or a tag. By default the present.
         """
         self._session.writer.refuse_in_batch("branch")
         return self._on(
@@ -132,7 +149,7 @@ class HistoryCalls(SessionHolder, ABC):
         return branches_of(self._session.store)
 
     def drop_branch(self, name: str) -> None:
-        """Delete a branch, with whatever it has that was not merged."""
+        """Delete the branch called `name`, with whatever it has that was not merged."""
         self._session.writer.refuse_in_batch("drop_branch")
         drop_branch(self._session.store, name)
 
@@ -147,10 +164,17 @@ class HistoryCalls(SessionHolder, ABC):
         dry_run: bool = False,
         progress: Progress | None = None,
     ) -> Diff:
-        """Append one batch that brings answers and documents back to a point, and return what that changed.
+        """Bring answers and documents back to an earlier point, and return what that changed.
 
-        `namespace` and `author`, a replica id, limit whose ops are taken back. Ops that have not arrived
-        here are untouched, and nothing erased returns.
+        It appends one batch, so history stays and peers follow. Ops that have not arrived here are untouched,
+        and nothing erased returns.
+
+        Args:
+            to: A position, a time of arrival or a tag.
+            author: Take back only the ops of this replica id.
+
+        Raises:
+            CompactedError: A compaction has dropped a claim that would have to come back.
         """
         self._session.writer.refuse_in_batch("rollback")
         if to is None:
@@ -173,10 +197,12 @@ class HistoryCalls(SessionHolder, ABC):
         )
 
     def step(self, name: str | None = None, *, rollback: bool = False, namespace: str | None = None) -> Step:
-        """Tag the present before a block or each call of a function. A name that is taken is moved.
+        """Mark a step of an agent's work with a tag. Use it in a `with`, or as a decorator.
 
-        With `rollback`, an error takes back what this replica id wrote since, in `namespace` or in all,
-        and is then raised as usual.
+        Args:
+            name: The tag for the point before the step. One that is taken is moved.
+            rollback: If the step raises, take back what this replica id wrote since, in `namespace` or in
+                all. The error is then raised as usual.
         """
 
         def begin(label: str | None) -> Tag:
@@ -196,9 +222,14 @@ class HistoryCalls(SessionHolder, ABC):
     def document(
         self, namespace: str, name: str, *, as_of: Point | None = None, version: str | None = None
     ) -> Iterator["Doc[Any]"]:
-        """Yield a `pycrdt.Doc`, and store the block's edits as one op, or nothing if the block raises.
+        """Open a shared document in a `with`, as a `pycrdt.Doc`. Edits from several replicas merge.
 
-        With `as_of` or a `version` it is the document as it was, to read only.
+        The block's edits are stored as one op, or not at all if it raises.
+
+        Args:
+            name: The document's name in the namespace.
+            as_of, version: Read it as it was at a point, or at a version from `documents`, and do not edit
+                it.
         """
         editing = open_document(self, namespace, name, as_of, version)
         with editing.recording() as doc:
@@ -219,9 +250,15 @@ class HistoryCalls(SessionHolder, ABC):
         version: str | None = None,
         source_id: str | None = None,
     ) -> str:
-        """Record a version of a document, by default its latest, as evidence. `content` is a quote from it.
+        """Record a version of a document as evidence, and return the evidence's id.
 
-        Return the evidence's id. Its `pointer` can be passed to `document` as `version`.
+        The evidence's `pointer` can be passed to `document` as `version`.
+
+        Args:
+            name: The document's name in the namespace.
+            content: A quote from it.
+            version: By default its latest.
+            source_id: As for `add_evidence`.
         """
         return self._session.write(cite, namespace, name, version, content, source_id)
 

@@ -45,19 +45,19 @@ class Adapter(_Settings, ABC):
 
     @abstractmethod
     def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
-        """Store items, and return the system's own id for each, in order.
+        """Store `items`, and return the system's own id for each, in order.
 
-        It may overwrite an item's earlier copy or add another. The service deletes a copy whose
-        id is not the one returned.
+        It may overwrite an item's earlier copy or add another. The service deletes a copy whose id is not the
+        one returned.
         """
 
     @abstractmethod
     def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
-        """Remove entries. One that is not there is no error."""
+        """Remove the entries with `external_ids`, which `put` returned. A missing one is no error."""
 
     @abstractmethod
     def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
-        """Return the pointers of the best hits, best first, with None for an entry that is not ours.
+        """Return the pointers of the best hits for `query`, best first, with None for an entry not ours.
 
         Fewer than `limit` means that no more can be had. No query is a syntax error.
         """

@@ -29,6 +29,8 @@ class AsyncProjectionService:
     """`ProjectionService` with the same calls, to await. It takes either kind of memory and of adapter.
 
     A run that is cancelled stops after the adapter's current call, and the next one goes on from there.
+
+    The arguments are those of `ProjectionService`.
     """
 
     def __init__(
@@ -79,7 +81,7 @@ class AsyncProjectionService:
         return await self._run(lambda service, _: service.search(request))
 
     async def follow(self, namespaces: str | Iterable[str], *, on_report: OnReport | None = None) -> None:
-        """Synchronize after every commit until cancelled, or until the service is closed. Run it as a task.
+        """Synchronize `namespaces` after every commit, until cancelled or closed. Run it as a task.
 
         `on_report` may be async.
         """

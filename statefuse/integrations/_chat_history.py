@@ -58,7 +58,7 @@ class ChatHistory(ABC, Generic[T]):
 
     @abstractmethod
     def dump(self, item: T) -> Any:
-        """Return all of an item as JSON."""
+        """Return all of `item`, one of the framework's messages, as JSON."""
 
     @abstractmethod
     def load(self, native: Any) -> T:
@@ -66,11 +66,11 @@ class ChatHistory(ABC, Generic[T]):
 
     @abstractmethod
     def to_common(self, item: T) -> Message:
-        """Return an item's role and parts. What has no common type is a `Part` of a type that names it."""
+        """Return the role and parts of `item`. What has no common type is a `Part` of its own type."""
 
     @abstractmethod
     def from_common(self, message: Message) -> list[T]:
-        """Return the items for another framework's message, without what this one cannot hold.
+        """Return the items for another framework's `message`, without what this one cannot hold.
 
         Only a user's message has attachments, and only an assistant's has calls, with an id and a dict of
         arguments. A tool's has one result, as text, with the id and the name of its call.
@@ -85,11 +85,11 @@ class ChatHistory(ABC, Generic[T]):
         return [item for each in found for item in each.items]
 
     def append(self, items: Iterable[T]) -> None:
-        """Add items, all or none."""
+        """Add `items`, all or none."""
         self.conversation.append([self._stored(item) for item in items])
 
     def replace(self, items: Iterable[T]) -> None:
-        """Make these the items. Those that were read and are unchanged keep all that their writer stored."""
+        """Make `items` the whole conversation. Those that are unchanged keep all that was stored."""
         self.edit(lambda _: items)
 
     def edit(self, change: Callable[[list[T]], Iterable[T]]) -> None:

@@ -85,7 +85,7 @@ class AsyncGraphitiAdapter(AsyncAdapter):
         return f"{group[: _MAX_GROUP - 33]}_{sha256(group.encode()).hexdigest()[:32]}"
 
     async def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
-        """Embed items in one request, and write them in one transaction, over any earlier copies."""
+        """Embed `items` in one request, and write them in one transaction, over any earlier copies."""
         if not items:
             return []
         group, driver = self.scope(namespace), self._driver(namespace)
@@ -102,11 +102,11 @@ class AsyncGraphitiAdapter(AsyncAdapter):
         return uuids
 
     async def delete(self, namespace: str, external_ids: Sequence[str]) -> None:
-        """Remove items' edges and nodes."""
+        """Remove the edges and nodes of the items with `external_ids`."""
         await self._query(namespace, _DELETE, uuids=list(external_ids))
 
     async def search(self, namespace: str, query: str, limit: int) -> Sequence[str | None]:
-        """Search by keyword and by meaning as `Graphiti.search` does, but with no least similarity."""
+        """Search for `query` by keyword and meaning as `Graphiti.search` does, with no least similarity."""
         config = _sdk("search.search_config_recipes").EDGE_HYBRID_SEARCH_RRF.model_copy(deep=True)
         config.limit, config.edge_config.sim_min_score = limit, 0
         # Not through the Graphiti object, which sends its 13 index definitions again with each search.
@@ -122,7 +122,7 @@ class AsyncGraphitiAdapter(AsyncAdapter):
         return [edge.attributes.get("statefuse_pointer") for edge in found.edges]
 
     async def stored(self, namespace: str, item_ids: Collection[str] | None = None) -> Mapping[str, Item]:
-        """Return the items in a namespace's graph."""
+        """Return the items in a namespace's graph. `item_ids` is as for `Adapter.stored`."""
         self._indexed.discard(namespace)  # The graph may have been dropped, and its indexes with it.
         [[rows]] = await self._query(namespace, _STORED, item_ids=None if item_ids is None else [*item_ids])
         return {uuid: Item(*fields) for uuid, *fields in rows}

@@ -137,7 +137,7 @@ class KeyedMemory:
 
     @staticmethod
     def name_for(key: str) -> str:
-        """Return any text as a subject or a predicate, by escaping what one cannot hold."""
+        """Return `key`, which is any text, as a subject or a predicate, by escaping what one cannot hold."""
         return name_for(key, "key")
 
     text_of = staticmethod(text_of)
@@ -156,7 +156,11 @@ class KeyedMemory:
         return _held(key, self.memory.get(*key))
 
     def scan(self, subject: str | None = None, wanted: Callable[[ClaimKey], bool] = bool) -> Iterator[Held]:
-        """Peek at the keys of one subject or of all, in order. Pass what is returned through `handed`."""
+        """Yield what the keys hold, as `peek` does, in order. Pass each through `handed` before showing it.
+
+        Args:
+            wanted: A function from a `ClaimKey` to whether to read it.
+        """
         for topic in session_of(self.memory).view().keys(self.namespace, *filter(None, [subject])):
             key = topic_key(topic)
             key = key._replace(subject=subject or key.subject)  # It may be listed under another name.
@@ -164,7 +168,11 @@ class KeyedMemory:
                 yield held
 
     def handed(self, held: Held) -> Held:
-        """Apply `on_conflict`. Where a resolver abstains, the dispute stays marked."""
+        """Apply `on_conflict` to `held`, from `peek` or `scan`. Where a resolver abstains, it stays marked.
+
+        Raises:
+            ConflictError: It is in dispute, and `on_conflict` is `raise`.
+        """
         if not held.disputed or self._on_conflict == MARK:
             return held
         if self._on_conflict == RAISE:
@@ -180,7 +188,7 @@ class KeyedMemory:
         )
 
     def write(self, changes: Iterable[Put | Delete]) -> list[str | None]:
-        """Make changes, all or none. For each, return the claim that holds the value, or the retraction."""
+        """Make `changes`, all or none. For each, return the claim that holds the value, or the retraction."""
         if not (changes := list(changes)):
             return []
         with session_of(self.memory).transaction() as draft:

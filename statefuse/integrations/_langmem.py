@@ -105,8 +105,9 @@ class LangMemAdapter(_LangMem, Adapter):
 
     Args:
         prefix: The labels that come before the namespace's own.
-        target: Names the index across restarts. By default it is the file of a `SqliteStore`, with
-            the prefix. Other stores have none.
+        target: Names the index across restarts. By default it is the file of a `SqliteStore`, with the
+            prefix. Other stores have none.
+        store: A LangGraph `BaseStore`.
     """
 
     def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
@@ -154,7 +155,10 @@ class LangMemAdapter(_LangMem, Adapter):
 
 
 class AsyncLangMemAdapter(_LangMem, AsyncAdapter):
-    """`LangMemAdapter` for a store that is awaited. It has no default `target`."""
+    """`LangMemAdapter` for a store that is awaited. It has no default `target`.
+
+    The arguments are those of `LangMemAdapter`.
+    """
 
     async def put(self, namespace: str, items: Sequence[Item]) -> Sequence[str]:
         """As `LangMemAdapter.put`."""

@@ -165,9 +165,10 @@ class Mem0Adapter(_Mem0, Adapter):
     """Projects into a `mem0.Memory`. No language model sees or rewrites the text.
 
     Args:
-        target: Names the index across restarts. By default it is Qdrant's folder or server, with
-            the collection. Other vector stores, and Mem0's default folder in /tmp, have none.
+        target: Names the index across restarts. By default it is Qdrant's folder or server, with the
+            collection. Other vector stores, and Mem0's default folder in /tmp, have none.
         user_id: Whether an item's `user_id` is its `namespace` or its `subject`. After a change, `rebuild`.
+        mem0: The `mem0.Memory`.
 
     Raises:
         ValidationError: Mem0 uses a vector store on which a deletion cannot be confirmed.
@@ -195,7 +196,7 @@ class Mem0Adapter(_Mem0, Adapter):
     def search_subject(
         self, namespace: str, subject: str | None, query: str, limit: int
     ) -> Sequence[str | None]:
-        """Search one subject's user, if subjects are users."""
+        """Search one subject's user for `query`, if subjects are users."""
         rows = self._call("search", **self._searching(namespace, subject, query, limit))["results"]
         return self._pointers(namespace, rows[:limit])
 
@@ -225,7 +226,7 @@ class Mem0Adapter(_Mem0, Adapter):
 
 
 class AsyncMem0Adapter(_Mem0, AsyncAdapter):
-    """`Mem0Adapter` for a `mem0.AsyncMemory`."""
+    """`Mem0Adapter` for a `mem0.AsyncMemory`. The arguments are those of that class."""
 
     _takes = "AsyncMemory"
 

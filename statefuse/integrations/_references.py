@@ -118,14 +118,14 @@ class ExternalReferenceStore:
 
 
 class InMemoryExternalReferenceStore(ExternalReferenceStore):
-    """References that end with the process. The first run after a start lists the index to get them back."""
+    """Remembers what was sent to an index until the process ends. The next then lists the index."""
 
     def __init__(self) -> None:
         super().__init__(None)
 
 
 class SQLiteExternalReferenceStore(ExternalReferenceStore):
-    """References in a file, which is made if it is not there. Processes that share it take turns."""
+    """Remembers what was sent to an index, in the file at `path`. Processes that share it take turns."""
 
     def __init__(self, path: StorePath) -> None:
         super().__init__(store_path(path, create=True))

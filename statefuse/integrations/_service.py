@@ -33,6 +33,7 @@ class ProjectionService:
     It only reads the memory, and only what is committed. It is safe to use from several threads.
 
     Args:
+        adapter: The index, such as a `Mem0Adapter`.
         references: By default a file beside the memory's, if it has one and the adapter has a `target`.
         policy, caller: Deny and redact as a policy does for this caller, by default the replica id.
         include_credentials: Send API tokens and keys too. By default they are masked, with a warning.
@@ -92,7 +93,7 @@ class ProjectionService:
         return self._run(namespace, Trust.NOTHING, progress)
 
     def search(self, request: SearchRequest) -> SearchContext:
-        """Search the index, and return what memory holds now for the hits.
+        """Search the index as `request` says, and return what memory holds now for the hits.
 
         Raises:
             AdapterError: The index could not be searched.
@@ -102,7 +103,7 @@ class ProjectionService:
     def follow(
         self, namespaces: str | Iterable[str], *, on_report: OnReport | None = None
     ) -> BackgroundProjection:
-        """Synchronize in a thread after every commit, through outages, until the result is closed.
+        """Synchronize `namespaces` in a thread after every commit, through outages, until that is closed.
 
         `on_report` is called there with the namespace and the report of each run that did or failed anything.
         """

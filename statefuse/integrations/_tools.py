@@ -87,14 +87,14 @@ class MemoryTools:
         yield _tool("remember", _Remember, self.remember)
 
     def recall(self, query: str, *, max_tokens: int = 1_000) -> str:
-        """Return a context pack, with disputes marked, or "". No receipt keeps a copy of the query."""
+        """Return a context pack for `query`, of up to `max_tokens`, or "". It stores no receipt."""
         asked = query[-MAX_QUERY:] if isinstance(query, str) else query
         return self._recall.context(asked, namespace=self.namespace, max_tokens=max_tokens, record=False).text
 
     def remember(
         self, subject: str, predicate: str, value: Any, *, metadata: Mapping[str, Any] | None = None
     ) -> str:
-        """Claim a value, and say how the key stands. It replaces only what this caller remembered."""
+        """Claim `value`, and say how the key stands. It replaces only what this caller remembered."""
         key, stamp = (self.namespace, subject, predicate), {**(metadata or {}), _WRITER: self._name}
         if own := self._own(self.memory.get(*key).claims):
             self.memory.update_claim(*key, value, replaces=own, metadata=stamp)

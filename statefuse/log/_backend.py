@@ -39,7 +39,7 @@ class Backend(ABC):
 
     @abstractmethod
     def row_at(self, position: int) -> Row | None:
-        """Return the row at a position."""
+        """Return the row at `position`, counted from 1, or None if there is none."""
 
     @abstractmethod
     def rows(self, ids: Collection[bytes]) -> list[Row]:
@@ -51,20 +51,23 @@ class Backend(ABC):
 
     @abstractmethod
     def outline(self, after: int, upto: int) -> list[Outline]:
-        """Return a range of the log, in order."""
+        """Return the rows past `after` and up to `upto`, in order and without their bodies."""
 
     @abstractmethod
     def tangled(self, after: int, upto: int) -> list[Outline]:
-        """Return the rows of a range that are not plain, or whose topic is shared, or that have a
-        topic and are linked to. No other row can be part of a conflict."""
+        """Return the rows past `after` and up to `upto` that may be part of a conflict.
+
+        Those are the rows that are not plain, or whose topic is shared, or that have a topic and are linked
+        to.
+        """
 
     @abstractmethod
     def counts(self, after: int, upto: int) -> dict[str, tuple[int, int]]:
-        """Return for each kind in a range how many rows it has, and how many of them have a topic."""
+        """Count each kind's rows past `after` and up to `upto`: all of them, and those with a topic."""
 
     @abstractmethod
     def on_topics(self, topics: Collection[str], ended_after: int, kind: str | None = None) -> list[Row]:
-        """Return the rows on `topics` whose `ended_at` is past `ended_after`, of one kind or all."""
+        """Return the rows on `topics` whose `ended_at` is past `ended_after`, of one `kind` or all."""
 
     @abstractmethod
     def topics(self, after: str, limit: int, kind: str | None = None) -> list[str]:
@@ -72,7 +75,7 @@ class Backend(ABC):
 
     @abstractmethod
     def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
-        """Return the rows up to a position that link to any of `ids`, each once, of some kinds or all."""
+        """Return once each row up to position `upto` that links to any of `ids`, of some `kinds` or all."""
 
     @abstractmethod
     def links(self) -> Iterator[tuple[bytes, str, int]]:
@@ -80,7 +83,7 @@ class Backend(ABC):
 
     @abstractmethod
     def with_idempotency(self, key_hash: bytes) -> list[Row]:
-        """Return the rows with an idempotency hash, in log order."""
+        """Return the rows whose idempotency hash is `key_hash`, in log order."""
 
     @abstractmethod
     def ids(self, low: bytes, high: bytes, limit: int) -> list[bytes]:
@@ -92,7 +95,7 @@ class Backend(ABC):
 
     @abstractmethod
     def notes(self, space: str, start: bytes, limit: int) -> list[tuple[bytes, bytes]]:
-        """Return the first (key, value) pairs of a space from `start` on, in order.
+        """Return the first (key, value) pairs of `space` from the key `start` on, in order.
 
         Notes are what a replica keeps for itself: its cursors and its quarantine.
         """
@@ -103,7 +106,7 @@ class Backend(ABC):
 
     @abstractmethod
     def write(self, commit: Commit) -> None:
-        """Apply a commit. It is durable when the transaction ends."""
+        """Apply `commit`. It is durable when the transaction ends."""
 
     @abstractmethod
     def scrub(self) -> bool:
@@ -111,16 +114,21 @@ class Backend(ABC):
 
     @abstractmethod
     def checkpoint(self, slot: str, *, head_only: bool = False) -> dict[str, bytes]:
-        """Return the rows of a checkpoint. Its head is the row with the empty key."""
+        """Return the checkpoint in `slot`, or with `head_only` just its head: the row with the empty key."""
 
     @abstractmethod
     def save_checkpoint(
         self, slot: str, rows: Mapping[str, bytes | None], generation: int, over: bytes | None
     ) -> bool:
-        """Set rows (None deletes one) if the saved head is `over`, or replace all rows if that is None.
+        """Save derived data, which may be lost at any time. If it is out of date, just return False.
 
-        Return False and do nothing if the head or the generation is another, or if it would
-        mean waiting or becoming a writer.
+        It also returns False if saving would mean waiting, or becoming a writer.
+
+        Args:
+            slot: The checkpoint's name.
+            rows: The rows to set. None deletes one.
+            generation: That of the log that the rows were made from. It must still be the log's.
+            over: What the saved head must be. None replaces all rows.
         """
 
     @abstractmethod
@@ -152,7 +160,7 @@ class Backend(ABC):
         return (self.note(*OP_FORMAT) or b"\1")[0]
 
     def note(self, space: str, key: bytes) -> bytes | None:
-        """Return one note."""
+        """Return the note under `key` in `space`, or None."""
         found = self.notes(space, key, 1)
         return found[0][1] if found and found[0][0] == key else None
 

@@ -12,7 +12,12 @@ from statefuse.ops.kinds import Claim, Resolution
 
 
 class AnswerStatus(TextEnum):
-    """What kind of answer a key has."""
+    """What kind of answer a key has.
+
+    It is `unknown` if no claim applies, `agreed` if all give one value, and `resolved` if a decision left
+    one. It is `multiple` if several values stand without conflict, and `conflicted` if a conflict needs
+    review.
+    """
 
     UNKNOWN = "unknown"
     AGREED = "agreed"
@@ -22,7 +27,11 @@ class AnswerStatus(TextEnum):
 
 
 class ConflictStatus(TextEnum):
-    """Where a conflict stands. All but `resolved` need review."""
+    """Where a conflict stands. All but `resolved` need review.
+
+    It is `open` with no decision, `reopened` if one no longer covers it, `deferred` if someone abstained, and
+    `contested` if decisions disagree.
+    """
 
     OPEN = "open"
     REOPENED = "reopened"

@@ -75,9 +75,9 @@ class PredicateRegistry:
 
         Args:
             multi_valued: Let different values stand together.
-            compare: A built-in comparison.
-            normalize: A pure function; values are equal when its results are. A value for which
-                it raises or returns None compares as it is.
+            compare: A built-in comparison, as for `Memory.declare_predicate`.
+            normalize: A pure function; values are equal when its results are. A value for which it raises or
+                returns None compares as it is.
         """
         check_rule(multi_valued, compare)
         if normalize is not None and (compare is not None or not callable(normalize)):

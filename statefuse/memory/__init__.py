@@ -94,11 +94,34 @@ from statefuse.writes import (
 
 
 class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
-    """One replica of a shared memory. It is safe to use from several threads.
+    """One replica of a shared memory: write claims to it, read answers from it, and sync it with others.
 
-    A write is durable when it returns, unless it is in a batch. Where it takes an `idempotency_key`,
-    a retry with that returns the first id, and other content raises `OpCollisionError`; `document`,
-    `cite_document` and `rollback` take none. A bad argument raises `ValidationError` and writes nothing.
+    `Memory()` lives in the process, and `Memory.open` keeps one in a file or a database. It is safe to use
+    from several threads, and refuses writes after a fork. A write returns the id of its op, and is durable
+    by then unless it is in a `batch`.
+
+    Any call raises `ValidationError` for a bad argument, `StoreError` if the storage fails, and
+    `AccessError` past a token's rights or a policy, and then has written nothing. Each read builds its own
+    objects, so changing them changes nothing stored.
+
+    These arguments mean the same throughout statefuse:
+
+    - `memory`: The `Memory` to work on.
+    - `namespace`, `subject`, `predicate`: A key's area of memory, its thing, and that thing's property.
+      Where one is optional, it narrows the call to that name.
+    - `valid_at`: The time for which to read, by default now. A time is ISO 8601 text, a `date` or a
+      `datetime`, and is UTC if it has no zone.
+    - `context`: Where a claim applies, or where to read, such as `{"region": "eu"}`.
+    - `as_of`: Read what this replica knew at a point: a position in its log, a time of arrival or a tag.
+      It raises `CompactedError` if that needs content which a compaction has dropped.
+    - `limit`, `offset`: The most results to return, and how many to skip first.
+    - `idempotency_key`: Makes a write safe to retry. The same key again returns the first id, or with
+      other content raises `OpCollisionError`.
+    - `reason`, `actor_id`: Why, and who, for whoever reads the history.
+    - `metadata`: A JSON object of your own, to keep with the record.
+    - `dry_run`: Report what would happen, and change nothing.
+    - `progress`: A function that is called with the work done and the work in all.
+    - `policy`, `caller`: A `Policy` or its path, and whom it is applied to, by default the replica id.
 
     Args:
         store: Where the log is kept; by default in memory.
@@ -150,9 +173,13 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
         passphrase: str | None = None,
         **options: Any,
     ) -> "Memory":
-        """Open a store: SQLite for `.db`, text for `.jsonl`, or a `postgresql://` URL.
+        """Open the memory in a file or a database, creating it if need be.
 
-        With a `key` of 32 bytes or a `passphrase`, a new store is encrypted. `options` are as for `Memory`.
+        Args:
+            path: A `.db` file (SQLite), a `.jsonl` file (text), or a `postgresql://` URL.
+            create: False refuses a store that is not there.
+            key, passphrase: 32 random bytes, or text. Either opens an encrypted store, or encrypts a new one.
+            options: The keywords of `Memory`, such as `replica_id`.
 
         Raises:
             StoreNotFoundError: There is none, and `create` is False.
@@ -217,7 +244,7 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
         token: str | None = None,
         progress: Progress | None = None,
     ) -> SyncReport:
-        """Pull what `peer` has and this replica lacks.
+        """Copy to this replica the ops that a peer has and it lacks. The peer is not changed.
 
         Args:
             peer: A `Memory`, a store, a path, a URL, a `Remote`, a folder such as `"shared/"`, or a `Folder`.
@@ -225,6 +252,11 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
             namespaces: Pull only these, with the sources and evidence that they cite.
             token: For a server; by default `STATEFUSE_TOKEN`.
             progress: Called after each page with the ops looked at and the number to look at.
+
+        Raises:
+            StoreNotFoundError: There is no store at the peer's path.
+            AccessError: A server refused the token.
+            SyncError: The peer could not be reached, or broke the protocol. The pages that arrived are kept.
         """
         return self._session.syncer.sync(
             peer, token, Options(False, clean_namespaces(namespaces), max_ops, max_bytes, progress)
@@ -239,7 +271,10 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
         token: str | None = None,
         progress: Progress | None = None,
     ) -> SyncReport:
-        """Pull from `peer` and push to it until the two are level. The options are as for `sync_from`.
+        """Pull from a peer and push to it, until both hold the same ops. It is safe to repeat or interrupt.
+
+        Args:
+            peer, namespaces, token: As for `sync_from`, whose errors it raises too.
 
         Raises:
             AccessError: A server refused ops that are past the token's rights. All others have moved.
@@ -258,11 +293,16 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
         push: bool = True,
         interval: float = 5.0,
     ) -> BackgroundSync:
-        """Stay level with named peers, through outages, until the result is closed. Use it in a `with`.
+        """Keep syncing with peers in the background, through outages, until the result is closed.
 
-        A change on either side crosses at once. Unless a server streams its ops, a sync also runs
-        every `interval` seconds.
-        `status().peers` shows each peer's lag and last error.
+        Use it in a `with`. A change on either side crosses at once, and `status().peers` shows each peer's
+        lag and last error.
+
+        Args:
+            peers: A name of your choice for each peer, and the peer as for `sync_from`.
+            namespaces, token: As for `sync_from`.
+            push: False only pulls.
+            interval: Unless a server streams its ops, a sync also runs after this many seconds.
         """
         options = Options(push, clean_namespaces(namespaces))
         return BackgroundSync(
@@ -294,9 +334,13 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
         passphrase: str | None = None,
         progress: Progress | None = None,
     ) -> int:
-        """Write ops to one compressed file, encrypted if there is a passphrase. Return how many.
+        """Write ops to one compressed file, for a replica that no network reaches. Return how many.
 
-        `since` is an earlier bundle of this store and these namespaces, whose ops are left out.
+        Args:
+            path: The file to write. Only an earlier bundle is overwritten.
+            namespaces: Only these, with the sources and evidence that they cite.
+            since: An earlier bundle of this store and these namespaces, whose ops are left out.
+            passphrase: Encrypts the bundle. Without one it is plain, even that of an encrypted store.
         """
         return create_bundle(
             self._session.store,
@@ -311,7 +355,13 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
     def apply_bundle(
         self, path: StorePath, *, passphrase: str | None = None, progress: Progress | None = None
     ) -> SyncReport:
-        """Take the ops of a bundle. One that was cut short or altered raises and changes nothing."""
+        """Add the ops of the bundle at `path`, as a sync would. An error changes nothing.
+
+        Raises:
+            CorruptionError: The bundle was cut short or altered.
+            FormatError: The file is not a bundle, or is of a newer format.
+            EncryptionError: The `passphrase` is wrong or missing.
+        """
         return self._session.syncer.apply_bundle(path, secret_of(None, passphrase), progress)
 
 

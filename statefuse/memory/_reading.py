@@ -40,12 +40,12 @@ class ReadCalls(SessionHolder):
         context: Mapping[str, Any] | None = None,
         as_of: Point | None = None,
     ) -> Answer:
-        """Read a key from the claims that apply at `valid_at` (by default now) and in `context`.
+        """Read a key: its value if it has one, and the claims and conflicts behind that.
 
-        `as_of` reads what this replica knew at a position of its log, a time of arrival or a tag.
+        A key that is unknown or in conflict is no error. See the answer's `status`.
 
         Raises:
-            CompactedError: That needs a claim whose content a compaction has dropped.
+            CompactedError: Reading `as_of` needs a claim whose content a compaction has dropped.
         """
         return self._session.get(clean_topic(namespace, subject, predicate), valid_at, context, as_of)
 
@@ -57,7 +57,10 @@ class ReadCalls(SessionHolder):
         context: Mapping[str, Any] | None = None,
         as_of: Point | None = None,
     ) -> State:
-        """Return a read-only view of what is committed, at `valid_at` (default: all times) and `context`."""
+        """Return all of memory as a read-only `State`, which later writes do not change.
+
+        Without `valid_at` it has the claims of all times. It is lazy, so it is cheap on a large store.
+        """
         where = context_of(clean_mapping(context, "context"))
         return State(
             self._session.reader.view(
@@ -81,14 +84,18 @@ class ReadCalls(SessionHolder):
         offset: int = 0,
         as_of: Point | None = None,
     ) -> list[Conflict]:
-        """List conflicts by key, then those of detectors.
+        """List the conflicts that need review, in key order and then those of detectors.
 
         Args:
             status: One or several. By default, all but `resolved`.
+            conflict_class: `epistemic`, `normative` or `execution`.
             source: The id or the `actor_id` of a source behind one of the candidates.
             since: Only those with a candidate that was recorded at or after this time.
             valid_at: Only those whose claims clash at this time.
             expired: False leaves out those that lie wholly in the past.
+
+        Raises:
+            DetectorError: One of this memory's `conflict_detectors` raised.
         """
         times = since, valid_at, None if expired else self._session.clock.now()
         query = build_query(namespace, subject, status, conflict_class, source, predicate, *times)
@@ -99,7 +106,11 @@ class ReadCalls(SessionHolder):
             return list(view.conflicts(query, offset, limit))
 
     def conflict(self, conflict_id: str) -> Conflict:
-        """Return the conflict with an id, or with a unique start or end of one."""
+        """Return one conflict, by its `conflict_id` or a unique start or end of that.
+
+        Raises:
+            NotFoundError: There is none. A conflict's id changes with its candidates.
+        """
         with self._session.view() as view:
             return view.conflict(conflict_id)
 
@@ -113,14 +124,24 @@ class ReadCalls(SessionHolder):
         return [op for op, record in shown if not view.screen.hides or record == op.record]
 
     def evidence(self, claim: Claim | str) -> list[Evidence]:
-        """List the evidence that a claim cites, less any that is erased or has not arrived."""
+        """List the evidence that `claim`, or the claim with that id, cites.
+
+        What is erased or has not arrived is left out. A piece's source is `op(evidence.source_id).record`.
+
+        Raises:
+            NotFoundError: This replica does not hold the claim.
+        """
         with self._session.view(pending=True) as view:
             return view.evidence(
                 parse_id(claim.claim_id if isinstance(claim, Claim) else claim, "claim"), "claim"
             )
 
     def op(self, op_id: str) -> Op:
-        """Return the op with an id, or with a unique start or end of one."""
+        """Return one op, by its `op_id` or a unique start or end of that.
+
+        Raises:
+            ValidationError: It matches no op, or several.
+        """
         view = self._session.view(pending=True)
         entry = view.entry(expand_id(self._session.store, op_id), "op_id")
         if view.screen.hides:  # An op is its bytes, which cannot be redacted.
@@ -139,6 +160,6 @@ class ReadCalls(SessionHolder):
         return map(op_of, Snapshot(self._session.store, self._session.store.head().position).scan())
 
     def status(self, *, as_of: Point | None = None) -> Status:
-        """Count the ops, claims and conflicts."""
+        """Count the ops, claims and conflicts, and give the digest and how far each peer is behind."""
         with self._session.view(as_of) as view:
             return view.status()

@@ -63,21 +63,30 @@ class UpkeepCalls(SessionHolder):
 
     @whole_log
     def set_trust(self, path: StorePath | None) -> None:
-        """Admit from elsewhere only the ops that a trust file allows, or with None all of them.
+        """Admit from peers and files only the ops that a trust file allows. Others go to the quarantine.
 
-        The store remembers the path, and every process reads the file anew when ops arrive.
+        Args:
+            path: The trust file, or None to admit all. The store remembers it, and every process reads the
+                file anew when ops arrive.
+
+        Raises:
+            ValidationError: The file cannot be read, or is malformed.
         """
         self._session.writer.refuse_in_batch("set_trust")
         set_trust(self._session.store, path)
 
     @whole_log
     def signed_by(self, public_key: str) -> list[Op]:
-        """List the ops that a key signed, in log order."""
+        """List the ops that `public_key` signed, in log order. See `SigningKey.public_key`."""
         return list(map(op_of, signed_by(self._session.writer.log(), public_key)))
 
     @whole_log
     def undo_signed_by(self, public_key: str, *, reason: str = "", dry_run: bool = False) -> UndoReport:
-        """Take back what a key signed: its claims, value retractions, resolutions, labels and rules."""
+        """Take back all that `public_key` signed, as after its private key was stolen.
+
+        That is its claims, retractions of values, resolutions, aliases, disputes, labels and rules. Revoke
+        the key in the trust file first.
+        """
         self._session.writer.refuse_in_batch("undo_signed_by")
         return undo_signed_by(self._session.writer, public_key, reason, dry_run)
 
@@ -92,11 +101,16 @@ class UpkeepCalls(SessionHolder):
         dry_run: bool = False,
         idempotency_key: str | None = None,
     ) -> ErasureReport:
-        """Remove claims, the ops that quote them and the evidence that only they cite, here and on peers.
+        """Remove content for good, here and on peers as they sync. Give a namespace, claims or a source.
 
-        Name a namespace (and perhaps one subject or document of it), or claims, or a source by its id or
-        `actor_id`. It cannot be undone, and it reaches only the claims that this replica holds.
-        The reason is stored and sent to peers, so keep what is being erased out of it.
+        The ops that quote the claims and the evidence that only they cite go too. It cannot be undone, and it
+        reaches only the claims that this replica holds.
+
+        Args:
+            namespace, subject: All that is in a namespace, or only one subject or document of it.
+            claim_ids: These claims.
+            source: A source's id or `actor_id`: it, its evidence, and the claims that cite that.
+            reason: It is stored and sent to peers, so keep what is being erased out of it.
         """
         self._session.writer.refuse_in_batch("erase")
         selection = selection_of(namespace, subject, claim_ids, source)
@@ -133,14 +147,15 @@ class UpkeepCalls(SessionHolder):
         dry_run: bool = False,
         progress: Progress | None = None,
     ) -> CompactionReport:
-        """Drop the bodies of claims that were replaced or retracted here before a time, by default now.
+        """Save space, by dropping from this store the content of replaced and retracted claims.
 
         Answers, the digest and peers' cursors stay as they were.
 
         Args:
-            evidence: Also free the evidence that had arrived by then and that no remaining claim cites.
-                That takes an erasure, which changes the digest and reaches peers. A claim that has
-                yet to arrive and cites such evidence loses it, so sync first.
+            before: Only the claims that were replaced or retracted here before this time, by default now.
+            evidence: Also free the evidence that had arrived by then and that no remaining claim cites. That
+                takes an erasure, which changes the digest and reaches peers. A claim that has yet to arrive
+                and cites such evidence loses it, so sync first.
         """
         self._session.writer.refuse_in_batch("compact")
         return compact(
@@ -149,7 +164,7 @@ class UpkeepCalls(SessionHolder):
 
     @whole_log
     def verify(self, *, progress: Progress | None = None) -> VerificationReport:
-        """Check every op's id, the running hash, the indexes, and the checkpoint against a rebuild."""
+        """Look for damage: check every op's id, the running hash and the indexes. Problems are reported."""
         return verify(self._session.store, self._session.reader, progress)
 
     @whole_log
@@ -161,8 +176,14 @@ class UpkeepCalls(SessionHolder):
         passphrase: str | None = None,
         progress: Progress | None = None,
     ) -> int:
-        """Copy the store to a new `.db` or `.jsonl` file, while writes go on. Return how many ops it has.
+        """Copy the store to a new file, while writes go on. Return how many ops the copy has.
 
-        The copy is encrypted with `key` or `passphrase`, or else as this store is.
+        Args:
+            path: A `.db` or `.jsonl` file.
+            key, passphrase: Encrypt the copy with one of these. By default it is encrypted as this store is.
+
+        Raises:
+            ValidationError: The file exists.
+            CorruptionError: An op of this store is damaged.
         """
         return backup(self._session.store, path, secret_of(key, passphrase), progress)

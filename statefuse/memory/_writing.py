@@ -56,7 +56,13 @@ class WriteCalls(ReadCalls):
         metadata: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Record who or what evidence comes from, such as a `user_message` or a `tool`."""
+        """Record who or what evidence comes from. Pass the id that is returned to `add_evidence`.
+
+        Args:
+            source_type: What sort of source it is, such as `user_message` or `tool`.
+            actor_id, system: The person or agent, and the program. With the type, they name it for review.
+            uri, session_id, message_id, timestamp: Where and when it spoke.
+        """
         names = {
             "actor_id": actor_id,
             "system": system,
@@ -76,7 +82,14 @@ class WriteCalls(ReadCalls):
         metadata: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Record something that was seen: where it is, and its text for a reviewer to read."""
+        """Record something that was seen, for claims to cite in their `evidence_ids`.
+
+        Args:
+            pointer: Where it can be found, such as a URL.
+            content: Its text, for a reviewer to read.
+            source_id: Who it is from, as `add_source` returned it.
+            labels: Words such as `pii`, by which a policy can hide it.
+        """
         return self._session.write(
             add_evidence, pointer, content, source_id, labels, metadata, idempotency_key
         )
@@ -102,9 +115,12 @@ class WriteCalls(ReadCalls):
 
         Args:
             value: JSON, or a model, dataclass, date, decimal, UUID or enum, which is kept as JSON.
+            confidence: From 0 to 1. It is for reviewers, and never picks a winner.
+            evidence_ids: What it rests on, as `add_evidence` returned them.
+            kind: `fact`, `belief`, `instruction`, `preference`, `policy` or `goal`.
             context, validity: Where and when the claim applies.
             ttl: Make it valid from now for this long: a `timedelta`, seconds, or text such as `8h`.
-            confidence: It is for reviewers, and never picks a winner.
+            labels: Words such as `pii`, by which a policy can hide it.
 
         Raises:
             ValidationError: The value breaks the predicate's schema, or a guard refuses the claim.
@@ -130,10 +146,15 @@ class WriteCalls(ReadCalls):
         metadata: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Add a claim that replaces others: by default, the key's of the same context and validity.
+        """Change a key's value, by adding a claim that replaces the earlier ones that this replica holds.
 
         It takes over their labels. With a `valid_from` or a `ttl` it replaces those that hold at its start,
-        and their values stay the answer before that, and after its end.
+        and their values stay the answer before that, and after its end. The other arguments are those of
+        `add_claim`.
+
+        Args:
+            replaces: The ids of the claims to replace. By default, the key's of the same context and
+                validity.
 
         Raises:
             ConflictError: `replaces` is left out and those claims are in dispute.
@@ -144,7 +165,14 @@ class WriteCalls(ReadCalls):
         )
 
     def retract_claim(self, claim_id: str, *, reason: str = "", idempotency_key: str | None = None) -> str:
-        """Take a claim back for good. Given the id of a value retraction, withdraw that."""
+        """Take a claim back for good. It stays in the key's history; `erase` removes content.
+
+        Args:
+            claim_id: The claim's id. Given that of a `retract_value`, it withdraws that retraction.
+
+        Raises:
+            NotFoundError: This replica holds no op with that id.
+        """
         return self._session.write(retract_claim, claim_id, reason, idempotency_key)
 
     def retract_value(
@@ -157,7 +185,10 @@ class WriteCalls(ReadCalls):
         reason: str = "",
         idempotency_key: str | None = None,
     ) -> str:
-        """Take back a key's claims of a value, also those to come from replicas that had not seen this."""
+        """Take back every claim that a key has `value`, whoever made it.
+
+        It also covers claims that are still to arrive from replicas that had not seen this retraction.
+        """
         return self._session.write(
             retract_value, namespace, subject, predicate, value, reason, idempotency_key
         )
@@ -171,7 +202,17 @@ class WriteCalls(ReadCalls):
         explanation: str = "",
         idempotency_key: str | None = None,
     ) -> str:
-        """Record that claims follow from others, so that they show as unsupported when an input falls."""
+        """Record that claims follow from others, so that they show as unsupported when an input falls.
+
+        Args:
+            rule_id: Your name for the reasoning, such as `add-tax`.
+            input_claim_ids: The claims that it started from.
+            output_claim_ids: The claims that it led to, all of one namespace.
+            explanation: The reasoning in words.
+
+        Raises:
+            NotFoundError: This replica does not hold one of the claims.
+        """
         arguments = rule_id, input_claim_ids, output_claim_ids, explanation, idempotency_key
         return self._session.write(add_derivation, *arguments)
 
@@ -205,7 +246,11 @@ class WriteCalls(ReadCalls):
         compare: Comparison | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Set the rule for a namespace's predicates that have none, as `declare_predicate` does for one."""
+        """Set the rule for all of a namespace's predicates that have none of their own.
+
+        Args:
+            multi_valued, compare: As for `declare_predicate`.
+        """
         return self._session.write(declare_namespace, namespace, multi_valued, compare, idempotency_key)
 
     def alias(
@@ -237,7 +282,9 @@ class WriteCalls(ReadCalls):
         reason: str = "",
         idempotency_key: str | None = None,
     ) -> str:
-        """Part a name from its aliases. Each gets back what a decision or update across them took from it.
+        """Separate a subject or a predicate from the names that `alias` joined it to.
+
+        Each name gets back what a decision or an update under the other took from it.
 
         Raises:
             ValidationError: The name has no alias.
@@ -252,6 +299,9 @@ class WriteCalls(ReadCalls):
 
         Args:
             claims: Two or more active claims of one namespace, or their ids.
+
+        Raises:
+            ValidationError: A claim is no longer active, or they all say the same of one key.
         """
         return self._session.write(dispute, claims, reason, idempotency_key)
 
@@ -269,13 +319,19 @@ class WriteCalls(ReadCalls):
         metadata: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> str:
-        """Decide a conflict as it was read. Claims and resolutions that came later are not touched.
+        """Record a decision on a conflict. Give one of `select`, `value` and `outcome`.
+
+        It covers the conflict as it was read: claims and resolutions that came later are not touched.
 
         Args:
             conflict: The conflict, or its id to read it now.
             select: The candidate to keep, or a ranked list. It must leave no dispute among them.
-            value: A new value to claim and select, with `context` and `validity` if the candidates' differ.
+            value: A new value to claim and select.
             outcome: `preserve` lets all stand, `abstain` puts it off, and `reopen` undoes its resolutions.
+            context, validity: Those of the new value. They are needed only if the candidates' differ.
+
+        Raises:
+            NotFoundError: No conflict has that id now. The id changes with the candidates, so read it again.
         """
         choice = Choice(
             select, value, outcome, context, validity, reason, actor_id, metadata, idempotency_key
@@ -287,16 +343,24 @@ class WriteCalls(ReadCalls):
             return resolve(draft, target, choice)
 
     def batch(self, *, commit: bool = True) -> AbstractContextManager[Batch]:
-        """Make this thread's writes in the block commit together, or not at all if it raises.
+        """Make the writes in a `with` block commit together, or not at all if it raises.
 
-        Inside the block, writes, `get`, `history` and `op` see the writes before them; nothing else
-        does. With `commit=False` nothing is stored, and the batch's `ops` can go to `commit_batch`.
+        It takes this thread's writes and those of tasks started in the block, so do not `yield` from a
+        generator inside it. It holds no lock, and may be nested. In the block, writes, `get`, `history` and
+        `op` see the writes before them; nothing else does.
+
+        Args:
+            commit: False stores nothing. The batch's `ops` can then go to `commit_batch`.
+
+        Raises:
+            OpCollisionError: Another writer used one of its idempotency keys meanwhile. Nothing was
+                committed, and running it again returns that writer's ids.
         """
         return self._session.writer.batch(commit)
 
     @whole_log
     def commit_batch(self, ops: Iterable[Op]) -> int:
-        """Add ready-made ops, all or none, and return how many were new.
+        """Add ready-made `ops`, such as a `batch(commit=False)`'s, all or none. Return how many were new.
 
         Raises:
             OpCollisionError: An id is held with other content.

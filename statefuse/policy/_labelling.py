@@ -82,7 +82,7 @@ def _content(entry: Entry) -> list[object]:
 
 
 def labels(memory: Memory, op_id: str) -> list[str]:
-    """List the labels of a claim or of evidence: its own, and those that reviewers have given it."""
+    """List the labels of the claim or evidence with `op_id`: its own, and those that reviewers gave it."""
     draft = session_of(memory).writer.reading()
     (entry,) = draft.held([op_id], "op_id", CLAIM, EVIDENCE)
     return sorted(labels_of(draft.log(), [entry])[entry.id])
@@ -91,7 +91,12 @@ def labels(memory: Memory, op_id: str) -> list[str]:
 def add_labels(
     memory: Memory, op_ids: Iterable[str], labels: Iterable[str], *, actor_id: str, reason: str = ""
 ) -> int:
-    """Label claims or evidence under a reviewer's name, on every peer. Return how many lacked a label."""
+    """Label claims or evidence after they were written, on every peer. Return how many lacked a label.
+
+    Args:
+        op_ids: The ids of the claims or evidence.
+        labels: Words such as `pii`, by which a policy can hide them.
+    """
     body = _body(labels, actor_id, reason)
     with session_of(memory).transaction() as draft:
         entries = draft.held(op_ids, "op_ids", CLAIM, EVIDENCE)
@@ -108,7 +113,7 @@ def add_labels(
 def remove_labels(
     memory: Memory, op_ids: Iterable[str], labels: Iterable[str], *, actor_id: str, reason: str = ""
 ) -> int:
-    """Take away labels that reviewers gave. Return how many ops had one.
+    """Take `labels` that reviewers gave off the claims or evidence in `op_ids`. Return how many had one.
 
     Raises:
         ValidationError: An op was written with one of the labels, which is for good.

@@ -101,7 +101,10 @@ class QueryCalls(SessionHolder):
         after: str | None = None,
         progress: Progress | None = None,
     ) -> list[NameCount]:
-        """List a namespace's subjects, as `namespaces` does. Aliases count under the name that they go by."""
+        """List a namespace's subjects, each with its number of keys and conflicts.
+
+        Aliases count under the name that they go by. `prefix` and `after` are as for `namespaces`.
+        """
         return self._names("subject", clean_name(namespace, "namespace"), prefix, limit, after, progress)
 
     def predicates(
@@ -113,7 +116,7 @@ class QueryCalls(SessionHolder):
         after: str | None = None,
         progress: Progress | None = None,
     ) -> list[NameCount]:
-        """List the predicates in use in a namespace, as `subjects` does."""
+        """List the predicates in use in a namespace. The arguments are those of `subjects`."""
         return self._names("predicate", clean_name(namespace, "namespace"), prefix, limit, after, progress)
 
     def rules(self, namespace: str) -> list[PredicateRule]:

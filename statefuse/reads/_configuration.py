@@ -28,7 +28,7 @@ class ProposedClaim:
     replica_id: str
 
     def replace(self, **changes: Any) -> "ProposedClaim":
-        """Return a changed copy. A guard may change all but `key`, `validity` and `replica_id`."""
+        """Return a copy with `changes`. A guard may change all but `key`, `validity` and `replica_id`."""
         return replace(self, **changes)
 
 

@@ -27,7 +27,7 @@ class SourceKey(NamedTuple):
         return "/".join(part or "" for part in self)
 
     def is_called(self, name: str) -> bool:
-        """Tell whether a name is one of the three parts, or all of them with slashes between."""
+        """Tell whether `name` is one of the three parts, or all of them with slashes between."""
         return name in self or name == str(self)
 
 

@@ -62,4 +62,4 @@ class Extractor(ABC):
 
     @abstractmethod
     def extract(self, message: Message) -> list[Extracted]:
-        """Return the claims that a message makes."""
+        """Return the claims that `message` makes."""

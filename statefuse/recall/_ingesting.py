@@ -65,13 +65,15 @@ def ingest(
     policy: PolicySource = None,
     caller: str | None = None,
 ) -> IngestReport:
-    """Store a message's source, its evidence and the claims that it makes, in one batch or not at all.
+    """Find the claims that a message makes, and store them with it as their evidence, all or none.
 
-    A message is its text, `source_type`, `actor_id` and `message_id`.
-    With no new claim, it stores nothing.
+    With no new claim it stores nothing, so the same message again adds nothing.
 
     Args:
+        text: The message.
         extractor: An `Extractor`, or `patterns` for the default one.
+        source_type, actor_id, message_id: As for `Memory.add_source`. With the text, they identify the
+            message.
         labels: For the claims and the evidence.
         policy, caller: As for `Recall`. They limit the subjects and predicates that the extractor is shown.
 

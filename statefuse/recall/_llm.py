@@ -32,7 +32,12 @@ class _Answer(msgspec.Struct):
 class LlmExtractor(Extractor):
     """Finds claims with a model at any OpenAI-compatible endpoint. It needs the extra `llm`.
 
-    The arguments are those of the `llm` resolver. The model is sent the message, less any credentials.
+    The model is sent the message, less any credentials.
+
+    Args:
+        model: Such as `openai:gpt-4o-mini` or `ollama:llama3.2`.
+        base_url, api_key: By default `PROVIDER_BASE_URL` and `PROVIDER_API_KEY` in the environment.
+        timeout: Seconds for each request.
     """
 
     name = "llm"
@@ -44,7 +49,7 @@ class LlmExtractor(Extractor):
         self.version = f"{_PROMPT_VERSION} {self._chat.name}"
 
     def extract(self, message: Message) -> list[Extracted]:
-        """Return the claims that the model finds.
+        """Return the claims that the model finds in `message`.
 
         Raises:
             ModelError: It could not be reached, or its answer does not fit the schema.

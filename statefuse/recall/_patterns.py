@@ -93,7 +93,7 @@ class PatternExtractor(Extractor):
         self.version = "1" if defaults and not given else f"1+{settings}"
 
     def extract(self, message: Message) -> list[Extracted]:
-        """Return at most one claim for each sentence, or with the defaults for each clause."""
+        """Return at most one claim for each sentence of `message`, or with the defaults for each clause."""
         claims = []
         for sentence in (each for each in message.sentences if len(each) <= _MAX_SENTENCE):
             text = _OPENING.sub("", " ".join(sentence.split())).rstrip(".!。！ ")

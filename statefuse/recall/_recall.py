@@ -86,9 +86,10 @@ class Recall:
         as_of: Point | None = None,
         progress: Progress | None = None,
     ) -> list[Answer]:
-        """Return the answers of the keys that match best, as `Memory.get` gives them. Any text is a query.
+        """Return the answers, as `Memory.get` gives them, of the keys that best match `query`: any text.
 
-        `progress` is called while the index catches up with the log.
+        Raises:
+            ModelError: The embedder failed.
         """
         check_count(limit, "limit", MAX_HITS)
         with self._finder(namespace, valid_at, as_of, progress) as finder:
@@ -108,12 +109,17 @@ class Recall:
     ) -> ContextPack:
         """Return the best answers as text within a budget, and store a receipt for it.
 
-        A conflict is shown whole and marked as disputed, or named as left out. A value that a likely
-        suspect doubts is followed by its rival.
+        A conflict is shown whole and marked as disputed, or named as left out. A value that a likely suspect
+        doubts is followed by its rival.
 
         Args:
+            query: Any text, such as the user's question.
+            max_tokens: The budget.
             subject: Give all of this subject's keys and no others, those that match the query first.
             record: False writes nothing, for a replica that only reads.
+
+        Raises:
+            ModelError: The embedder failed.
         """
         return self._page(query, namespace, max_tokens, subject, valid_at, as_of, record, progress).pack
 
@@ -178,7 +184,7 @@ class Recall:
         return list(islice(found, offset, None if limit is None else offset + limit))
 
     def replay(self, receipt: Receipt | str) -> str:
-        """Return the very text of a pack, on any replica that holds its ops. It takes a receipt or its id.
+        """Return the very text of a pack, from its `receipt` or that one's id, on any replica with its ops.
 
         Raises:
             ReplayError: Something that it showed is erased, is not here, or is now hidden by the policy.

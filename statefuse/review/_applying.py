@@ -100,9 +100,12 @@ def apply_suggestions(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ApplyReport:
-    """Write a resolution for each suggestion that is confident enough, and whose conflict is as it was.
+    """Turn suggestions into resolutions, which `undo` can take back. It skips conflicts that have changed.
 
-    Each names its resolver in `metadata`, and by default in `actor_id` as `resolver:NAME`.
+    Args:
+        suggestions: As `suggest` returned them.
+        min_confidence: Leave out those that are less sure than this, from 0 to 1.
+        actor_id: By default `resolver:NAME`. The resolver is also named in each resolution's `metadata`.
     """
     if type(min_confidence) not in (int, float) or not 0 <= min_confidence <= 1:
         raise ValidationError("min_confidence", "must be a number from 0 to 1")
@@ -128,9 +131,12 @@ def undo(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ApplyReport:
-    """Reopen what one run of `apply_suggestions` decided, or one resolver. People's decisions stay.
+    """Reopen the conflicts that suggestions decided. People's decisions stay. Give a run or a resolver.
 
-    Given a run of `confirm`, it takes back that run's aliases, disputes and retractions.
+    Args:
+        run_id: From the report of `apply_suggestions`. Given one from `confirm`, it takes back that run's
+            aliases, disputes and retractions.
+        resolver: A resolver's name, to undo all of its runs.
     """
     if run_id is None and resolver is None:
         raise ValidationError("undo", "needs the id of a run, or the name of a resolver")

@@ -20,7 +20,7 @@ _NAMED = 8
 
 
 def double_booking(namespace: str, predicate: str) -> Detector:
-    """Report subjects that have one value of a predicate at once, such as two meetings in one `room`."""
+    """Return a detector of subjects that share a predicate's value at once, as two meetings in one `room`."""
     names = _names(namespace=namespace, predicate=predicate)
 
     def double_booked(state: State) -> Iterator[Conflict]:
@@ -35,7 +35,7 @@ def double_booking(namespace: str, predicate: str) -> Detector:
 def capacity(
     namespace: str, predicate: str, *, limit: str = "capacity", amount: str | None = None
 ) -> Detector:
-    """Report a resource that has more at once than it can take.
+    """Return a detector, for `conflict_detectors`, of resources that have more at once than they can take.
 
     Args:
         predicate: Its value is the resource that a subject is assigned to, such as a `vehicle`.
@@ -64,7 +64,11 @@ def capacity(
 
 
 def dependency_cycles(namespace: str, predicate: str = "depends_on") -> Detector:
-    """Report subjects that depend on each other. A value names another subject, or is a list of them."""
+    """Return a detector of subjects that depend on each other, at any remove.
+
+    Args:
+        predicate: Its value names another subject, or is a list of them.
+    """
     names = _names(namespace=namespace, predicate=predicate)
 
     def cyclic(state: State) -> Iterator[Conflict]:

@@ -40,7 +40,12 @@ _WIDTH = 120
 
 
 def why(memory: Memory, claim: Claim | str, *, limit: int | None = 10_000) -> Provenance:
-    """Return a claim's evidence, sources, derivations and resolutions, and those of its inputs."""
+    """Return what a claim and its inputs rest on: evidence, sources, derivations and resolutions.
+
+    Args:
+        claim: A claim, or its id.
+        limit: The most ops in the graph.
+    """
     session_of(memory).caller.require_unrestricted("walk provenance")
     walker = Walker(memory)
     return walker.walk([walker.claim(claim)], walker.grounds, limit)
@@ -55,7 +60,10 @@ def impact(
 ) -> Provenance:
     """Return all that rests on a claim or on a source, at any depth, with the resolutions that kept it.
 
-    A source is a `SourceKey`, the id of one record, or a name that only one source has.
+    Args:
+        claim: A claim, or its id.
+        source: Or a source: a `SourceKey`, the id of one record, or a name that only one source has.
+        limit: The most ops in the graph.
     """
     if (claim is None) == (source is None):
         raise ValidationError("impact", "takes either a claim or a source")

@@ -41,6 +41,7 @@ def write_report(
     """Write an HTML page of the sources and of all conflicts, resolved too. Return the number of conflicts.
 
     Args:
+        destination: The path of the HTML file.
         resolver, options: Whose suggestions to show, as for `suggest`.
         overwrite: Replace the file even if it is not an earlier report.
 

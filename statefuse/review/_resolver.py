@@ -34,10 +34,10 @@ class Resolver(ABC):
 
     @abstractmethod
     def choose(self, case: Case) -> Choice | None:
-        """Return the pick for one conflict, or None to abstain."""
+        """Return a `Choice` among the candidates of `case`, which is one conflict, or None to abstain."""
 
     def why_not(self, case: Case) -> str:
-        """Say why `choose` has just abstained on a case."""
+        """Say why `choose` has just abstained on `case`."""
         return "no candidate stands out"
 
 

@@ -35,9 +35,11 @@ def retract_source(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> SourceRetraction:
-    """Retract a source's active claims, and with `shared` also those that another source supports.
+    """Retract the active claims of a source that proved wrong. What they led to becomes unsupported.
 
-    What was derived from them then shows as unsupported. The source is named as for `impact`.
+    Args:
+        source: As for `impact`.
+        shared: Also retract the claims that another source supports.
     """
     why, log = clean_text(reason, "reason"), session_of(memory).view().log
     roots = ops_of_source(log, source)

@@ -47,6 +47,7 @@ def export_worksheet(
     The most informative come first. `apply_worksheet` commits the choices that someone fills in.
 
     Args:
+        destination: The path of the CSV file.
         limit: At most this many conflicts.
         resolver, options: Whose suggestions to show, as for `suggest`.
         overwrite: Replace the file if there is one.

@@ -37,10 +37,11 @@ def apply_worksheet(
 ) -> ApplyReport:
     """Commit the choices on a worksheet from `export_worksheet`, as a person's reviews.
 
-    A choice is skipped, and reported with its row, if it is unclear, if its conflict has changed since
-    the export, or if it was applied before.
+    A choice is skipped, and reported with its row, if it is unclear, if its conflict has changed since the
+    export, or if it was applied before.
 
     Args:
+        path: The CSV file, as a spreadsheet saved it.
         actor_id: Who decided.
         encoding: By default it is detected.
 

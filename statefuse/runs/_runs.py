@@ -54,13 +54,22 @@ class Runs:
             self._setting.prices.load(prices)
 
     def register_reducer(self, kind: str, reducer: Reducer) -> None:
-        """Fold a kind of event with a function of (state, event). It changes the state or returns one."""
+        """Say how a kind of event changes a stream's `state`.
+
+        Args:
+            kind: The events' kind.
+            reducer: A function of (state, event), which changes the state or returns a new one.
+        """
         if not callable(reducer):
             raise ValidationError("reducer", "must be a function of (state, event)")
         self._setting.reducers[clean_name(kind, "kind")] = reducer
 
     def register_price(self, price: Price, *, model: str | None = None, tool: str | None = None) -> None:
-        """Price the calls, past ones too, of a model or a tool. A `*` in its name stands for any text."""
+        """Set the `price` of the calls, past ones too, of a model or a tool.
+
+        Args:
+            model, tool: Give the name of one. A `*` in it stands for any text.
+        """
         if not isinstance(price, Price):
             raise ValidationError("price", "must be a Price")
         if (model is None) == (tool is None):
@@ -71,11 +80,11 @@ class Runs:
             self._setting.prices.register(TOOL_CALL, clean_name(tool, "tool"), price)
 
     def stream(self, namespace: str, agent: str, thread: str) -> Stream:
-        """Return a stream. It exists once it has an event."""
+        """Return the stream of an `agent` in a `thread`, such as a ticket. It exists once it has an event."""
         return Stream(self._setting, namespace, agent, thread)
 
     def streams(self, *, namespace: str | None = None, agent: str | None = None) -> list[StreamInfo]:
-        """List the streams that are committed, by namespace, agent and thread."""
+        """List the streams that are committed, in order: all, or those of a namespace or of an `agent`."""
         log, found = self._setting.view().log, []
         for topic in self._topics(namespace, agent):
             if heads := list(map(run_event_of, Tree(log, topic).heads())):
@@ -87,7 +96,7 @@ class Runs:
     def usage(
         self, *, namespace: str | None = None, agent: str | None = None, progress: Progress | None = None
     ) -> Usage:
-        """Sum the calls of many streams. Events that forks share count once."""
+        """Sum the calls of all streams, or a namespace's or an `agent`'s. Shared events count once."""
         check_progress(progress)
         log, topics = self._setting.view().log, self._topics(namespace, agent)
 

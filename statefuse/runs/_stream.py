@@ -95,7 +95,14 @@ class Stream:
         return list(map(run_event_of, self._tree().heads()))
 
     def events(self, *, as_of: Step | None = None) -> list[RunEvent]:
-        """List the line of events up to a step, by default the last, with those from before a `fork`."""
+        """List the events in order, with those from before a `fork`.
+
+        Args:
+            as_of: Only up to this step: a `seq`, or an event or its id.
+
+        Raises:
+            ConflictError: The stream has forked, and `as_of` does not pick a line.
+        """
         return list(map(run_event_of, self._line(as_of)))
 
     def history(self) -> list[RunEvent]:
@@ -103,7 +110,7 @@ class Stream:
         return sorted(map(run_event_of, self._tree().own()), key=lambda each: (each.seq, each.event_id))
 
     def state(self, *, as_of: Step | None = None) -> State:
-        """Fold the events up to a step, by default the last, with the registered reducers."""
+        """Fold the events into a state, by the registered reducers. It reads as `events` does."""
         return fold(map(run_event_of, self._line(as_of)), self._setting.reducers)
 
     def usage(self, *, as_of: Step | None = None) -> Usage:
@@ -112,19 +119,33 @@ class Stream:
         return usage_of((run_event_of(e) for e in events if e.topic == self._topic), self._setting.prices)
 
     def fork(self, thread: str, *, at: Step | None = None, agent: str | None = None) -> "Stream":
-        """Start a new stream that shares this one's events up to a step, by default the last."""
+        """Start a new stream that shares this one's events, to try another way from there.
+
+        Args:
+            thread, agent: Those of the new stream. The agent is by default this one's.
+            at: The last step that they share, by default the latest.
+        """
         forked = Stream(self._setting, self.namespace, self.agent if agent is None else agent, thread)
         session_of(self._writable()).write(_appending.fork, self._event(at, "at"), forked._topic)
         return forked
 
     def resolve(self, keep: str | RunEvent, *, reason: str = "", actor_id: str | None = None) -> RunEvent:
-        """Go on with the line of one head, or of one that was set aside. The others stay in `history`."""
+        """Settle a forked stream by going on with one line. The others stay in `history`.
+
+        Args:
+            keep: One of `heads`, or its id. A head that was set aside earlier goes back to that line.
+        """
         given = {"reason": reason, "actor_id": actor_id}
         data = {name: clean_text(text, name) for name, text in given.items() if text not in ("", None)}
         return run_event_of(session_of(self._writable()).write(_appending.resolve, self._topic, keep, data))
 
     def cite(self, step: Step, content: str | None = None, *, source_id: str | None = None) -> str:
-        """Record an event as evidence, and return the evidence's id. `content` is by default its data."""
+        """Record an event as evidence for claims, and return the evidence's id.
+
+        Args:
+            step: The event, by default the last.
+            content, source_id: As for `Memory.add_evidence`. The content is by default the event's data.
+        """
         event = self._event(step, "step")
         quoted = clipped(spelled(event.content().data), _QUOTED) if content is None else content
         return session_of(self._writable()).write(_appending.cite, event, quoted, source_id)

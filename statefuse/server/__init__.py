@@ -55,9 +55,11 @@ def create_app(
     """Return the ASGI application that serves one memory, or tenants by name.
 
     Args:
+        served: A `Memory`, or a `Tenant` for each name.
         token: The root token, which has every right. Without one, only issued tokens are accepted.
         region: Where this server runs. Tenants of another region are refused.
         signing_key: Signs the ops that the JSON API writes, and receipts.
+        limits: On rates and sizes.
         policy: Applies to each token by its identity, and to the root token as `root`.
         embedder, extractor: For search and for ingest.
         prices: The path of a YAML file of prices, by which the console costs runs. It is read once.
@@ -87,6 +89,7 @@ def create_mcp_server(
     Args:
         namespaces: Where the tools work; by default everywhere.
         allow_resolve: Let the agent decide conflicts.
+        embedder: Makes recall search by meaning too, as for `Recall`.
     """
     require_mcp()
     from statefuse.server._recalling import recalling_of

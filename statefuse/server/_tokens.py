@@ -147,7 +147,7 @@ def list_tokens(memory: Memory) -> list[TokenInfo]:
 
 
 def revoke_token(memory: Memory, token_id: str) -> TokenInfo:
-    """End a token, on every server of the store at once. Doing so again changes nothing."""
+    """End the token with `token_id`, on every server of the store at once. Doing so again changes nothing."""
     record = _load(memory.store, token_id) if isinstance(token_id, str) and token_id.isascii() else None
     if record is None:  # The text is not repeated, as it may be a secret given by mistake.
         raise ValidationError("token_id", "no token has that id; list the tokens to find it")

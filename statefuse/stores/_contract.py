@@ -16,7 +16,7 @@ class OpStore(Backend):
     """
 
     def append(self, op: Op) -> bool:
-        """Add one ready-made op, and return whether it is new.
+        """Add `op`, which was made elsewhere, and return whether it is new.
 
         An op from a batch of several waits in the quarantine, out of sight, until the others come.
 

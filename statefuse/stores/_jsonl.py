@@ -42,6 +42,7 @@ class JsonlStore(InMemoryStore):
     Any number of processes may read it. The first to write holds the lock until it closes.
 
     Args:
+        path: The `.jsonl` file.
         create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
         key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """

@@ -287,6 +287,7 @@ class SqlStore(OpStore):
 
     @contextmanager
     def transaction(self, *, wait: bool = True) -> Iterator[None]:
+        """Keep other writers out. If one is in, `wait` for it, or else raise `StoreLockedError`."""
         with self._lock:
             if self._writing:
                 yield

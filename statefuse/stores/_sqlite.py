@@ -35,10 +35,11 @@ _COUNT_DROPPED = (
 class SQLiteStore(SqlStore):
     """A store in a SQLite file, which any number of processes on one machine may read and write.
 
-    It uses write-ahead logging, and a commit returns once it is synced to disk. It may be used after
-    a fork, in both processes.
+    It uses write-ahead logging, and a commit returns once it is synced to disk. It may be used after a fork,
+    in both processes.
 
     Args:
+        path: The `.db` file.
         create: Make the file if it is not there, rather than raise `StoreNotFoundError`.
         key, passphrase: 32 random bytes, or text. With one, a new store is encrypted.
     """

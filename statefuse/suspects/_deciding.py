@@ -56,6 +56,7 @@ def confirm(
     A contradiction that the run's own aliases turn into a conflict needs no dispute, and is skipped.
 
     Args:
+        suspects: As `suspects` listed them.
         min_score: Leave out the suspects that score less.
         reason: Why, for whoever reads the history.
 
@@ -80,7 +81,7 @@ def confirm(
 
 
 def dismiss(memory: Memory, suspects: Iterable[Suspect], *, reason: str = "") -> list[str]:
-    """Record that suspects are wrong, so that no replica raises them again. Return the ids of the ops.
+    """Record that `suspects` are wrong, so that no replica raises them again. Return the ids of the ops.
 
     Raises:
         AccessError: The caller lacks the right `resolve`.

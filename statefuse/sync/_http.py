@@ -40,6 +40,7 @@ class Remote:
     """A server, for when its URL alone does not say enough.
 
     Attributes:
+        url: Such as `https://hub.example:8750`.
         token: By default the environment's `STATEFUSE_TOKEN`.
         timeout: Seconds to wait for a connection, or for the next bytes.
         retries: How often a request is repeated, with growing pauses, if the server is away or busy.

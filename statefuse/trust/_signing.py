@@ -28,7 +28,10 @@ def _message(entry: Entry) -> bytes:
 
 
 class SigningKey:
-    """A private key with which a `Memory` signs its ops. Make one with `generate` or `load`."""
+    """A private key with which a `Memory` signs its ops. Make one with `generate` or `load`.
+
+    `private` is an `Ed25519PrivateKey` of the `cryptography` package.
+    """
 
     def __init__(self, private: "Ed25519PrivateKey") -> None:
         self._private = private
@@ -43,7 +46,11 @@ class SigningKey:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SigningKey":
-        """Read a key from a PEM file, as `save` or OpenSSL writes it."""
+        """Read a key from the PEM file at `path`, as `save` or OpenSSL writes it.
+
+        Raises:
+            ValidationError: The file cannot be read, or holds no such key.
+        """
         from cryptography.exceptions import UnsupportedAlgorithm
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
         from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -60,7 +67,12 @@ class SigningKey:
         return cls(private)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the key to a new file that only its owner can read."""
+        """Write the key to a new file at `path`, which only its owner can read.
+
+        Raises:
+            UsageError: The file exists.
+            StoreError: It cannot be written.
+        """
         from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
         pem = self._private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())

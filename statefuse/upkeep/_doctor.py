@@ -48,7 +48,12 @@ class Finding(msgspec.Struct, frozen=True):
 def doctor(
     path: StorePath | None = None, *, key: bytes | None = None, passphrase: str | None = None
 ) -> list[Finding]:
-    """Report on the installed frameworks and extras, and on the store at `path`. It checks no op."""
+    """Report on the installed frameworks and extras, and on a store. `Memory.verify` checks each op.
+
+    Args:
+        path: A store to look at too.
+        key, passphrase: Of an encrypted store.
+    """
     versions = f"statefuse {__version__}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     findings = [Finding("versions", "ok", versions), *_frameworks(), *_extras()]
     if path is not None:

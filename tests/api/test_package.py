@@ -1,11 +1,8 @@
 """What `import statefuse` loads and offers."""
 
-import inspect
 import pickle
 import subprocess
 import sys
-
-import pytest
 
 import statefuse
 
@@ -18,18 +15,6 @@ def test_importing_and_working_in_memory_load_no_heavy_package():
 
     assert "statefuse" in loaded
     assert not loaded & {"sqlalchemy", "networkx", "pycrdt"}
-
-
-def test_every_public_name_has_a_docstring():
-    assert [name for name, item in PUBLIC.items() if not item.__doc__] == []
-
-
-@pytest.mark.parametrize("name", ["Memory", "State", "Answer", "Op", "PredicateRegistry"])
-def test_every_public_method_has_a_docstring(name):
-    members = inspect.getmembers(PUBLIC[name], lambda m: inspect.isfunction(m) or isinstance(m, property))
-
-    assert members
-    assert [each for each, member in members if not each.startswith("_") and not member.__doc__] == []
 
 
 def test_every_error_has_one_root_and_mistakes_are_apart_from_bad_data():

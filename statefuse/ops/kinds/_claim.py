@@ -61,7 +61,14 @@ ALWAYS = ValidityInterval()
 
 
 class Claim(msgspec.Struct, frozen=True):
-    """One replica's statement that a key has a value."""
+    """One replica's statement that a key has a value.
+
+    Attributes:
+        context, validity: Where and when it applies.
+        evidence_ids: What it rests on. `Memory.evidence` reads them.
+        replaces: The ids of the claims that it took the place of.
+        replica_id, recorded_at: Its author, and the time by its author's clock.
+    """
 
     claim_id: str
     key: ClaimKey

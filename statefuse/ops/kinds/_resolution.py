@@ -25,7 +25,13 @@ class ResolutionBody(Body, frozen=True):
 
 
 class Resolution(msgspec.Struct, frozen=True):
-    """A decision on a conflict. A selection's `kept` is ranked. `reason` is None once the op is erased."""
+    """A decision on a conflict, as `Memory.resolve` records it.
+
+    Attributes:
+        kept, rejected: The ids of the candidates that stand, the preferred first, and of those that do not.
+        replaces: The ids of the earlier resolutions that it overrules.
+        reason: None once the op is erased.
+    """
 
     resolution_id: str
     outcome: Outcome

@@ -38,7 +38,13 @@ class RetractionBody(Body, frozen=True):
 
 
 class Retraction(msgspec.Struct, frozen=True):
-    """The taking back of the ops in `retracts`, and, if it has a `key`, of unseen claims of `value`."""
+    """The record that claims were taken back.
+
+    Attributes:
+        retracts: The ids of the ops that it takes back.
+        key, value: Set by `Memory.retract_value`. It then also covers claims of that value that its author
+            had not seen.
+    """
 
     retraction_id: str
     retracts: list[str]

@@ -18,6 +18,7 @@ def instrument(client: Client, stream: Stream, *, content: bool = False) -> Clie
 
     Args:
         client: A client of `openai`, `anthropic` or `google-genai`, sync or async.
+        stream: Where to record, from `Runs.stream`.
         content: Also keep requests, answers and the text of errors. Keys and headers are never kept.
     """
     if not isinstance(stream, Stream):
