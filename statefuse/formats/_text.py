@@ -84,7 +84,7 @@ def _encoding_of(content: bytes, file: str, warn: Callable[[str], object]) -> st
     # An encoding must decode the whole file, but is scored on the start, which is a header. Scored on the
     # values, as by default, good UTF-8 with rare Chinese characters or symbols loses to Windows-1252.
     match = from_bytes(
-        content, steps=1, chunk_size=20, threshold=0.05, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        content, steps=1, chunk_size=20, threshold=0.5, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise FormatError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252; {_NAME_THE_ENCODING}")

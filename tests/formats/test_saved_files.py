@@ -177,3 +177,14 @@ def test_a_later_header_that_differs_is_refused_with_its_line(load, triples, con
 def test_a_row_that_only_mentions_column_names_is_a_claim(load, triples):
     load("subject,predicate,value\nemail,subject,value\n")
     assert triples() == [("email", "subject", "value")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_accents_in_the_first_bytes_are_read(load, triples, encoding):
+    load(f"“Q3” \N{EN DASH} résumé\r\n{CLEAN}".encode(encoding))
+    assert triples() == CLAIMS
+
+
+def test_windows_1252_json_may_start_with_accents(load, triples):
+    load('{"é":1,"value":"éàü","subject":"a","predicate":"b"}'.encode("cp1252"), "a.json")
+    assert triples() == [("a", "b", "éàü")]
