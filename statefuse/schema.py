@@ -59,11 +59,15 @@ class Entities(Generic[T]):
 
         Raises:
             ConflictError: A field is in dispute. Resolve that first.
-            ValidationError: A field breaks its schema, or a guard refuses it.
+            ValidationError: A field breaks its schema or would not read back, or a guard refuses it.
         """
         if not isinstance(entity, self._model):
             raise ValidationError("entity", f"must be a {self._model.__name__}, not {type(entity).__name__}")
         values, changed = to_json(entity, "entity"), []
+        if self._is_pydantic:
+            if lost := sorted(values.keys() - self._schemas.keys()):
+                raise ValidationError(lost[0], "is not a field that the model reads, so it would be lost")
+            values = _faithful(entity, values, "entity")
         with self._memory.batch():
             for field in self._schemas:
                 answer = self._memory.get(self._namespace, subject, field)
@@ -106,6 +110,22 @@ class Entities(Generic[T]):
         except (ValueError, msgspec.ValidationError) as error:
             raise ValidationError("subject", f"{name} is not a valid {model.__name__}: {error}") from error
         return entity
+
+
+def _faithful(given: Any, dumped: Any, field: str) -> Any:
+    """Mend Pydantic's JSON, which has a set in this process's hash order and a secret as asterisks."""
+    if hasattr(given, "get_secret_value") and dumped == "*" * 10:
+        raise ValidationError(field, "is a secret, which would be stored as asterisks; exclude the field")
+    if fields := getattr(type(given), "model_fields", None):
+        given = {each.serialization_alias or name: getattr(given, name) for name, each in fields.items()}
+    match given, dumped:
+        case set() | frozenset(), list():
+            return sorted(dumped, key=msgspec.json.encode)
+        case dict(), dict():
+            return {name: _faithful(given.get(name), each, name) for name, each in dumped.items()}
+        case list() | tuple(), list() if len(given) == len(dumped):
+            return [_faithful(one, each, field) for one, each in zip(given, dumped, strict=True)]
+    return dumped
 
 
 def _field_schemas(model: Any) -> dict[str, dict[str, Any]]:

@@ -235,3 +235,26 @@ def test_dataclasses_and_structs_are_entities_too(model):
         assert accounts.get("acme") == model(Plan.PRO, seats)
     with pytest.raises(ValidationError, match=r"^model"):
         Entities(memory, "crm", dict)
+
+
+def test_a_pydantic_set_is_stored_in_one_order_by_every_process(memory):
+    class Team(pydantic.BaseModel):
+        names: set[str] = pydantic.Field(alias="Names")
+
+    class Firm(pydantic.BaseModel):
+        teams: list[Team]
+
+    firms, firm = Entities(memory, "crm", Firm), Firm(teams=[Team(Names=set("qwertyuiop"))])
+    firms.put("acme", firm)
+    assert memory.get("crm", "acme", "teams").value == [{"Names": sorted("qwertyuiop")}]
+    assert firms.get("acme") == firm
+
+
+@pytest.mark.parametrize(
+    "field", [(pydantic.SecretStr, ...), (str, pydantic.Field(serialization_alias="Token"))]
+)
+def test_a_field_that_would_not_read_back_is_refused(memory, field):
+    model = pydantic.create_model("Login", user=(str, ...), token=field)
+    with pytest.raises(ValidationError, match=r"^[Tt]oken"):
+        Entities(memory, "crm", model).put("acme", model(user="ida", token="abc"))
+    assert memory.find("crm") == []
