@@ -21,6 +21,8 @@ def load_application(app: str | None) -> dict[str, Any]:
     if _is_factory(found):
         with their_code(app, "app"):
             found = found()
+    if _is_guards(app, found):
+        return {"guards": found if isinstance(found, list | tuple) else [found]}
     _refuse_mistyped(app, found)
     settings = _settings_of(found)
     # A `Memory` has a token too, and taking only that would drop its rules in silence.
@@ -38,6 +40,13 @@ def _is_factory(found: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _is_guards(app: str, found: Any) -> bool:
+    """Tell guards from detectors by their name or maker. Taken for detectors, they would stop nothing."""
+    if not isinstance(found, list | tuple):
+        return getattr(found, "__module__", None) == "statefuse.guards"
+    return app.endswith(":guards") or any(_is_guards("", each) for each in found)
 
 
 def _refuse_mistyped(app: str, found: Any) -> None:

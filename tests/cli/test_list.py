@@ -57,3 +57,18 @@ def test_ttl_and_purge(cli):
     cli("add a.db n s old x --valid-until 2020-01-01")
     assert cli("purge a.db --older-than 30d --dry-run") == "Would erase 1 claim.\n"
     assert cli.json("purge a.db --older-than 30d --yes")["claims"] == 1
+
+
+@pytest.mark.parametrize("name", ["guards", "checks", "one"])
+def test_bare_guards_are_not_taken_for_detectors(cli, name):
+    Path("bare_guards.py").write_text(
+        "from statefuse.guards import max_size\n"
+        "one = max_size(4)\nchecks = [one]\nguards = [lambda claim: one(claim)]"
+    )
+    assert "limit is 4" in cli.fails(2, f"add a.db n s p longer --app bare_guards:{name}")
+
+
+def test_list_points_out_a_mistyped_name(cli, crm):
+    assert cli("list a.db crm acme") == "Nothing matches. Did you mean Acme?\n"
+    assert "Nothing is known in cmr" in cli("list a.db cmr Acme")
+    assert cli("list a.db crm Acme --value none") == "Nothing matches.\n"

@@ -17,7 +17,10 @@ from statefuse.cli._terminal import progress_bar, say, show_table
 from statefuse.errors import ValidationError
 from statefuse.formats import escape, is_plain
 from statefuse.materialize import Answer
-from statefuse.query import NameCount
+from statefuse.memory import Memory
+from statefuse.ops import ClaimKey
+from statefuse.query import NameCount, near_keys
+from statefuse.session import session_of
 from statefuse.wording import brief, escaped, escaped_json, spelled
 
 
@@ -100,12 +103,13 @@ def list_(
             found = memory.find(
                 namespace, **filters, context=read_context(context), limit=most, after=start, progress=bar
             )
+        hint = "" if found or as_json or as_csv or not namespace else _hint(memory, namespace, subject)
     if as_json:
         show_json(found)
     elif as_csv:
         _show_csv(_name_rows(found) if of_names else _value_rows(found))
     elif not found:
-        say("Nothing matches.")
+        say(f"Nothing matches.{hint}")
     else:
         noun = "Namespace" if namespace is None else "Subject" if subjects else "Predicate"
         page = found[:shown]
@@ -115,6 +119,15 @@ def list_(
             again = " ".join(f"--after {quote(each)}" for each in last)
             say()
             say(f"There are more: add {again}, or --csv for all.")
+
+
+def _hint(memory: Memory, namespace: str, subject: str | None) -> str:
+    """Tell a mistyped name from a question that has no answer."""
+    if not memory.subjects(namespace, limit=1):
+        return f" Nothing is known in {namespace}; `statefuse list STORE` lists the namespaces."
+    near = near_keys(session_of(memory).view(), ClaimKey(namespace, subject, "")) if subject else []
+    others = sorted({each.subject for each in near} - {subject or ""})
+    return f" Did you mean {', '.join(map(quote, others))}?" if others else ""
 
 
 def _show_names(noun: str, names: Sequence[NameCount]) -> None:
