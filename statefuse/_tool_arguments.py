@@ -113,6 +113,8 @@ def _read(value: Any, wanted: types.Type) -> Any:
             return _choice(value, wanted.values)
         case types.EnumType(), str():
             return _choice(value, tuple(each.value for each in wanted.cls))
+        case types.FloatType(), str() if percent := re.fullmatch(r"\s*(\d+(?:\.\d+)?) ?%\s*", value):
+            return float(percent[1]) / 100
         case types.IntType() | types.FloatType() | types.BoolType(), str():
             return unwrapped(value)
     return value

@@ -24,14 +24,16 @@ _ISO_8601 = re.compile(
             \ ? (?: Z | ([+-]) (\d\d) (?: :?([0-5]\d) )? )? )?""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
-_DURATION = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?([smhdw]?)", re.ASCII)
+_DURATION = re.compile(
+    r"(\d{1,12}(?:\.\d{1,6})?) ?([smhdw]?|(?:sec|second|min|minute|hr|hour|day|week)s?)", re.ASCII
+)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
 def duration_micros(duration: object, field: str) -> int:
     """Read a `timedelta`, a number of seconds, or text such as `8h` or `PT8H`. It must be positive."""
     if isinstance(duration, str) and (match := _DURATION.fullmatch(duration.strip())):
-        duration = float(match[1]) * _SECONDS[match[2]]
+        duration = float(match[1]) * _SECONDS[match[2][:1]]
     try:
         micros = msgspec.convert(duration, timedelta, strict=False) // _MICROSECOND
     except (msgspec.ValidationError, UnicodeError):

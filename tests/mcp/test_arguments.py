@@ -3,12 +3,14 @@
 import json
 
 import httpx2
+import mcp
 import msgspec
 import pytest
 
 from statefuse import Memory, ValidationError
 from statefuse._tool_arguments import read_arguments
 from statefuse.policy import labels
+from statefuse.server import create_mcp_server
 from tests.mcp.kit import KEY, agent_on
 from tests.server.kit import bearer
 
@@ -178,3 +180,15 @@ async def test_over_http_a_page_of_another_origin_is_refused(hub):
         for origin, status in origins.items():
             reply = await client.post(f"{hub.url}/mcp", json=ping, headers={"Origin": origin})
             assert reply.status_code == status
+
+
+async def test_a_percentage_a_worded_ttl_and_a_number_for_text_are_read():
+    memory = Memory()
+    memory.declare_predicate("project", "zip", schema={"type": "string"})
+    memory.declare_predicate("project", "code", schema={"type": ["string", "integer"]})
+    async with mcp.Client(create_mcp_server(memory, namespaces=["project"])) as client:
+        for predicate in "zip", "code":
+            sent = {"predicate": predicate, "value": 1234, "confidence": "80%", "ttl": "30 days"}
+            await client.call_tool("remember", {"subject": "ana", **sent})
+    held = [(each.value, each.claims[0].confidence) for each in memory.find("project")]
+    assert held == [(1234, 0.8), ("1234", 0.8)]

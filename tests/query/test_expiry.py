@@ -26,7 +26,7 @@ def memory(clock):
     return Memory(clock=clock)
 
 
-@pytest.mark.parametrize("ttl", [timedelta(hours=8), 28_800, 28_800.0, "8h", "480m", "PT8H"])
+@pytest.mark.parametrize("ttl", [timedelta(hours=8), 28_800, 28_800.0, "8h", "480m", "8 hours", "PT8H"])
 def test_a_claim_expires_and_its_successor_does_not_clash(memory, clock, ttl):
     first = memory.add_claim("ops", "acme", "on_call", "Ida", ttl=ttl, idempotency_key="k")
     clock.now += timedelta(hours=8, microseconds=-1)
@@ -39,7 +39,9 @@ def test_a_claim_expires_and_its_successor_does_not_clash(memory, clock, ttl):
     assert (memory.get("ops", "acme", "on_call").value, memory.conflicts()) == ("Bo", [])
 
 
-@pytest.mark.parametrize("ttl", [0, -1, True, "soon", float("nan"), float("inf"), 10**30, timedelta.max, []])
+@pytest.mark.parametrize(
+    "ttl", [0, -1, True, "soon", "1 month", float("nan"), float("inf"), 10**30, timedelta.max, []]
+)
 def test_a_bad_ttl_is_refused(memory, ttl):
     with pytest.raises(ValidationError, match=r"^ttl"):
         memory.add_claim("n", "s", "p", 1, ttl=ttl)

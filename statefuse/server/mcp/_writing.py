@@ -134,6 +134,8 @@ def _is_blank(value: object) -> bool:
 def _as_held(caller: Caller, key: ClaimKey, value: object) -> object:
     """Read a value in the type of its schema or of the key's others, so that "5" for 5 is no disagreement."""
     if schemas := _view(caller).rules.schemas(key.namespace).get(key.predicate):
+        if type(value) is int and all(each.allows(str(value)) for each in schemas):
+            return value if all(each.allows(clean_value(value, "value")) for each in schemas) else str(value)
         return read_as(schemas, value) if isinstance(value, str) else value
     held = {canonical(claim.value): claim.value for claim in _claims(caller, key)}
     if (plain := canonical(clean_value(value, "value"))) in held:
