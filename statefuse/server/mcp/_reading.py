@@ -14,7 +14,7 @@ from statefuse.reads import MAX_HITS
 from statefuse.recall import page_of
 from statefuse.server import _reading as api
 from statefuse.server._caller import Caller
-from statefuse.server._shapes import KeyQuery
+from statefuse.server._shapes import HistoryQuery
 from statefuse.server.mcp import _shapes as shapes
 from statefuse.server.mcp._grounds import grounds_of
 from statefuse.server.mcp._naming import claim_named, key_of, namespace_of
@@ -147,7 +147,7 @@ def why(caller: Caller, given: shapes.Why) -> shapes.Grounds:
 def history(caller: Caller, given: shapes.History) -> shapes.Events:
     """List all that was ever said about a key, latest first. Use it to learn what changed, when and why."""
     shown, rest = page(
-        api.get_history(caller, KeyQuery(*key_of(caller, given)))[::-1], given.offset, _LONG_PAGE
+        api.get_history(caller, HistoryQuery(*key_of(caller, given)))[::-1], given.offset, _LONG_PAGE
     )
     events = [
         shapes.Event(
