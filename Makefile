@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes. Without cached bytecode, each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-integrations soak lint docs bench lock
+.PHONY: demo test test-integrations soak lint lint-console docs bench lock
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -33,6 +33,13 @@ lint: $(VENV)/.installed
 # The manual as a site in site/, with the API and the commands. Any warning is an error.
 docs: .venv-docs/.installed
 	.venv-docs/bin/mkdocs build --strict
+
+# Needs Node.js and npm. The browser tests take axe from the same packages.
+lint-console: node_modules/.package-lock.json
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent --no-audit --no-fund --ignore-scripts
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 PIN := uv pip compile --quiet --universal --no-header --no-annotate

@@ -36,7 +36,7 @@ def waits(page: Page, address: str) -> dict[str, float]:
         return time.perf_counter() - start
 
     def decide() -> float:
-        page.wait_for_selector(".side.suggested")
+        page.wait_for_selector(".ready .side.suggested")
         page.evaluate("document.querySelectorAll('.side').forEach(side => side.classList.add('old'))")
         return timed(lambda: page.keyboard.press("1"), ".side:not(.old)")
 

@@ -6,10 +6,11 @@ Then: statefuse ui demo.db --prices examples/console_prices.yaml
 import sys
 from datetime import datetime, timedelta, timezone
 from random import Random
+from typing import Any
 
 from pycrdt import Text
 
-from statefuse import Memory
+from statefuse import Memory, ValidityInterval
 from statefuse.runs import Runs
 
 RIGHT_SO_OFTEN = {"carrier-api": 0.95, "port-authority": 0.85, "customer-mail": 0.6, "tracker-site": 0.45}
@@ -41,6 +42,29 @@ def fill(memory: Memory, shipments: int = 60) -> None:
         memory.resolve(conflict, select=right or conflict.candidates[0], reason="checked at the dock")
     with memory.document("logistics", "handover") as doc:
         doc["text"] = Text("Twelve shipments are checked.\nThe tracker runs late.")
+
+
+def add_customers(memory: Memory) -> None:
+    """Have three agents describe a customer, each in its own words."""
+    agents = {name: memory.add_source("agent", actor_id=name) for name in ("sales", "support", "billing")}
+    spring = datetime(2026, 3, 1, tzinfo=timezone.utc)
+
+    def say(agent: str, subject: str, predicate: str, value: object, quote: str, **more: Any) -> None:
+        seen = memory.add_evidence(f"{agent}://notes/{predicate}", quote, source_id=agents[agent])
+        memory.add_claim("crm", subject, predicate, value, evidence_ids=[seen], **more)
+
+    before, since = ValidityInterval(valid_until=spring), ValidityInterval(valid_from=spring)
+    say("sales", "Acme Corp", "plan", "basic", "They are on basic until March.", validity=before)
+    say("sales", "Acme Corp", "plan", "enterprise", "Enterprise starts in March.", validity=since)
+    say("sales", "Acme Corp", "payment_terms", "Net 30", "We agreed on Net 30.")
+    say("billing", "Acme Corp", "paymentTerms", "Net 60", "The invoice says Net 60.")
+    say("sales", "Acme Corp", "seats", 120, "They bought 120 seats.")
+    say("billing", "Acme Corp", "seats", 140, "We bill 140 seats.")
+    say("sales", "Acme Corp", "city", "Porto", "We met at their office in Porto.")
+    say("billing", "ACME", "currency", "EUR", "ACME pays in euros.")
+    say("support", "Acme Corporation", "city", "Ghent", "They called from their head office in Ghent.")
+    say("support", "Acme Corporation", "currency", "EUR", "The refund was in euros.")
+    memory.alias("crm", subject="ACME", to="Acme Corp", reason="one VAT number")
 
 
 def add_runs(memory: Memory) -> None:
@@ -76,4 +100,5 @@ def add_runs(memory: Memory) -> None:
 if __name__ == "__main__":
     with Memory.open(sys.argv[1], replica_id="dispatch") as memory:
         fill(memory)
+        add_customers(memory)
         add_runs(memory)

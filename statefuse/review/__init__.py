@@ -26,12 +26,15 @@ from statefuse.review._report import CONFIDENT as CONFIDENT
 from statefuse.review._report import write_report
 from statefuse.review._resolver import Abstention, Choice, Resolver, Suggestion
 from statefuse.review._sitting import Sitting as Sitting
-from statefuse.review._sitting import take_back as take_back
 from statefuse.review._sourcing import SourceRetraction, retract_source
 from statefuse.review._suggesting import BUILT_IN as BUILT_IN
 from statefuse.review._suggesting import resolver_for as resolver_for
 from statefuse.review._suggesting import suggest
 from statefuse.review._suggesting import suggestion_for as suggestion_for
+from statefuse.review._taking_back import decisions_of_run as decisions_of_run
+from statefuse.review._taking_back import last_decision as last_decision
+from statefuse.review._taking_back import run_of as run_of
+from statefuse.review._taking_back import take_back as take_back
 from statefuse.review._typed import typed_value as typed_value
 from statefuse.review._worksheet import HOW_TO as HOW_TO
 from statefuse.review._worksheet import export_worksheet

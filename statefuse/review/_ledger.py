@@ -24,8 +24,11 @@ _ledgers: WeakKeyDictionary[object, dict[Scope, "_Ledger"]] = WeakKeyDictionary(
 
 
 def estimate_for(memory: Memory, namespaces: Scope, progress: Progress | None = None) -> Estimate:
-    """Return the estimate from the conflicts in some namespaces, or in all, as they are now."""
-    reader = session_of(memory).reader
+    """Return the estimate from the conflicts in some namespaces, or all the caller's, as they are now."""
+    reader, caller = session_of(memory).reader, session_of(memory).caller
+    for namespace in namespaces or ():
+        caller.require("read", namespace)
+    namespaces = caller.namespaces if namespaces is None else namespaces
     with _lock:
         kept = _ledgers.setdefault(reader, {})
         ledger = kept[namespaces] = kept.pop(namespaces) if namespaces in kept else _Ledger(namespaces)

@@ -197,7 +197,10 @@ class Walker:
         play = fold.play(None, EVERYWHERE)
         standings: dict[bytes, Standing] = {span.claim.id: "rejected" for span in fold.spans}
         disputed = {span.claim.id for group in play.disputed for span in group.spans}
-        for claim_id in (span.claim.id for span in play.standing):
+        values = {span.value for span in play.standing}
+        lost = {each for group in fold.groups for each in group.verdict(None, EVERYWHERE).losers()}
+        agreeing = (span for span in fold.spans if span.value in values and span.claim.id not in lost)
+        for claim_id in (span.claim.id for span in (*play.standing, *agreeing)):
             standings[claim_id] = "disputed" if claim_id in disputed else "stands"
         return standings
 

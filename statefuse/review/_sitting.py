@@ -1,23 +1,19 @@
 """One person's way through the queue: what comes next, deciding it, and taking that back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
-
-from msgspec.structs import replace
 
 from statefuse.errors import ValidationError
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
 from statefuse.memory import Memory
 from statefuse.ops import Outcome
-from statefuse.ops.kinds import Claim, Resolution
 from statefuse.review._applying import version_of
 from statefuse.review._ledger import estimate_for
 from statefuse.review._queueing import most_informative
 from statefuse.review._reliability import scope_of
+from statefuse.review._taking_back import take_back
 from statefuse.session import session_of
 from statefuse.values import clean_optional_text
-
-_UNDONE = "undone by the reviewer"
 
 
 class Sitting:
@@ -68,9 +64,11 @@ class Sitting:
         if not self._made:
             raise ValidationError("undo", "there is no decision to take back")
         shown, resolution_id = self._made.pop()
-        resolution = self._memory.op(resolution_id).record
-        assert isinstance(resolution, Resolution)
-        take_back(self._memory, resolution, self._actor_id)
+        resolution = session_of(self._memory).view().entry(bytes.fromhex(resolution_id), "undo")
+        if not take_back(self._memory, [resolution], self._actor_id):
+            raise ValidationError(
+                "undo", f"{shown.key} has changed since, and that decision no longer stands"
+            )
         self._passed.discard(shown.conflict_id)
         return self.successor(shown)
 
@@ -101,27 +99,6 @@ class Sitting:
 
     def _read(self, conflict_id: str) -> Conflict | None:
         return session_of(self._memory).view().conflicts_by_id({conflict_id}).get(conflict_id)
-
-
-def take_back(
-    memory: Memory, resolution: Resolution, actor_id: str | None, sees: Callable[[Conflict], bool] = bool
-) -> str | None:
-    """Reopen one decision, and retract any value typed for it. Return the id that its conflict has then."""
-    claims = (memory.op(each).record for each in resolution.candidate_ids)
-    key = next((claim.key for claim in claims if isinstance(claim, Claim)), None)
-    where: dict[str, Any] = {"namespace": key.namespace, "subject": key.subject} if key else {}
-    for conflict in filter(sees, memory.conflicts(**where, status=list(ConflictStatus)) if key else ()):
-        if any(each.resolution_id == resolution.resolution_id for each in conflict.resolutions):
-            with memory.batch():
-                only_this = replace(conflict, resolutions=[resolution])
-                reopening = memory.resolve(only_this, outcome="reopen", reason=_UNDONE, actor_id=actor_id)
-                if resolution.outcome is Outcome.MERGE:
-                    memory.retract_claim(resolution.kept[0], reason=_UNDONE)
-            waiting = memory.conflicts(**where)
-            return next(
-                (c.conflict_id for c in waiting for r in c.resolutions if r.resolution_id == reopening), None
-            )
-    raise ValidationError("undo", f"{key or 'its key'} has changed since, and that decision no longer stands")
 
 
 def _is_detected(conflict: Conflict) -> bool:

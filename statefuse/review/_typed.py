@@ -6,14 +6,16 @@ from typing import Any
 
 from statefuse.errors import ValidationError
 from statefuse.formats import unique_keys
-from statefuse.materialize import Conflict
+from statefuse.materialize import Answer, Conflict
 from statefuse.memory import Memory
 from statefuse.session import session_of
 from statefuse.wording import spelled
 
 
-def typed_value(memory: Memory, conflict: Conflict, text: str) -> Any:
+def typed_value(memory: Memory, conflict: Conflict | Answer, text: str) -> Any:
     """Return a conflict's new value, unless the predicate's rule can read a candidate and not this."""
+    if not text.strip():
+        raise ValidationError("new value", "is blank; if that is meant, put it in double quotes")
     value, rules = _like(text, conflict.values), session_of(memory).view().rules
     if (parse := rules.find(conflict.key.namespace, conflict.key.predicate).parse) and parse(value) is None:
         for rival in conflict.values:

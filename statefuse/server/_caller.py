@@ -1,14 +1,11 @@
 """The bearer of a token, at work on its log."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from statefuse._caching import cached_property
-from statefuse.materialize import Conflict
 from statefuse.memory import Memory
-from statefuse.ops import parse_id
 from statefuse.recall import Recall
 from statefuse.server._log import Log
 from statefuse.server._tokens import access_of
@@ -63,21 +60,3 @@ class Caller:
         name = clean_name(namespace, "namespace")
         self.access.require(right, name)
         return name
-
-    # Only the console still uses what follows.
-
-    @property
-    def author(self) -> Memory:
-        """The same as `memory`."""
-        return self.memory
-
-    reviewer = author
-
-    def check_known(self, ids: Iterable[str], field: str) -> None:
-        """Refuse ids that are absent or not the token's to see, alike."""
-        for each in ids:
-            self.session.view().entry(parse_id(each, field), field)
-
-    def sees(self, conflict: Conflict) -> bool:
-        """Tell whether a conflict lies wholly in the token's namespaces."""
-        return self.session.caller.sees(conflict)

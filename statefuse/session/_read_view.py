@@ -11,7 +11,7 @@ from statefuse._caching import cached_property
 from statefuse.errors import ValidationError
 from statefuse.log import Snapshot, topics_under
 from statefuse.materialize import Answer, Conflict, ConflictStatus, Context, KeyFold
-from statefuse.ops import Entry, Op, op_of, topic_key, topic_prefix
+from statefuse.ops import Entry, Op, key_topic, op_of, topic_key, topic_prefix
 from statefuse.ops.kinds import Alias, Evidence, Record, alias_of
 from statefuse.reads import (
     Changes,
@@ -111,6 +111,18 @@ class ReadView:
         given: set[str] = set()  # A detector's conflict can be in several namespaces.
         once = (c for c in found if c.conflict_id not in given and not given.add(c.conflict_id))  # type: ignore[func-returns-value]
         return islice(self._shown(once), offset, None if limit is None else offset + limit)
+
+    def conflict_topics(self, query: Query) -> dict[str, list[str]]:
+        """Map the id of each conflict that matches to its keys, in order, without folding any."""
+        self.caller.require("read", query.namespace)
+        self.caller.require_unrestricted("list conflicts from the index")
+        limited = None if query.namespace else self.caller.namespaces
+        queries = [query] if limited is None else [replace(query, namespace=name) for name in sorted(limited)]
+        found = {conflict_id: [topic] for each in queries for topic, conflict_id in self.index.indexed(each)}
+        for conflict in self._shown(self.index.detected):
+            if query.allows(self.log, self.rules, conflict):
+                found[conflict.conflict_id] = [key_topic(*claim.key) for claim in conflict.candidates]
+        return found
 
     def conflict(self, conflict_id: object) -> Conflict:
         """Return the conflict that now has an id, or a unique start or end of one."""

@@ -122,7 +122,7 @@ def test_every_kind_of_decision_is_recorded_and_can_be_undone(memory, review):
     for _ in range(3):
         assert "Undid" in terminal.press("u")
     assert terminal.subject == merged.key.subject and memory.get(*merged.key).values == ["wrong", "right"]
-    assert sorted(each.status for each in memory.conflicts()) == ["open", *["reopened"] * 3]
+    assert sorted(each.status for each in memory.conflicts()) == ["open"] * 4
     before = memory.status().digest
     for _ in range(4):
         terminal.press("s")

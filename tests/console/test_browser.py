@@ -2,8 +2,8 @@ import re
 import signal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import urlencode
 
-import pytest
 from playwright.sync_api import expect
 from pycrdt import Text
 
@@ -11,24 +11,9 @@ from examples.console_demo import fill
 from statefuse import Memory
 from statefuse.review import apply_suggestions, double_booking, suggest
 from statefuse.server import issue_token
+from tests.console.kit import press
 from tests.review.votes import Voting
 from tests.server.kit import ALL, eventually
-
-
-@pytest.fixture
-def memory():
-    memory = Voting(replica_id="hub")
-    for subject in "abcde":
-        memory.vote(subject, x="red", y="red", z="green")
-    return memory
-
-
-def press(page, subject, *keys):
-    """Press keys once a subject's conflict and its advice are shown."""
-    expect(page.locator(".case h1")).to_contain_text(f"/ {subject} /")
-    expect(page.locator(".advice")).not_to_contain_text("Weighing")
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page, visit, memory):
@@ -38,6 +23,7 @@ def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page
     press(page, "c", "p")
     press(page, "d", "d")
     press(page, "e", "e", *"blue", "Enter")
+    press(page, "d")
     expect(page.locator(".count")).to_have_text("1")
     assert [memory.get("n", s, "p").values for s in "abce"] == [
         ["green"],
@@ -48,9 +34,10 @@ def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page
     (first,) = memory.get("n", "a", "p").conflicts[0].resolutions
     assert (first.actor_id, first.replica_id, first.reason, first.metadata) == ("lead", "lead", "why", {})
     page.keyboard.press("u")
-    expect(page.locator(".case .note")).to_contain_text("Reopened by lead")
+    expect(page.locator("#toast")).to_contain_text("Undone.")
+    press(page, "e")
     assert [(c.status, c.values) for c in memory.conflicts()] == [
-        (s, ["red", "green"]) for s in ("deferred", "reopened")
+        (s, ["red", "green"]) for s in ("deferred", "open")
     ]
 
 
@@ -72,13 +59,13 @@ def test_filters_pages_bulk_acceptance_and_its_undo(page, visit):
     waiting = len(memory.conflicts())
     visit(memory)
     expect(page.locator(".side.suggested")).to_contain_text("carrier-api")
-    page.get_by_text("Next").click()
+    page.get_by_role("button", name="Next").click()
     expect(page.locator(".pager")).to_contain_text(f"51–{waiting} of {waiting}")
     page.get_by_label("Status").select_option("resolved")
     expect(page.locator(".rows li")).to_have_count(12)
-    page.get_by_label("Source", exact=True).fill("nobody")
+    page.get_by_label("Source's full name").fill("nobody")
     expect(page.locator(".case")).to_contain_text("Nothing matches")
-    page.get_by_label("Source", exact=True).fill("carrier-api")
+    page.get_by_label("Source's full name").fill("carrier-api")
     page.get_by_label("Search keys").fill(" ".join(memory.conflicts(status="resolved")[0].key[1:]))
     expect(page.locator(".rows li")).to_have_count(1)
     page.get_by_text("Accept in bulk").click()
@@ -88,7 +75,7 @@ def test_filters_pages_bulk_acceptance_and_its_undo(page, visit):
     button.click()
     expect(page.locator("#toast")).to_contain_text(f"Resolved {count} conflicts")
     assert len(memory.conflicts()) == waiting - count < waiting
-    page.locator("#toast button").click()
+    page.locator("#toast").get_by_text("Undo").click()
     eventually(lambda: len(memory.conflicts()) == waiting)
 
 
@@ -102,7 +89,7 @@ def test_the_overview_sources_history_and_graph(page, visit, memory, serve):
     expect(page.get_by_role("row", name="z site")).to_contain_text("1 of 1")
     page.goto(page.url.replace("sources", "key?namespace=n&subject=a&predicate=p"))
     expect(page.locator(".history li").first).to_contain_text("reason: seen")
-    page.get_by_text("Why?").first.click()
+    page.locator(".history").get_by_text("Why?").first.click()
     expect(page.locator(".node")).to_have_text(
         [re.compile(each) for each in ("green", "evidence", "select", "z ")]
     )
@@ -127,10 +114,6 @@ def test_the_slider_rewinds_answers_and_conflicts_and_leads_to_a_diff(page, visi
     page.get_by_text("What changed since").click()
     expect(page.locator(".diff")).to_contain_text("Conflicts opened (1)")
     expect(page.locator(".plus")).to_contain_text("Sail west.")
-    memory.retract_value("n", "office", "city", "Porto")
-    memory.compact()
-    page.goto(page.url.replace("diff?before", "timeline?as_of"))
-    expect(page.locator(".timeline")).to_contain_text("This part of the past is gone")
 
 
 def test_stored_text_stays_text_in_every_view(page, visit):
@@ -142,6 +125,7 @@ def test_stored_text_stays_text_in_every_view(page, visit):
     memory.tag(markup, at=0)
     hub = visit(memory)
     expect(page.locator(".side").last).to_contain_text("9223372036854775807")
+    expect(page.locator(".rows li")).to_have_count(2)
     page.keyboard.press("j")
     expect(page.locator(".case .note")).to_contain_text("have the same <img")
     for view in (
@@ -151,6 +135,11 @@ def test_stored_text_stays_text_in_every_view(page, visit):
         "diff",
         f"graph?claim_id={ids[markup]}",
         "inbox?status=resolved",
+        "browse",
+        "search?search=img",
+        f"subject?{urlencode({'namespace': markup, 'subject': markup})}",
+        f"source?{urlencode({'source_type': 'site', 'actor_id': markup})}",
+        f"op?op_id={ids[markup]}",
     ):
         page.goto(f"{hub.url}/console/#/{view}")
         expect(page.locator(f"main > .{view.partition('?')[0]}")).to_contain_text(markup)
@@ -180,6 +169,7 @@ def test_another_site_can_neither_act_nor_frame_it(page, visit, memory):
         other.evaluate(attempt, [hub.url, verdict])
         site.shutdown()
     assert other.frames[1].locator("#bar").count() == 0 and len(memory.conflicts()) == 5
+    other.close()
     assert hub.post("/console/api/decide", **verdict).status_code == 200
 
 
@@ -198,7 +188,7 @@ def test_the_ui_command_serves_a_store_and_keeps_its_token_out_of_the_address(pa
     process = spawn("-m", "statefuse", "ui", str(path), "--no-browser", "--replica", "lead")
     page.goto(process.stdout.readline().split()[-1])
     page.get_by_text("conflicts to review").click()
-    page.get_by_text("Choose").first.click()
+    page.get_by_role("button", name="Choose").first.click()
     expect(page.locator(".count")).to_have_text("4")
     assert "sf_" not in page.url
     process.send_signal(signal.SIGINT)
@@ -217,7 +207,7 @@ def test_the_banner_grows_with_its_text_and_accepts_the_suggestion(page, visit):
         re.compile(r'^Suggested: "[word ]{116}\.{3}, \d+%')
     )
     assert banner.evaluate("box => box.clientHeight > 58 && box.scrollHeight === box.clientHeight")
-    banner.get_by_role("button", name="Accept Enter").click()
+    banner.get_by_role("button", name="Accept").click()
     eventually(lambda: memory.get("n", "a", "p").values == [long])
 
 
@@ -245,20 +235,6 @@ def test_a_resolver_is_named_in_the_case_and_the_history(page, visit, memory):
     expect(page.locator(".history li").first).to_contain_text(re.compile("majority.* by lead"))
 
 
-def test_undo_outlasts_a_reload_but_not_signing_out(page, visit, memory):
-    visit(memory, "inbox?order=key")
-    press(page, "a", "1")
-    press(page, "b", "1")
-    press(page, "c")
-    page.reload()
-    press(page, "c", "u")
-    expect(page.locator(".note")).to_contain_text("Reopened")
-    assert [c.key.subject for c in memory.conflicts(status="resolved")] == ["a"]
-    page.get_by_text("Sign out").click()
-    expect(page.get_by_label("Token")).to_be_visible()
-    assert page.evaluate("sessionStorage.length") == 0
-
-
 def test_sides_are_ranked_where_one_choice_would_leave_a_dispute(page, visit):
     memory = Memory()
     for value, region in ("closed", "eu"), ("half", "us"), ("open", None):
@@ -267,9 +243,9 @@ def test_sides_are_ranked_where_one_choice_would_leave_a_dispute(page, visit):
     press(page, "a", "2")
     expect(asking := page.get_by_role("alert")).to_contain_text('Choosing "half" would leave')
     page.get_by_text("Start over").click()
-    page.keyboard.press("1")
+    press(page, "a", "1")
     expect(asking).to_contain_text(re.compile('Choosing "closed" would .* Choose a side for there too'))
-    page.keyboard.press("3")
+    press(page, "a", "3")
     expect(page.locator("#toast")).to_contain_text('Chose "closed", otherwise "open"')
     assert [memory.get("n", "a", "p", context={"region": r}).value for r in ("eu", "us")] == [
         "closed",
@@ -289,7 +265,7 @@ def test_search_finds_a_pasted_key_also_if_it_is_resolved_or_a_detectors(page, v
         assert hub.get("/console/api/inbox", search=search).json()["total"] == 1
     page.get_by_label("Search keys").fill("n / AA-1 / act_arr_time")
     page.get_by_text("Show 1 resolved conflict").click()
-    expect(page.locator(".case h1")).to_have_text("n / AA-1 / act_arr_time")
+    expect(page.locator(".case h2")).to_have_text("n / AA-1 / act_arr_time")
 
 
 def test_long_values_are_shown_where_they_differ(page, visit):
@@ -299,15 +275,6 @@ def test_long_values_are_shown_where_they_differ(page, visit):
     marks = ['word A"', 'word B"', "word Cword", '"Dword']
     expect(page.locator(".side .value")).to_contain_text(marks)
     expect(page.locator(".rows code")).to_contain_text(marks)
-
-
-def test_a_new_value_that_the_rule_cannot_read_is_refused(page, visit):
-    memory = Voting()
-    memory.declare_predicate("n", "p", compare="time")
-    memory.vote("a", x="15:10", y="15:20")
-    visit(memory)
-    press(page, "a", "e", *"0.6", "Enter")
-    expect(page.locator("#toast")).to_contain_text("the rule for p cannot read '0.6'")
 
 
 def test_the_toast_says_what_was_done_to_which_key(page, visit, memory):

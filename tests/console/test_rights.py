@@ -35,6 +35,10 @@ def test_a_limited_token_is_told_the_same_whatever_happens_elsewhere(serve, memo
         "preview": {"resolver": "reliability", "min_confidence": 0},
     }
     reads |= {"graph": {"claim_id": claim.claim_id, "direction": "impact"}}
+    source = {"source_type": "site", "actor_id": "z"}
+    reads |= {"names": {}, "search": {"search": "p"}, "suspects": {}, "last": {}}
+    reads |= {"subject": {"namespace": "ours", "subject": "s", "valid_at": "2030-01-01"}}
+    reads |= {"source": source, "retraction": source, "op": {"op_id": claim.claim_id}}
 
     def told():
         return {
@@ -46,7 +50,7 @@ def test_a_limited_token_is_told_the_same_whatever_happens_elsewhere(serve, memo
         ids = memory.vote(f"{number}", namespace="theirs", x=1, y=1, z=2)
         resolution = memory.pick(ids["z"])
     memory.add_derivation("sum", [claim.claim_id], [ids["x"]])
-    memory.vote("open", namespace="theirs", x=1, y=2, z=2)
+    memory.vote("open", namespace="theirs", x=1, y=2, z=2, **{"only-theirs": 2})
     run = apply_suggestions(memory, suggest(memory, "majority", namespace="theirs")).run_id
     assert told() == before
 
@@ -55,6 +59,15 @@ def test_a_limited_token_is_told_the_same_whatever_happens_elsewhere(serve, memo
         (hub.get(API + "inbox", token, namespace="theirs"), 403),
         (hub.get(API + "case", token, conflict_id=theirs), 409),
         (hub.get(API + "graph", token, claim_id=ids["x"]), 404),
+        (hub.get(API + "op", token, op_id=ids["x"]), 404),
+        (hub.get(API + "source", token, source_type="site", actor_id="only-theirs"), 404),
+        (hub.get(API + "names", token, namespace="theirs"), 403),
+        (hub.get(API + "sources", token, namespace="theirs"), 403),
+        (hub.get(API + "suspects", token, namespace="theirs"), 403),
+        (hub.get(API + "subject", token, namespace="theirs", subject="open"), 403),
+        (hub.get(API + "subject", token, namespace="ours", subject="s", as_of=1), 403),
+        (hub.get(API + "case", token, conflict_id=theirs, near=ids["x"]), 409),
+        (hub.post(API + "edit", token, claim_ids=[ids["x"]]), 404),
         (hub.get(API + "timeline", token), 403),
         (hub.get(API + "past", token, as_of=0), 403),
         (hub.get(API + "diff", token, before=0, after=1), 403),

@@ -41,14 +41,14 @@ def test_a_run_is_drawn_with_its_cost_and_moves_with_the_slider(page, visit, mem
 
     steps.nth(2).click()
     expect(page.locator(".details")).to_contain_text('"id": 4112')
-    expect(slider).to_have_value("3")
-    expect(steps).to_have_count(3)
     for key in "jjj":
         page.keyboard.press(key)
     expect(page.locator(".details")).to_contain_text("small")
     page.keyboard.press("k")
     expect(page.locator(".details")).to_contain_text("Antwerp")
+    page.get_by_text("Rewind the run to here").click()
     expect(slider).to_have_value("5")
+    expect(steps).to_have_count(5)
     page.reload()
     expect(page.locator(".details")).to_contain_text("Antwerp")
     slider.fill("0")
@@ -61,10 +61,20 @@ def test_a_run_is_drawn_with_its_cost_and_moves_with_the_slider(page, visit, mem
     expect(steps).to_have_count(2)
 
 
+def test_opening_a_step_keeps_the_later_ones_and_the_count_of_failures_leads_to_them(page, visit, memory):
+    visit(memory, "runs")
+    page.locator("button.step").nth(1).click()
+    expect(page.locator(".details")).to_contain_text("1840")
+    expect(page.locator("button.step")).to_have_count(8)
+    page.get_by_role("button", name="1 failed").click()
+    expect(page.locator(".details")).to_contain_text("timed out")
+
+
 def test_the_lines_of_a_fork_are_apart_also_in_a_narrow_window(page, visit, memory):
     page.set_viewport_size({"width": 390, "height": 800})
     visit(memory, "runs")
     expect(page.locator(".rows .forked")).to_have_count(1)
+    expect(page.locator("button.step")).to_have_count(8)
     page.keyboard.press("]")
     expect(page.locator(".part .badge")).to_have_text(["shared", "line", "line"])
     expect(page.locator(".branch.line .seq")).to_have_text(["7", "8", "7", "8"])
@@ -151,11 +161,11 @@ def test_no_route_gives_an_event_to_a_caller_who_may_not_read_it(serve, is_restr
     hub = serve(memory, policy=POLICY if is_restricted else None)
     token = issue_token(memory, "bot", rights=ALL, namespaces=None if is_restricted else ["ours"]).token
     known = {"namespace": "theirs", "subject": "a", "predicate": "t", "agent": "a", "thread": "t"}
-    known |= {"query": "classified", "as_of": 4, "before": 0, "after": 4}
+    known |= {"query": "classified", "search": "classified", "as_of": 4, "before": 0, "after": 4}
     answered = set()
     for route in (each for each in (*ROUTES, *CALLS) if each.method == "GET"):
         for op_id in event.event_id, quote, claim:
-            given = known | dict.fromkeys(["event_id", "claim_id", "receipt_id"], op_id)
+            given = known | dict.fromkeys(["event_id", "claim_id", "receipt_id", "op_id"], op_id)
             query = {name: given[name] for name in route.types[0].__struct_fields__ if name in given}
             reply = hub.get(route.path, token, **query)
             assert "classified" not in reply.text and reply.status_code < 500, route.path

@@ -1,11 +1,12 @@
 """Run streams: their list, one as a waterfall with its cost, and an event's data."""
 
 import json
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import groupby
 
-from statefuse.log import Backend, Snapshot, topics_under
-from statefuse.ops import Entry, parse_id, stream_of, stream_topic, topic_prefix
+from statefuse.log import Backend
+from statefuse.ops import Entry, parse_id, stream_of, stream_topic
 from statefuse.ops.kinds import RUN_EVENT, preceding, run_event_of
 from statefuse.runs import (
     CALLED,
@@ -25,8 +26,7 @@ from statefuse.server._problems import not_found
 from statefuse.server._shapes import Json
 from statefuse.server.console import _shapes as shapes
 from statefuse.server.console._branches import Branch, branches_of
-from statefuse.server.console._shapes import PAGE, brief
-from statefuse.server.console._tracing import require_whole_log
+from statefuse.server.console._rows import PAGE, brief, matching, page
 from statefuse.session import position_of
 from statefuse.values import MAX_BATCH_OPS, clean_name, parse_iso, to_datetime
 from statefuse.wording import clipped
@@ -36,33 +36,28 @@ _NAME, _DATA = 200, 20_000
 
 def runs(caller: Caller, query: shapes.RunsQuery) -> Json:
     """List a page of the streams that there are now, and count all that match."""
-    store, scope = caller.memory.store, caller.access.namespaces
-    prefixes = [""] if scope is None else map(topic_prefix, scope)
-    words = query.search.casefold().replace("/", " ").split()
-    topics = sorted(
-        topic
-        for prefix in prefixes
-        for topic in topics_under(store, prefix, RUN_EVENT)
-        if all(word in topic.casefold() for word in words)
-    )
-    rows = []
-    for topic in topics[query.offset :][:PAGE]:
-        if heads := Tree(Snapshot(store), topic).heads():
-            name = dict(zip(("namespace", "agent", "thread"), stream_of(topic), strict=True))
-            latest = to_datetime(max(head.header.time for head in heads))
-            rows.append({"name": name, "steps": max(map(seq_of, heads)), "lines": len(heads), "at": latest})
-    return {"total": len(topics), "rows": rows}
+    view = caller.session.view()
+
+    def rows(topics: list[str]) -> Iterator[Json]:
+        for topic in topics:
+            if heads := Tree(view.log, topic).heads():
+                name = dict(zip(("namespace", "agent", "thread"), stream_of(topic), strict=True))
+                latest = to_datetime(max(head.header.time for head in heads))
+                yield {"name": name, "steps": max(map(seq_of, heads)), "lines": len(heads), "at": latest}
+
+    topics = list(filter(matching(query.search), view.topics(RUN_EVENT)))
+    return page(topics, query.offset, lambda some: list(rows(some)))
 
 
 def run(caller: Caller, query: shapes.RunQuery) -> Json:
     """Give a page of a stream's events as they were at a point, and the usage of all of them."""
-    store, prices = caller.memory.store, caller.log.prices
-    names = clean_name(query.agent, "agent"), clean_name(query.thread, "thread")
-    topic = stream_topic(caller.namespace("read", query.namespace), *names)
+    session, prices = caller.session, caller.log.prices
+    names = [clean_name(getattr(query, name), name) for name in ("namespace", "agent", "thread")]
+    session.caller.require("read", names[0])
     if query.as_of is not None:
-        require_whole_log(caller)
-    position = position_of(store, query.as_of, "as_of")
-    tree = Tree(Snapshot(store, position), topic)
+        session.caller.require_whole_log("read the timeline")
+    view, topic = session.view(query.as_of, whole=False), stream_topic(*names)
+    tree = Tree(view.log, topic)
     branches = branches_of(tree)
     rows = [(index, event) for index, branch in enumerate(branches) for event in branch.events]
     chosen = next((at for at, (_, event) in enumerate(rows) if event.id.hex() == query.event), None)
@@ -71,7 +66,7 @@ def run(caller: Caller, query: shapes.RunQuery) -> Json:
     offset = max(min(wanted, len(rows) - 1), 0) // PAGE * PAGE
     usage = usage_of(map(run_event_of, tree.own()), prices)
     return {
-        "position": position if caller.access.namespaces is None else None,
+        "position": view.position if caller.access.namespaces is None else None,
         "total": len(rows),
         "offset": offset,
         "lines": len(tree.heads()),
@@ -84,15 +79,15 @@ def run(caller: Caller, query: shapes.RunQuery) -> Json:
         "usage": usage.total,
         "by_model": _dearest(usage.by_model),
         "by_tool": _dearest(usage.by_tool),
-        **_neighbours(store, topic, position, None if chosen is None else rows[chosen][1]),
+        "is_later": not rows and bool(Tree(session.view().log, topic).heads()),
+        **_neighbours([each for _, each in rows], chosen, topic),
     }
 
 
 def event(caller: Caller, query: shapes.EventQuery) -> Json:
     """Give the start of an event's data, and the first position at which it could be read."""
-    caller.check_known([query.event_id], "event_id")
-    store = caller.memory.store
-    (entry,) = Snapshot(store).entries([parse_id(query.event_id, "event_id")])
+    view = caller.session.view()
+    entry = view.entry(parse_id(query.event_id, "event_id"), "event_id")
     if entry.header.kind != RUN_EVENT or entry.body is None:
         raise not_found("event_id", f"event {entry.id.hex()}", "it may have been erased")
     found = run_event_of(entry)
@@ -104,7 +99,7 @@ def event(caller: Caller, query: shapes.EventQuery) -> Json:
         "data": text[:_DATA],
         "more": max(len(text) - _DATA, 0),
         "attachment": None if found.attachment is None else len(found.attachment),
-        "position": _end_of_batch(store, entry) if caller.access.namespaces is None else None,
+        "position": _end_of_batch(view.log.store, entry) if caller.access.namespaces is None else None,
     }
 
 
@@ -116,14 +111,14 @@ def _end_of_batch(store: Backend, entry: Entry) -> int:
     return later[bisect_left(later, entry.position, key=lambda at: position_of(store, at, "event_id"))]
 
 
-def _neighbours(store: Backend, topic: str, position: int, chosen: Entry | None) -> Json:
-    """Name the events that reached this log before and after the chosen one, or else around a position."""
-    order = sorted((row.position, row.id.hex()) for row in store.on_topics([topic], 0))
-    after = bisect_right(order, chosen.position if chosen else position, key=lambda each: each[0])
-    before = after - (2 if chosen else 1)
+def _neighbours(events: list[Entry], chosen: int | None, topic: str) -> Json:
+    """Name the steps before and after the chosen one, and the run's next failed call, going round."""
+    before, after = (events, events) if chosen is None else (events[:chosen], events[chosen + 1 :])
+    own = (run_event_of(each) for each in after + events if each.topic == topic)
     return {
-        "previous": order[before][1] if before >= 0 else None,
-        "next": order[after][1] if after < len(order) else None,
+        "previous": before[-1].id.hex() if before else None,
+        "next": after[0].id.hex() if after else None,
+        "failed": next((e.event_id for e in own if e.kind in CALLED and field_of(e.data, "error")), None),
     }
 
 
@@ -165,4 +160,4 @@ def _gist(data: Json) -> str:
 
 def _dearest(by_name: dict[str, Totals]) -> Json:
     ranked = sorted(by_name.items(), key=lambda each: (-(each[1].cost or 0), -each[1].calls))
-    return {"total": len(ranked), "rows": [[clipped(name, _NAME), totals] for name, totals in ranked[:PAGE]]}
+    return {"total": len(ranked), "rows": [[clipped(name, _NAME), totals] for name, totals in ranked]}

@@ -1,30 +1,63 @@
-"""What the console asks and is told. Values come as text, as JavaScript would round large integers."""
+"""What the console asks."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from itertools import pairwise
-from os.path import commonprefix
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from statefuse.materialize import Answer, Conflict, ConflictStatus
-from statefuse.ops import ClaimKey, Op, description_of, subject_of
+from statefuse.materialize import ConflictStatus
 from statefuse.server._shapes import Shape
-from statefuse.wording import clipped, spelled
-
-PAGE = 50
-_BRIEF, _VALUES, _AROUND = 120, 6, 20
 
 Offset = Annotated[int, Meta(ge=0, le=2**53)]
 # A page must not be able to make the server call a model, or any URL.
 ResolverName = Literal["reliability", "majority", "latest", "confidence"]
 
 
-class Scoped(Shape, frozen=True, kw_only=True):
+class Paged(Shape, frozen=True, kw_only=True):
+    """A page of a list."""
+
+    offset: Offset = 0
+
+
+class Scoped(Paged, frozen=True, kw_only=True):
     """A request about one namespace, or all that the token has."""
 
     namespace: str | None = None
+
+
+class When(Scoped, frozen=True, kw_only=True):
+    """Where answers are read, as for `get`. `context` is a JSON object."""
+
+    as_of: str | None = None
+    valid_at: str | None = None
+    context: str | None = None
+
+
+class NamesQuery(Scoped, frozen=True):
+    """A page of the namespaces, or of a namespace's subjects or predicates. `search` is part of a name."""
+
+    part: Literal["subjects", "predicates"] = "subjects"
+    search: str = ""
+
+
+class SubjectQuery(When, frozen=True, kw_only=True):
+    """A subject, or one of its keys."""
+
+    namespace: str
+    subject: str
+    predicate: str | None = None
+
+
+class SearchQuery(Scoped, frozen=True):
+    """Keys with some words in their names or values, or those of one predicate."""
+
+    search: str = ""
+    predicate: str | None = None
+
+
+class OpQuery(Shape, frozen=True):
+    """One op."""
+
+    op_id: str
 
 
 class InboxQuery(Scoped, frozen=True):
@@ -33,14 +66,15 @@ class InboxQuery(Scoped, frozen=True):
     status: list[ConflictStatus] | None = None
     search: str = ""
     source: str | None = None
+    expired: bool = False
     order: Literal["key", "informative"] = "key"
-    offset: Offset = 0
 
 
 class CaseQuery(Scoped, frozen=True):
-    """One conflict."""
+    """One conflict, or if its id is gone the one that has the claim `near`, or is on its key."""
 
     conflict_id: str
+    near: str | None = None
     resolver: ResolverName = "reliability"
 
 
@@ -53,6 +87,7 @@ class Verdict(Shape, frozen=True):
     typed: str | None = None
     outcome: Literal["preserve", "abstain", "reopen"] | None = None
     reason: str = ""
+    idempotency_key: str | None = None
 
 
 class Retract(Shape, frozen=True):
@@ -64,8 +99,31 @@ class Retract(Shape, frozen=True):
     reason: str = ""
 
 
+class Edit(Shape, frozen=True):
+    """The claims of one value, to retract or to replace with what was `typed`."""
+
+    claim_ids: Annotated[list[str], Meta(min_length=1)]
+    typed: str | None = None
+    reason: str = ""
+
+
+class SuspectQuery(Paged, frozen=True):
+    """One suspect, with a page of what its merge would put in dispute."""
+
+    namespace: str
+    suspect_id: str
+
+
+class SuspectVerdict(SuspectQuery, frozen=True):
+    """A decision on a suspect as it was shown."""
+
+    version: str
+    is_right: bool
+    reason: str = ""
+
+
 class Undo(Shape, frozen=True):
-    """One resolution, or a run of suggestions, to take back."""
+    """One decision's op, or a run, to take back."""
 
     resolution_id: str | None = None
     run_id: str | None = None
@@ -79,10 +137,20 @@ class Bulk(Scoped, frozen=True):
     preview: str | None = None
 
 
-class SourcesQuery(Scoped, frozen=True):
-    """A page of sources."""
+class SourceQuery(Paged, frozen=True):
+    """A source, with a page of its claims."""
 
-    offset: Offset = 0
+    source_type: str
+    system: str | None = None
+    actor_id: str | None = None
+
+
+class SourceRetraction(SourceQuery, frozen=True):
+    """A source's retraction to preview, or with the `preview` that was shown to make."""
+
+    shared: bool = False
+    preview: str | None = None
+    reason: str = ""
 
 
 class GraphQuery(Shape, frozen=True):
@@ -90,27 +158,31 @@ class GraphQuery(Shape, frozen=True):
 
     claim_id: str
     direction: Literal["why", "impact"] = "why"
+    limit: Annotated[int, Meta(ge=1)] = 150
 
 
-class PastQuery(Scoped, frozen=True):
-    """Memory at a point. `search` is part of a key."""
+class PastQuery(When, frozen=True):
+    """Memory at a point. `search` is part of a key, and `offset` is that of the list named by `part`."""
 
-    as_of: str
+    part: str = "answers"
     search: str = ""
 
 
 class DiffQuery(Scoped, frozen=True):
-    """Two points."""
+    """Two points of one branch, or two branches as they are. `offset` is that of the list named by `part`."""
 
-    before: str
-    after: str
+    before: str | None = None
+    after: str | None = None
+    before_branch: str | None = None
+    after_branch: str | None = None
+    valid_at: str | None = None
+    part: str = "answers"
 
 
-class RunsQuery(Shape, frozen=True):
+class RunsQuery(Paged, frozen=True):
     """A page of run streams. `search` is part of a stream's name."""
 
     search: str = ""
-    offset: Offset = 0
 
 
 class RunQuery(Shape, frozen=True):
@@ -128,54 +200,3 @@ class EventQuery(Shape, frozen=True):
     """One event of a run."""
 
     event_id: str
-
-
-class Row(Struct, frozen=True):
-    """A conflict or an answer in a list. `more` counts the values that are left out."""
-
-    key: ClaimKey
-    status: str
-    values: list[str]
-    more: int
-    conflict_id: str | None
-
-
-class OpRow(Struct, frozen=True):
-    """An op in words."""
-
-    op_id: str
-    kind: str
-    replica_id: str
-    recorded_at: datetime
-    about: str
-    lines: list[str]
-
-
-def brief(value: Any) -> str:
-    """Return the start of a value as JSON."""
-    return clipped(spelled(value), _BRIEF)
-
-
-def told_apart(values: Iterable[Any], length: int) -> list[str]:
-    """Return values as JSON, cut to a length. Those that would then look alike skip to where they differ."""
-    texts, cut = list(map(spelled, values)), {}
-    shared = dict.fromkeys(texts, 0)
-    for one, other in pairwise(sorted(shared)):
-        if clipped(one, length) == clipped(other, length):
-            shared[other] = len(commonprefix([one, other]))  # noqa: RUF071 (they are not paths)
-            shared[one] = max(shared[one], shared[other])
-    for text, at in shared.items():
-        cut[text] = clipped(f"{text[:_AROUND]}...{text[at - _AROUND :]}" if at else text, length)
-    return [cut[text] for text in texts]
-
-
-def row_of(item: Conflict | Answer) -> Row:
-    """Return what a list shows of a conflict or an answer."""
-    values = item.values[:_VALUES]
-    conflict_id = item.conflict_id if isinstance(item, Conflict) else None
-    return Row(item.key, item.status, told_apart(values, _BRIEF), len(item.values) - len(values), conflict_id)
-
-
-def op_row(op: Op) -> OpRow:
-    """Put an op into words."""
-    return OpRow(op.op_id, op.kind, op.replica_id, op.recorded_at, subject_of(op), description_of(op))

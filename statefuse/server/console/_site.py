@@ -6,27 +6,39 @@ from importlib.resources import files
 from fastapi import Request, Response
 
 from statefuse.server._routes import Route
-from statefuse.server.console import _deciding, _inbox, _runs, _tracing
+from statefuse.server.console import _browsing, _deciding, _inbox, _past, _runs, _sources, _suspects
 
 CALLS = (
     Route("GET", "/console/api/overview", "read", _inbox.overview),
     Route("GET", "/console/api/inbox", "read", _inbox.inbox),
     Route("GET", "/console/api/case", "read", _inbox.case),
     Route("GET", "/console/api/advice", "read", _inbox.advice),
-    Route("GET", "/console/api/sources", "read", _inbox.sources),
+    Route("GET", "/console/api/suspects", "read", _suspects.suspects),
+    Route("GET", "/console/api/suspect", "read", _suspects.suspect),
     Route("GET", "/console/api/preview", "read", _deciding.preview),
-    Route("GET", "/console/api/history", "read", _tracing.history),
-    Route("GET", "/console/api/graph", "read", _tracing.graph),
-    Route("GET", "/console/api/timeline", "read", _tracing.timeline),
-    Route("GET", "/console/api/past", "read", _tracing.past),
-    Route("GET", "/console/api/diff", "read", _tracing.diff),
+    Route("GET", "/console/api/last", "read", _deciding.last),
+    Route("GET", "/console/api/names", "read", _browsing.names),
+    Route("GET", "/console/api/search", "read", _browsing.search),
+    Route("GET", "/console/api/subject", "read", _browsing.subject),
+    Route("GET", "/console/api/history", "read", _browsing.history),
+    Route("GET", "/console/api/graph", "read", _browsing.graph),
+    Route("GET", "/console/api/op", "read", _browsing.op),
+    Route("GET", "/console/api/sources", "read", _sources.sources),
+    Route("GET", "/console/api/source", "read", _sources.source),
+    Route("GET", "/console/api/retraction", "read", _sources.preview_retraction),
+    Route("GET", "/console/api/timeline", "read", _past.timeline),
+    Route("GET", "/console/api/past", "read", _past.past),
+    Route("GET", "/console/api/diff", "read", _past.diff),
     Route("GET", "/console/api/runs", "read", _runs.runs),
     Route("GET", "/console/api/run", "read", _runs.run),
     Route("GET", "/console/api/event", "read", _runs.event),
     Route("POST", "/console/api/decide", "resolve", _deciding.decide),
-    Route("POST", "/console/api/retract", "write", _deciding.retract),
-    Route("POST", "/console/api/undo", "resolve", _deciding.take_back_decision),
     Route("POST", "/console/api/accept", "resolve", _deciding.accept),
+    Route("POST", "/console/api/undo", "resolve", _deciding.take_back_decision),
+    Route("POST", "/console/api/judge", "resolve", _suspects.judge),
+    Route("POST", "/console/api/retract", "write", _deciding.retract),
+    Route("POST", "/console/api/edit", "write", _deciding.edit),
+    Route("POST", "/console/api/retract-source", "write", _sources.retract_source),
 )
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -46,11 +58,12 @@ _HEADERS = {
 @cache
 def assets() -> dict[str, tuple[bytes, str]]:
     """Return the content and the type of each file, by its path. They hold no data, so need no token."""
-    found = ((each, each.name.rpartition(".")[2]) for each in (files(__package__) / "static").iterdir())
+    static = files(__package__) / "static"
     return {
-        "/console/" + each.name.removesuffix("index.html"): (each.read_bytes(), _TYPES[ending])
-        for each, ending in found
-        if ending in _TYPES
+        f"/console/{folder}{each.name.removesuffix('index.html')}": (each.read_bytes(), _TYPES[ending])
+        for folder in ("", "vendor/")
+        for each in (static / folder if folder else static).iterdir()
+        if (ending := each.name.rpartition(".")[2]) in _TYPES
     }
 
 

@@ -1,91 +1,101 @@
-// Signing in, the bar, and routing. A view is a function of (root, params, session) that returns
-// { refresh, onKey }: `refresh` draws it, at first and whenever memory changes.
+// Signing in, the bar, and the choice of view. A view is a component that reads its parameters from `state`.
 
-import * as api from "./api.js";
-import { empty, fill, h, link, number, toast } from "./dom.js";
-import { graph } from "./graph.js";
-import { inbox } from "./inbox.js";
-import { key, overview, sources } from "./lists.js";
-import { runs } from "./runs.js";
-import { diff, timeline } from "./timeline.js";
+import { Browse, Search } from "./browse.js";
+import { Diff } from "./diff.js";
+import { number } from "./format.js";
+import { Graph, OpPage } from "./graph.js";
+import { Inbox } from "./inbox.js";
+import { html, render, useEffect, useRef } from "./lib.js";
+import { Home } from "./overview.js";
+import { loaded, submitting } from "./parts.js";
+import { Runs } from "./runs.js";
+import { Source, Sources } from "./sources.js";
+import { follow, link, Overview, signIn, signOut, start, state, useCall, useKeys, useStore } from "./store.js";
+import { Subject } from "./subject.js";
+import { Suspects } from "./suspects.js";
+import { Timeline } from "./timeline.js";
+import { Toast } from "./undo.js";
 
-const VIEWS = { overview, inbox, sources, runs, timeline, diff, key, graph };
-const bar = document.getElementById("bar");
-const main = document.getElementById("view");
-const session = { overview: null };
-let current, isLive = false, isFollowing = false;
+/** Each view, with the tab that it belongs to.
+ * @type {Record<string, [() => Content, string?]>} */
+const VIEWS = {
+  overview: [Home, "overview"],
+  inbox: [Inbox, "inbox"],
+  suspects: [Suspects, "inbox"],
+  browse: [Browse, "browse"],
+  subject: [Subject, "browse"],
+  key: [Subject, "browse"],
+  search: [Search],
+  sources: [Sources, "sources"],
+  source: [Source, "sources"],
+  runs: [Runs, "runs"],
+  timeline: [Timeline, "timeline"],
+  diff: [Diff, "diff"],
+  graph: [Graph],
+  op: [OpPage],
+};
 
-function drawBar() {
-  const { identity, figures, limited } = session.overview;
-  const tab = (name, text, ...extra) => h("a", { href: link(name), "aria-current": current?.name === name && "page" }, text, extra);
-  fill(bar,
-    h("a.brand", { href: link("overview") }, h("img", { src: "icon.svg", alt: "" }), "statefuse"),
-    h("nav", tab("overview", "Overview"), tab("inbox", "Inbox", h("span.count", number(figures.conflicts))), tab("sources", "Sources"), tab("runs", "Runs"),
-      !limited && [tab("timeline", "Timeline"), tab("diff", "Diff")]),
-    h(`span.live.${isLive ? "on" : "off"}`, isLive ? "Live" : "Offline"),
-    h("span.dim", identity),
-    h("button.quiet", { onclick: () => location.reload(api.signOut()) }, "Sign out"));
+function Gate() {
+  const input = useRef(/** @type {HTMLInputElement | null} */ (null));
+  useEffect(() => input.current?.focus(), []);
+  return html`
+    <main>
+      <form class="card gate" onSubmit=${submitting(({ token }) => signIn(token))}>
+        <h1>statefuse</h1>
+        <p class="dim">Paste a token of this server.</p>
+        <input ref=${input} name="token" type="password" aria-label="Token" placeholder="sf_…" required autocomplete="off" />
+        ${state.refusal && html`<p class="error" role="alert">${state.refusal}</p>`}
+        <button class="primary">Sign in</button>
+      </form>
+    </main>`;
 }
 
-function askForToken(problem) {
-  current = null;
-  const input = h("input", { type: "password", "aria-label": "Token", placeholder: "sf_…", required: true, autocomplete: "off" });
-  const onsubmit = (event) => route(event.preventDefault(), api.signIn(input.value));
-  fill(bar);
-  fill(main, h("form.card.gate", { onsubmit }, h("h1", "statefuse"), h("p.dim", "Paste a token of this server."), input,
-    problem && h("p.error", { role: "alert" }, "That token is wrong, revoked, or from an earlier run."), h("button.primary", "Sign in")));
-  input.focus();
+/** @param {{overview?: Replies["overview"], tab?: string}} props */
+function Bar({ overview, tab }) {
+  const names = ["Overview", "Inbox", "Browse", "Sources", "Runs", ...(overview?.limited ? [] : ["Timeline", "Diff"])];
+  const tabs = names.map((text) => {
+    const name = text.toLowerCase();
+    const count = name === "inbox" && html`<span class="count">${number(overview?.figures.conflicts ?? 0)}</span>`;
+    return html`<a href=${link(name)} aria-current=${name === tab ? "page" : null}>${text}${count}</a>`;
+  });
+  const onSubmit = submitting(({ search }) => location.assign(link("search", { search })));
+  return html`
+    <header id="bar">
+      <a class="brand" href=${link("overview")}><img src="icon.svg" alt="" />statefuse</a>
+      <nav aria-label="Views">${overview && tabs}</nav>
+      <form role="search" onSubmit=${onSubmit}>
+        <input type="search" name="search" aria-label="Search memory" placeholder="Search memory" required />
+      </form>
+      <span class="live ${state.isLive ? "on" : "off"}">${state.isLive ? "Live" : "Offline"}</span>
+      <bdi class="identity dim">${overview?.identity}</bdi>
+      <button class="quiet" onClick=${() => signOut()}>Sign out</button>
+    </header>`;
 }
 
-function failed(error, view) {
-  if (error.code === "unauthorized") askForToken(error, api.signOut());
-  else if (view?.isDrawn) toast(error.message);
-  else fill(view?.root ?? main, empty("That did not work", error.message));
+function Shell() {
+  const overview = useCall("overview", {});
+  const name = Object.hasOwn(VIEWS, state.view) ? state.view : "overview";
+  const [View, tab] = VIEWS[name];
+  const { error } = overview;
+  useEffect(() => void follow(), []);
+  useEffect(() => {
+    if (error && ["forbidden", "wrong_region"].includes(error.code)) signOut(error.message);
+  }, [error]);
+  /** @param {string} where */
+  const box = (where) => /** @type {HTMLElement | null} */ (document.querySelector(`${where} input[type=search]`));
+  useKeys({ "/": () => (box("main") ?? box("header"))?.focus() });
+  return html`
+    <${Overview.Provider} value=${overview.data}>
+      <${Bar} overview=${overview.data} tab=${tab} />
+      <main key=${name}>${loaded(overview, () => html`<div class=${name}><${View} /></div>`)}</main>
+      ${overview.data && html`<${Toast} />`}
+    <//>`;
 }
 
-const refresh = api.oneAtATime(async () => {
-  const view = current;
-  try {
-    if (view) await Promise.all([view.refresh(), api.get("overview").then((told) => drawBar((session.overview = told)))]);
-    await new Promise((resume) => setTimeout(resume, 150)); // A busy log must not keep the server drawing.
-  } catch (error) {
-    failed(error, view);
-  }
-});
-
-async function route() {
-  if (location.hash.startsWith("#token=")) {
-    api.signIn(decodeURIComponent(location.hash.slice("#token=".length)));
-    history.replaceState(null, "", link("overview"));
-    session.overview = null;
-  }
-  if (!api.isSignedIn()) return askForToken();
-  document.querySelector("dialog")?.close();
-  const [path, query] = location.hash.slice(2).split("?");
-  const name = Object.hasOwn(VIEWS, path) ? path : "overview";
-  const view = (current = { name, root: h(`div.${name}`, h("p.loading", "Loading…")), refresh() {} });
-  fill(main, view.root);
-  try {
-    session.overview ??= await api.get("overview");
-    Object.assign(view, VIEWS[name](view.root, Object.fromEntries(new URLSearchParams(query)), session));
-    drawBar();
-    if (!isFollowing) {
-      isFollowing = true;
-      api.follow(refresh, (live) => (isLive = live, current && drawBar())).finally(() => (isFollowing = false));
-    }
-    await view.refresh();
-    view.isDrawn = true;
-  } catch (error) {
-    failed(error, view);
-  }
+function App() {
+  useStore();
+  return state.token ? html`<${Shell} key=${state.token} />` : html`<${Gate} />`;
 }
 
-addEventListener("hashchange", route);
-addEventListener("unhandledrejection", (event) => event.reason instanceof api.Problem && failed(event.reason, current, event.preventDefault()));
-addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input:not([type=range]), textarea, select");
-  if (isTyping && event.key === "Escape") event.target.blur();
-  const isTaken = isTyping || document.querySelector("dialog") || (event.key === "Enter" && event.target.matches("a, button, summary"));
-  if (!isTaken && !event.ctrlKey && !event.metaKey && !event.altKey && current?.onKey?.(event)) event.preventDefault();
-});
-route();
+start();
+render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));

@@ -1,116 +1,100 @@
 // Runs: a list of streams, and one of them as it was at the slider's position.
 
-import { get, oneAtATime } from "./api.js";
-import { counted, empty, fill, h, kbd, link, moment, pager } from "./dom.js";
-import { timeSlider } from "./slider.js";
-import { details, summary, totals, waterfall } from "./waterfall.js";
+import { counted, moment } from "./format.js";
+import { html, useEffect, useRef } from "./lib.js";
+import { Empty, Filter, kbd, loaded, Pager, Picker } from "./parts.js";
+import { go, link, state, useCall, useKeys, useOverview } from "./store.js";
+import { Summary, TotalsCard, Waterfall } from "./waterfall.js";
+import { Slider } from "./when.js";
 
-const streamName = ({ namespace, agent, thread }) => [h("span.dim", h("bdi", namespace), " / "), h("bdi", agent), h("span.dim", " / "), h("bdi", thread)];
-const forked = (lines) => lines > 1 && h("span.badge.forked", `forked: ${lines} lines`);
-const isSame = (one, other) => ["namespace", "agent", "thread"].every((part) => one[part] === other?.[part]);
+/** @param {Stream} name */
+const streamName = ({ namespace, agent, thread }) =>
+  html`<span class="key"><span class="dim"><bdi>${namespace}</bdi> / </span><bdi>${agent}</bdi><span class="dim"> / </span><bdi>${thread}</bdi></span>`;
 
-export function runs(root, { namespace, agent, thread, ...params }, session) {
-  const slider = session.overview.limited ? null : timeSlider(params.as_of, () => ((chosen = offset = null), loadRun()));
-  const search = h("input", { type: "search", "aria-label": "Search runs", placeholder: "Search runs", value: params.search, oninput: () => turnList(0) });
-  const [list, footer, caption, panel] = [h("ul.rows"), h("div"), h("div.caption"), h("div.stack")];
-  const stepper = (text, key, way) => h("button", { onclick: () => step(way) }, text, kbd(key));
-  const steppers = { previous: stepper("Step back", "k", "previous"), next: stepper("Step on", "j", "next") };
-  let name = namespace && agent && thread ? { namespace, agent, thread } : null;
-  let chosen = params.event, offset = params.event || params.as_of ? null : 0; // With none, the page of the chosen or latest step.
-  let streams = [], listOffset = 0, shown, drawn, turn = Promise.resolve();
+/** @param {number} lines */
+const forked = (lines) => lines > 1 && html`<span class="badge forked">forked: ${lines} lines</span>`;
 
-  function remember() {
-    if (root.isConnected) history.replaceState(null, "", link("runs", { ...name, as_of: slider?.point, event: chosen, search: search.value }));
+/** @param {Partial<Stream>} name */
+const idOf = ({ namespace, agent, thread }) => JSON.stringify([namespace, agent, thread]);
+
+/** @param {string} event */
+const choose = (event) => go({ event, offset: null });
+
+/** @param {{name: Stream, run: Replies["run"]}} props */
+function Run({ name, run }) {
+  const { event } = state.params;
+  const nothing = run.is_later
+    ? html`<${Empty} title="Not begun yet">This run's first step reached the log later.<//>`
+    : html`<${Empty} title="No such run">It may have been erased.<//>`;
+  return html`
+    <section class="case" aria-label="The run">
+      <div class="head"><h2>${streamName(name)}</h2>${forked(run.lines)}</div>
+      ${
+        run.total
+          ? html`
+            <${Summary} run=${run} choose=${choose} />
+            <${Waterfall} run=${run} chosen=${event} choose=${(/** @type {string} */ id) => go({ event: id === event ? null : id, offset: run.offset })} />
+            <${Pager} total=${run.total} offset=${run.offset} turn=${(/** @type {number} */ offset) => go({ offset })} />`
+          : nothing
+      }
+    </section>
+    <div class="columns totals"><${TotalsCard} noun="Model" page=${run.by_model} /><${TotalsCard} noun="Tool" page=${run.by_tool} /></div>`;
+}
+
+export function Runs() {
+  const { limited } = useOverview();
+  const { namespace, agent, thread, search, listed = 0, event, offset } = state.params;
+  const as_of = limited ? null : state.params.as_of;
+  const list = useCall("runs", { search, offset: listed });
+  const streams = list.data?.rows ?? [];
+  const name = namespace && agent && thread ? { namespace, agent, thread } : null;
+  // With no offset, the server gives the page of the chosen step, or of the latest.
+  const reply = useCall("run", name && { ...name, as_of, event, offset: offset ?? (event || as_of ? null : 0) });
+  const run = reply.data;
+
+  /** @param {number} at */
+  const open = (at) => streams[at] && go({ ...streams[at].name, event: null, offset: null });
+  useEffect(() => void (name || open(0)));
+
+  // Keys wait their turn, so that each of several quick ones goes one step further.
+  const steps = useRef(/** @type {("next" | "previous")[]} */ ([]));
+  function advance() {
+    const way = reply.isCurrent && state.params.event === event && steps.current.shift();
+    const to = way && run?.[way];
+    if (to) choose(to);
+    else if (way) steps.current = [];
   }
-
-  const turnList = (to) => ((listOffset = to), loadList());
-  const loadList = oneAtATime(async () => {
-    const page = await get("runs", { search: search.value, offset: listOffset });
-    if (!page.rows.length && listOffset) return void turnList(0);
-    streams = page.rows;
-    name ??= streams[0]?.name;
-    fill(footer, pager(listOffset, page.total, turnList));
-    drawList();
-    remember();
+  useEffect(advance);
+  /** @param {"next" | "previous"} way */
+  const step = (way) => () => {
+    steps.current.push(way);
+    advance();
+  };
+  const place = streams.findIndex((row) => idOf(row.name) === idOf(state.params));
+  useKeys({
+    j: step("next"),
+    k: step("previous"),
+    "]": () => open(place + 1),
+    "[": () => open(place - 1),
+    Escape: () => go({ event: null, offset: run?.offset }),
   });
 
-  function drawList() {
-    const focused = [...list.querySelectorAll("button")].indexOf(document.activeElement);
-    fill(list, streams.length ? streams.map((row) => h("li", h("button", { "aria-current": isSame(row.name, name) && "true", onclick: () => open(row.name) },
-      h("span.name", streamName(row.name)), forked(row.lines), h("span.values", `${counted(row.steps, "step")} · ${moment(row.at)}`)))) : h("li.empty", search.value ? "Nothing matches." : "No streams."));
-    list.querySelectorAll("button")[focused]?.focus();
-  }
-
-  function open(stream) {
-    [name, chosen, offset] = [stream, null, 0];
-    panel.scrollTop = 0;
-    drawList();
-    list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-    return loadRun();
-  }
-
-  const loadRun = oneAtATime(async () => {
-    remember();
-    const [stream, point, event] = [name, slider?.point, chosen];
-    if (!stream) return fill(panel, empty("No run to show", "What agents record on run streams shows up here."));
-    const run = await get("run", { ...stream, as_of: point, event, offset });
-    const opened = run.has_event && (await get("event", { event_id: event }));
-    shown = run;
-    for (const way in steppers) steppers[way].disabled = !run[way];
-    if (slider) {
-      fill(caption, slider.found(point, run.position), point && [h("button.chip", { onclick: () => slider.rewind(slider.end) }, "Back to now"),
-        h("a", { href: link("timeline", { as_of: point }) }, "Memory at this point")]);
-    }
-    // Others' writes must not undo a selection or a scroll in a step's data.
-    const content = JSON.stringify([stream, { ...run, position: null }, opened]);
-    if (content !== drawn) draw(stream, run, opened);
-    drawn = content;
-  });
-
-  function draw(stream, run, opened) {
-    const focused = document.activeElement.dataset.event;
-    const nothing = run.next ? empty("Not begun yet", "This run's first step reached the log later.") : empty("No such run", "It may have been erased.");
-    fill(panel, h("section.case", h("div.head", h("h1", streamName(stream)), forked(run.lines)), !run.total ? nothing : [summary(run),
-      waterfall(run, opened?.event_id, opened && details(opened), (id) => (id === chosen ? close() : choose(id))),
-      run.total > 50 && pager(run.offset, run.total, (to) => ((offset = to), loadRun().then(() => panel.firstChild.scrollIntoView())))]), totals(run));
-    if (focused) panel.querySelector(`[data-event="${focused}"]`)?.focus({ preventScroll: true });
-  }
-
-  // Moves are made in order, so that each of several quick keys goes one step further.
-  const inTurn = (move) => (turn = turn.catch(() => {}).then(move));
-  const choose = (id) => inTurn(() => goTo(id));
-  const step = (way) => inTurn(() => shown?.[way] && goTo(shown[way]));
-  const close = () => ((chosen = null), (offset = shown.offset), loadRun());
-
-  async function goTo(id) {
-    const { position } = await get("event", { event_id: id });
-    // When an inherited step was written, this run had not begun.
-    const isInherited = shown.branches.some((each) => each.status === "inherited" && each.steps.some((step) => step.event_id === id));
-    if (slider && position > slider.end) await slider.refresh();
-    if (!isInherited) slider?.place(position);
-    [chosen, offset] = [id, null];
-    await loadRun();
-    panel.querySelector("[aria-expanded=true]")?.parentNode.scrollIntoView({ block: "nearest" });
-  }
-
-  function openNext(by) {
-    const row = streams[streams.findIndex((each) => isSame(each.name, name)) + by];
-    if (row) open(row.name);
-  }
-
-  const KEYS = { j: () => step("next"), k: () => step("previous"), "]": () => openNext(1), "[": () => openNext(-1), "/": () => search.focus(), Escape: () => chosen && close() };
-  function onKey({ key }) {
-    KEYS[key]?.();
-    return key in KEYS;
-  }
-
-  async function refresh() {
-    await Promise.all([slider?.refresh(), loadList()]);
-    if (!panel.isConnected) {
-      fill(root, h("div.toolbar", h("h1", "Runs"), search, h("span.gap"), steppers.previous, steppers.next),
-        slider && h("section.card.rewind", caption, slider.parts), h("div.split", h("aside", list, footer), panel));
-    }
-    await loadRun();
-  }
-  return { refresh, onKey };
+  const rows = streams.map((row) => ({
+    id: idOf(row.name),
+    content: html`${streamName(row.name)}${forked(row.lines)}<span class="values">${counted(row.steps, "step")} · ${moment(row.at)}</span>`,
+  }));
+  const nothing = html`<${Empty} title="No run to show">What agents record on run streams shows up here.<//>`;
+  return html`
+    <div class="toolbar">
+      <h1>Runs</h1><${Filter} label="Search runs" also=${{ listed: null }} /><span class="gap" />
+      <button disabled=${!run?.previous} onClick=${step("previous")}>Step back${kbd("k")}</button>
+      <button disabled=${!run?.next} onClick=${step("next")}>Step on${kbd("j")}</button>
+    </div>
+    ${!limited && html`<${Slider} position=${run?.position}>${as_of && html`<a href=${link("timeline", { as_of })}>Memory at this point</a>`}<//>`}
+    <div class="split">
+      <${Picker} label="Streams" rows=${rows} chosen=${idOf(state.params)} choose=${open}>
+        ${list.data && html`<${Pager} total=${list.data.total} offset=${+listed} turn=${(/** @type {number} */ to) => go({ listed: to || null })} />`}
+      <//>
+      <div class="stack">${name ? loaded(reply, (data) => html`<${Run} name=${name} run=${data} />`) : loaded(list, () => nothing)}</div>
+    </div>`;
 }
