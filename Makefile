@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes. Without cached bytecode, each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-integrations soak lint lint-console docs bench lock
+.PHONY: demo test test-integrations soak lint lint-console docs bench lock client-types
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -40,6 +40,11 @@ lint-console: node_modules/.package-lock.json
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --silent --no-audit --no-fund --ignore-scripts
+# Needs Node.js. Run it after changing a route of the HTTP API.
+OPENAPI := import json, statefuse.server as s; from statefuse import Memory; print(json.dumps(s.create_app(Memory()).openapi()))
+client-types: $(VENV)/.installed
+	npm ci --prefix clients/typescript --silent --ignore-scripts --no-audit --no-fund
+	$(BIN)/python -c '$(OPENAPI)' | node clients/typescript/generate.js
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 PIN := uv pip compile --quiet --universal --no-header --no-annotate
@@ -60,6 +65,7 @@ lock:
 	$(LOCK) $(SYSTEM) --extra llm --group integrations-llm -o integrations/llm/requirements.lock
 	$(LOCK) $(SYSTEM) --extra mem0 --group integrations-mem0 -o integrations/mem0/requirements.lock
 	$(LOCK) --python-version 3.11 --extra s3 --extra testing -o integrations/s3/requirements.lock
+	$(LOCK) --python-version 3.11 --extra server --extra testing -o integrations/typescript/requirements.lock
 	$(LOCK) --python-version 3.11 --extra testing -o integrations/yjs/requirements.lock
 	$(call FRAMEWORK,a2a,--extra a2a)
 	$(call FRAMEWORK,agno,--extra agno)

@@ -7,7 +7,7 @@ COPY pyproject.toml README.md LICENSE requirements.lock source/
 COPY statefuse source/statefuse
 RUN python -m venv tools \
  && tools/bin/pip install --quiet --no-cache-dir uv \
- && tools/bin/uv venv --quiet --no-cache --python python venv \
+ && python -m venv --without-pip venv \
  && tools/bin/uv pip install --quiet --no-cache --compile-bytecode --python venv \
       --constraints source/requirements.lock "./source[server,postgres,mcp]" \
  && rm -r tools source \
