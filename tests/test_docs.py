@@ -19,7 +19,7 @@ def script_for(page):
     """Return one program that runs the page's blocks in order."""
     lines = ["import subprocess", "page = {'__name__': '__main__'}"]
     for number, (language, code) in enumerate(BLOCK.findall(page.read_text(encoding="utf-8")), 1):
-        assert language in ("python", "console", "sh", "text", "json", "toml"), (
+        assert language in ("python", "console", "sh", "text", "json", "toml", "ts"), (
             f"block {number} has no language"
         )
         if language == "python":
