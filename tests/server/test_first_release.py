@@ -9,6 +9,7 @@ import pytest
 
 from statefuse import Memory
 from statefuse.server import issue_token
+from statefuse.server._tokens import access_of, save_last_uses
 from tests.server.kit import KEY, ROOT, Running, eventually
 from tests.sync.peers import ids
 
@@ -24,6 +25,13 @@ with memory.background_sync({"hub": url}, token=token, interval=3600):
     memory.add_claim("ours", "old", "live", 1)
     while not memory.get("ours", "new", "live").values:
         time.sleep(0.01)
+"""
+TOKENS = """
+import sys
+from statefuse import Memory
+from statefuse.server._tokens import access_of, issue_token
+memory = Memory.open("hub.db")
+print(*(bool(access_of(memory.store, token)) for token in sys.argv[1:]), issue_token(memory, "old").token)
 """
 HUB = """
 import sys
@@ -57,6 +65,15 @@ def released(tmp_path):
     for process in started:
         with process:
             process.kill()
+
+
+def test_it_takes_none_of_our_tokens_that_it_would_misjudge_and_we_take_its(released, tmp_path):
+    with Memory.open(tmp_path / "hub.db") as memory:
+        ours = [issue_token(memory, "a", **each) for each in ({}, {"expires": "1d"}, {"rights": ["metrics"]})]
+        save_last_uses(memory.store, {each.token_id: each.issued_at for each in ours})
+        said = released(TOKENS, *(each.token for each in ours)).stdout.read().decode().split()
+        assert said[:-1] == ["True", "False", "False"]
+        assert access_of(memory.store, said[-1]).identity == "old"
 
 
 def test_its_peers_sync_with_our_hub(hub, released):

@@ -716,12 +716,22 @@ export interface components {
         /**
          * AnswerStatus
          * @description What kind of answer a key has.
+         *
+         *     It is `unknown` if no claim applies, `agreed` if all give one value, and `resolved` if a decision left
+         *     one. It is `multiple` if several values stand without conflict, and `conflicted` if a conflict needs
+         *     review.
          * @enum {unknown}
          */
         AnswerStatus: "agreed" | "conflicted" | "multiple" | "resolved" | "unknown";
         /**
          * Claim
          * @description One replica's statement that a key has a value.
+         *
+         *     Attributes:
+         *         context, validity: Where and when it applies.
+         *         evidence_ids: What it rests on. `Memory.evidence` reads them.
+         *         replaces: The ids of the claims that it took the place of.
+         *         replica_id, recorded_at: Its author, and the time by its author's clock.
          */
         Claim: {
             claim_id: string;
@@ -777,12 +787,20 @@ export interface components {
         /**
          * ConflictStatus
          * @description Where a conflict stands. All but `resolved` need review.
+         *
+         *     It is `open` with no decision, `reopened` if one no longer covers it, `deferred` if someone abstained, and
+         *     `contested` if decisions disagree.
          * @enum {unknown}
          */
         ConflictStatus: "contested" | "deferred" | "open" | "reopened" | "resolved";
         /**
          * Resolution
-         * @description A decision on a conflict. A selection's `kept` is ranked. `reason` is None once the op is erased.
+         * @description A decision on a conflict, as `Memory.resolve` records it.
+         *
+         *     Attributes:
+         *         kept, rejected: The ids of the candidates that stand, the preferred first, and of those that do not.
+         *         replaces: The ids of the earlier resolutions that it overrules.
+         *         reason: None once the op is erased.
          */
         Resolution: {
             resolution_id: string;
