@@ -40,6 +40,7 @@ lint-console: node_modules/.package-lock.json
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --silent --no-audit --no-fund --ignore-scripts
+
 # Needs Node.js. Run it after changing a route of the HTTP API.
 OPENAPI := import json, statefuse.server as s; from statefuse import Memory; print(json.dumps(s.create_app(Memory()).openapi()))
 client-types: $(VENV)/.installed
