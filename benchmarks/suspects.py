@@ -25,7 +25,7 @@ from statefuse import Memory, review
 from statefuse.recall import Recall
 from statefuse.session import session_of
 from statefuse.suspects import LIKELY
-from statefuse.suspects._spelling import WEIGHTS, Evidence
+from statefuse.suspects._spelling import WEIGHTS, NameSimilarity
 from statefuse.suspects._survey import surveyed
 
 Row = dict[str, str]
@@ -199,7 +199,7 @@ def weights(data: Path) -> Iterator[str]:
         return fitted
 
     held_out = sum(chances(fit(kinds[group] != kind)) * (kinds[group] == kind) for kind in set(kinds))
-    yield str(Evidence(*fit(numpy.ones(len(x))).round(1).tolist()))
+    yield str(NameSimilarity(*fit(numpy.ones(len(x))).round(1).tolist()))
     scored = _scored(numpy.flatnonzero(held_out >= LIKELY), numpy.flatnonzero(truth), len(asked))
     yield f"each kind scored with the weights of the other five: {scored[1]}"
 

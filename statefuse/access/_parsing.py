@@ -9,7 +9,7 @@ from statefuse.values import clean_name
 FORMAT = 1
 
 
-class Rule(NamedTuple):
+class PolicyRule(NamedTuple):
     """One rule. `callers` is None for everyone."""
 
     labels: list[str]
@@ -18,7 +18,7 @@ class Rule(NamedTuple):
     exempt: list[str]
 
 
-def parse_policy(text: str) -> tuple[str, list[Rule]]:
+def parse_policy(text: str) -> tuple[str, list[PolicyRule]]:
     """Return the mode and the rules."""
     with document(text, "policy", FORMAT, "for no rules, write rules: []") as root:
         fields = fields_of(root, ["version", "mode", "rules"], required=["rules"])
@@ -28,9 +28,9 @@ def parse_policy(text: str) -> tuple[str, list[Rule]]:
         return mode, list(map(_rule, fields["rules"].value))
 
 
-def _rule(node: Node) -> Rule:
+def _rule(node: Node) -> PolicyRule:
     fields = fields_of(node, ["labels", "action", "callers", "except"], required=["labels", "action"])
-    return Rule(
+    return PolicyRule(
         _names(fields["labels"], "labels"),
         one_of(fields["action"], ["deny", "redact"]),
         _names(fields["callers"], "callers") if "callers" in fields else None,

@@ -22,7 +22,7 @@ from statefuse.formats._plain_json import OpEntry as OpEntry
 from statefuse.formats._plain_json import op_entry as op_entry
 from statefuse.formats._plain_json import plain as plain
 from statefuse.formats._report import ImportReport, RecordChange
-from statefuse.formats._rows import Row as Row
+from statefuse.formats._rows import InputRow as InputRow
 from statefuse.formats._rows import field_name as field_name
 from statefuse.formats._tables import read_table as read_table
 from statefuse.formats._text import check_encoding as check_encoding

@@ -11,7 +11,7 @@ from statefuse.formats._arguments import FilePath, check_progress, clean_path, p
 from statefuse.formats._layout import Layout
 from statefuse.formats._loading import Addition, body_of, run_steps
 from statefuse.formats._parsing import ParsedClaim, Parser, Sink, Table
-from statefuse.formats._reading import Reader, clean_format, record_rows
+from statefuse.formats._reading import FileReader, clean_format, record_rows
 from statefuse.formats._report import ImportReport
 from statefuse.formats._snapshot import SnapshotImport
 from statefuse.formats._staging import Stage
@@ -80,7 +80,9 @@ def import_file(
     location = clean_path(path, "path", memory)
     check_encoding(encoding)
     layout = Layout(subject_column, source_column, skip_columns, columns)
-    reader = Reader(layout, clean_format(format), encoding, clean_delimiter(delimiter), _name(table, "table"))
+    reader = FileReader(
+        layout, clean_format(format), encoding, clean_delimiter(delimiter), _name(table, "table")
+    )
 
     def read(parser: Parser) -> None:
         reader.read(location, parser, memory.store.location, may_be_empty=snapshot is not None)

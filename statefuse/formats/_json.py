@@ -8,7 +8,7 @@ from typing import Any, TextIO, TypeVar
 
 from statefuse.errors import FormatError
 from statefuse.formats._errors import RowError
-from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, InputRow
 from statefuse.values import MAX_DEPTH
 
 _CHUNK = 1 << 16
@@ -72,13 +72,13 @@ def parse_json(text: str) -> Any:
         raise ValueError(f"{text!r:.60} is not JSON") from None
 
 
-def read_json(text: TextIO, file: str, *, may_be_empty: bool) -> Iterator[Row]:
+def read_json(text: TextIO, file: str, *, may_be_empty: bool) -> Iterator[InputRow]:
     """Yield the objects of a list, or objects that follow one another, whatever the file's ending says."""
     scanner, previous_line = _Scanner(text, file), 0
     if not may_be_empty and not scanner.peek():
         raise FormatError(f"{file} is empty; it needs a list of objects")
     for item, (line, fields) in enumerate(scanner.objects(), 1):
-        yield Row(line, tuple(fields), list(fields.values()), item if line == previous_line else None)
+        yield InputRow(line, tuple(fields), list(fields.values()), item if line == previous_line else None)
         previous_line = line
 
 

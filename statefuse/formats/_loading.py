@@ -24,7 +24,7 @@ SYSTEM = "statefuse"
 _OP_OVERHEAD = 500
 
 
-class Step(NamedTuple):
+class WriteChunk(NamedTuple):
     """Some ops that commit together: at most how many, about how large, and what writes them."""
 
     ops: int
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 def run_steps(
     memory: Memory,
     rules: Collection[tuple[str, str]],
-    steps: Iterable[Step],
+    steps: Iterable[WriteChunk],
     total: int,
     progress: Progress | None,
 ) -> None:
@@ -43,7 +43,7 @@ def run_steps(
     overhead = _OP_OVERHEAD + len(memory.replica_id.encode())
     # What cannot be one batch anyway goes in smaller ones, which take less memory.
     limit = MAX_BATCH_OPS if total <= MAX_BATCH_OPS // 2 else MAX_BATCH_OPS // 4
-    declarations = (Step(1, 2000, partial(_declare, *each)) for each in rules)
+    declarations = (WriteChunk(1, 2000, partial(_declare, *each)) for each in rules)
     numbered = enumerate(chain(declarations, steps), -len(rules))
     done, step = next(numbered, (0, None))
     while step:
@@ -167,10 +167,10 @@ class Addition:
         )
         return [warning] if has_earlier_version(self._log, self._stage) else []
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[WriteChunk]:
         """Yield a step for each claim. It commits with its evidence, so its key tells whether it is done."""
         for staged in self._stage:
-            yield Step(self._citer.ops_for(staged.claim), staged.size, partial(self._write, staged))
+            yield WriteChunk(self._citer.ops_for(staged.claim), staged.size, partial(self._write, staged))
 
     def outcome(self) -> dict[str, Any]:
         """Return the fields of the report."""

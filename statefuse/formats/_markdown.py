@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from statefuse._yaml import mapping_in
-from statefuse.formats._rows import Row, row_of
+from statefuse.formats._rows import InputRow, row_of
 
 _NOTE = "note"
 _NAME_LENGTH = 60
@@ -34,7 +34,7 @@ class _Fact(NamedTuple):
     is_listed: bool = False
 
 
-def read_markdown(text: str, name: str, skipped: Counter[str], *, in_folder: bool) -> Iterator[Row]:
+def read_markdown(text: str, name: str, skipped: Counter[str], *, in_folder: bool) -> Iterator[InputRow]:
     """Yield the records of a file. `name` is its subject unless it has a title.
 
     In a folder, a section's subject starts with the file's, as many files have a section of one name.

@@ -12,7 +12,7 @@ from statefuse.formats._dates import orders_of, time_of
 from statefuse.formats._errors import RowError
 from statefuse.formats._escaping import EXACT, unescape
 from statefuse.formats._layout import VALIDITY, Columns, Layout
-from statefuse.formats._rows import Row, is_blank
+from statefuse.formats._rows import InputRow, is_blank
 from statefuse.ops.kinds import ClaimKind
 from statefuse.values import ValidityInterval, clean_value
 
@@ -53,7 +53,7 @@ class Table(NamedTuple):
 
     file: str
     name: str
-    rows: Iterable[Row]
+    rows: Iterable[InputRow]
     layout: Layout
     is_text: bool = False
     source: str | None = None
@@ -90,9 +90,9 @@ class Parser:
             except ValueError as error:
                 raise _row_error(table, row, error) from None
 
-    def _arranged(self, table: Table) -> Iterator[tuple[Row, Columns]]:
+    def _arranged(self, table: Table) -> Iterator[tuple[InputRow, Columns]]:
         """Yield the rows in order. From a date such as 04/03/2026 on, they wait for one that settles it."""
-        waiting: list[tuple[Row, Columns]] = []
+        waiting: list[tuple[InputRow, Columns]] = []
         for row in table.rows:
             try:
                 columns = table.layout.arrange(row.columns)
@@ -109,7 +109,7 @@ class Parser:
             yield row, columns
         yield from waiting
 
-    def _parse_row(self, table: Table, row: Row, columns: Columns) -> None:
+    def _parse_row(self, table: Table, row: InputRow, columns: Columns) -> None:
         if columns.unused:
             self._pass_over(row, columns, table.layout)
         fields = _filled(row.cells, columns.fields, table.is_text)
@@ -136,7 +136,7 @@ class Parser:
                 pointer = f"{table.name}:{row.line}" + (f" (item {row.item})" if row.item else "")
             self._sink(claim, pointer)
 
-    def _pass_over(self, row: Row, columns: Columns, layout: Layout) -> None:
+    def _pass_over(self, row: InputRow, columns: Columns, layout: Layout) -> None:
         for name, index in columns.unused.items():
             if not row.columns[index].strip():
                 if is_blank(row.cells[index]):
@@ -180,7 +180,7 @@ class _NoNamespaceError(Exception):
     """The caller's mistake, not the row's."""
 
 
-def _row_error(table: Table, row: Row, error: ValueError) -> RowError:
+def _row_error(table: Table, row: InputRow, error: ValueError) -> RowError:
     place = f"{row.path!r:.100}: " if row.path else f"item {row.item}: " if row.item else ""
     return RowError(table.file, row.line, f"{place}{error}")
 

@@ -18,7 +18,7 @@ from statefuse.formats._json import read_json
 from statefuse.formats._layout import Layout
 from statefuse.formats._memories import READERS, shape_of
 from statefuse.formats._parsing import Parser, Table
-from statefuse.formats._rows import Row, listed, row_of
+from statefuse.formats._rows import InputRow, listed, row_of
 from statefuse.formats._tables import read_cells, read_table
 from statefuse.formats._text import SQLITE, ZIP, is_store, open_text, start_of
 from statefuse.formats._workbooks import open_workbook
@@ -58,12 +58,12 @@ def files_in(folder: Path, format: str | None, store: str, skipped: Counter[str]
                 skipped["other files"] += 1
 
 
-def record_rows(records: Iterable[object], file: str) -> Iterator[Row]:
+def record_rows(records: Iterable[object], file: str) -> Iterator[InputRow]:
     """Yield records as rows, numbered from 1, with what databases give for times and amounts as text."""
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping) or not all(isinstance(key, str) for key in record):
             raise RowError(file, number, f"a record must be a dict with text keys, not {glimpse(record, 60)}")
-        yield Row(number, tuple(record), list(map(_as_json, record.values())))
+        yield InputRow(number, tuple(record), list(map(_as_json, record.values())))
 
 
 def _as_json(cell: object) -> object:
@@ -72,7 +72,7 @@ def _as_json(cell: object) -> object:
     return str(cell) if isinstance(cell, Decimal | UUID) else cell
 
 
-class Reader:
+class FileReader:
     """Reads the files of one import. It notes the encodings and formats that it met."""
 
     def __init__(
@@ -119,7 +119,7 @@ class Reader:
         is_database = format == "langgraph" or (not format and path.suffix.lower() in _DATABASE_ENDINGS)
         before, start = path.stat(), SQLITE if is_database else start_of(path, file)
 
-        def parse(rows: Iterable[Row], format: str | None = None, *, is_text: bool = False) -> None:
+        def parse(rows: Iterable[InputRow], format: str | None = None, *, is_text: bool = False) -> None:
             self.formats.update({format: None} if format else {})
             self._parser.parse(
                 Table(file, name, rows, self._records if format else self._layout, is_text, format)
@@ -148,7 +148,7 @@ class Reader:
             raise FormatError(f"{file} changed while it was read; import it again")
 
     def _read_json(
-        self, rows: Iterator[Row], file: str, format: str | None, parse: Callable[..., None]
+        self, rows: Iterator[InputRow], file: str, format: str | None, parse: Callable[..., None]
     ) -> None:
         if (first := next(rows, None)) is None:
             return
@@ -161,7 +161,7 @@ class Reader:
         else:
             parse(rows if fits and not self._table else self._unwrapped(rows, file))
 
-    def _memory_rows(self, rows: Iterable[Row], file: str, format: str) -> Iterator[Row]:
+    def _memory_rows(self, rows: Iterable[InputRow], file: str, format: str) -> Iterator[InputRow]:
         for row in rows:
             try:
                 for record in READERS[format](row.fields, self._parser.skipped):
@@ -169,7 +169,7 @@ class Reader:
             except ValueError as error:
                 raise RowError(file, row.line, f"is not as {format} writes it: {error}") from None
 
-    def _unwrapped(self, rows: Iterable[Row], file: str) -> Iterator[Row]:
+    def _unwrapped(self, rows: Iterable[InputRow], file: str) -> Iterator[InputRow]:
         """Yield the records of the one list inside each object."""
         for row in rows:
             lists = dict(_lists_in(row.fields, "", _WRAPPER_DEPTH))
@@ -242,7 +242,7 @@ def _lists_in(fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple
             yield from _lists_in(content, f"{prefix}{key}.", depth - 1)
 
 
-def _langgraph_rows(path: Path, file: str) -> Iterator[Row]:
+def _langgraph_rows(path: Path, file: str) -> Iterator[InputRow]:
     try:
         yield from record_rows(LangGraphItems(path), file)
     except DataError as error:

@@ -11,7 +11,7 @@ TOO_LARGE = "the row is larger than 16 MB"
 _IGNORED_IN_NAMES = re.compile(r"[\s_\-\ufeff]+")
 
 
-class Row(NamedTuple):
+class InputRow(NamedTuple):
     """A table's row or a JSON object.
 
     Attributes:
@@ -32,9 +32,9 @@ class Row(NamedTuple):
         return dict(zip(self.columns, self.cells, strict=True))
 
 
-def row_of(fields: dict[str, Any], line: int, path: str | None = None) -> Row:
+def row_of(fields: dict[str, Any], line: int, path: str | None = None) -> InputRow:
     """Return a record as a row."""
-    return Row(line, tuple(fields), list(fields.values()), None, path)
+    return InputRow(line, tuple(fields), list(fields.values()), None, path)
 
 
 def field_name(column: str) -> str:

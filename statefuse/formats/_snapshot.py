@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 from statefuse._collections import chunks
 from statefuse.formats._errors import MassRetractionError
-from statefuse.formats._loading import Citer, Step, body_of, has_earlier_version, key_of
+from statefuse.formats._loading import Citer, WriteChunk, body_of, has_earlier_version, key_of
 from statefuse.formats._parsing import ParsedClaim
 from statefuse.formats._report import MAX_CHANGES, RecordChange
 from statefuse.formats._snapshot_state import (
     PAGE_OPS,
     SLOT,
     STATEMENT,
-    Key,
-    State,
+    FingerprintKey,
+    SnapshotState,
     anchor_body,
     anchor_hash,
     ids_in,
@@ -44,9 +44,9 @@ class SnapshotImport:
 
     def __init__(self, log: Snapshot, stage: Stage, namespace: str | None, name: str) -> None:
         self._log, self._stage, self._namespace, self._name = log, stage, namespace, name
-        self._state = State(log, namespace, name)
+        self._state = SnapshotState(log, namespace, name)
         usable = [each for each in self._state.anchors if each.key]
-        self._keys = [each.key for each in usable if each.key] or [Key()]
+        self._keys = [each.key for each in usable if each.key] or [FingerprintKey()]
         self._anchor = usable[0].id if usable else None
         self._held = sum(map(len, self._state.live.values())) // ID_BYTES
         self._seen: set[bytes] = set()
@@ -135,14 +135,14 @@ class SnapshotImport:
                 (each for each in self._log.entries(ids) if each.body), key=lambda each: each.id
             )
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[WriteChunk]:
         """Yield the writes, with the retractions last: a run that is cut short has then lost nothing."""
         for staged, write in zip(self._stage, self._writes, strict=True):
             if write:
                 ops = self._citer.ops_for(staged.claim) + (not self._anchor)
-                yield Step(ops, staged.size + len(write.replaces), partial(self._write, staged, write))
+                yield WriteChunk(ops, staged.size + len(write.replaces), partial(self._write, staged, write))
         for claim in self._missing_claims():
-            yield Step(2, 2000, partial(self._retract, claim))
+            yield WriteChunk(2, 2000, partial(self._retract, claim))
 
     def outcome(self) -> dict[str, Any]:
         """Return the fields of the report."""

@@ -27,7 +27,7 @@ _PAGES_AT_ONCE = 4
 SLOT, STATEMENT = slice(0, 6), slice(6, 14)
 
 
-class Key:
+class FingerprintKey:
     """The key of a snapshot's fingerprints. Replicas that begin one snapshot apart each make their own."""
 
     def __init__(self, secret: bytes | None = None) -> None:
@@ -52,7 +52,7 @@ class Anchor(NamedTuple):
     """A snapshot's source op, and the key that it holds unless it is erased."""
 
     id: bytes
-    key: Key | None
+    key: FingerprintKey | None
 
 
 def anchor_hash(namespace: str | None, name: str) -> bytes:
@@ -60,14 +60,14 @@ def anchor_hash(namespace: str | None, name: str) -> bytes:
     return hash_idempotency_key(f"snapshot:{namespace or ''}\x1f{name}")
 
 
-def anchor_body(name: str, key: Key) -> SourceBody:
+def anchor_body(name: str, key: FingerprintKey) -> SourceBody:
     """Return what a snapshot's source op says."""
     return SourceBody(
         "snapshot", system=SYSTEM, metadata={"version": _VERSION, "name": name, "key": key.secret.hex()}
     )
 
 
-class State:
+class SnapshotState:
     """The claims of one snapshot.
 
     Attributes:
@@ -123,13 +123,13 @@ def _members(log: Snapshot, anchors: list[bytes]) -> Iterator[Entry]:
         yield from seeing([each.id for each in firsts[start : start + _PAGES_AT_ONCE]])
 
 
-def _key_in(anchor: Entry, name: str) -> Key | None:
+def _key_in(anchor: Entry, name: str) -> FingerprintKey | None:
     if anchor.body is None:
         return None
     details = anchor.content().metadata or {}
     try:
         if details.get("version") == _VERSION:
-            return Key(bytes.fromhex(details["key"])[:_KEY_BYTES])
+            return FingerprintKey(bytes.fromhex(details["key"])[:_KEY_BYTES])
     except (KeyError, TypeError, ValueError):
         raise FormatError(
             f"the source {anchor.id.hex()} of the snapshot {name!r} has no key; erase it"

@@ -8,7 +8,7 @@ from typing import NamedTuple, TextIO
 
 from statefuse.errors import ValidationError
 from statefuse.formats._errors import MissingHeaderError, RowError
-from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, Row, field_name, field_names, listed
+from statefuse.formats._rows import MAX_ROW_SIZE, TOO_LARGE, InputRow, field_name, field_names, listed
 from statefuse.values import glimpse
 
 _DELIMITERS = ",;\t|"
@@ -39,7 +39,9 @@ def clean_delimiter(delimiter: object) -> str | None:
     )
 
 
-def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[str, ...]) -> Iterator[Row]:
+def read_table(
+    text: TextIO, file: str, delimiter: str | None, required: tuple[str, ...]
+) -> Iterator[InputRow]:
     """Yield the rows below the first line that has the `required` columns, each as wide as that line."""
     head = _take_head(_lines(text))
     if head and (stated := _EXCEL_SEPARATOR.fullmatch(head[0])):
@@ -52,7 +54,7 @@ def read_table(text: TextIO, file: str, delimiter: str | None, required: tuple[s
     yield from _body(_split(chain(head, _lines(text)), file, header, is_quoted), file, header, required)
 
 
-def read_cells(rows: _Rows, file: str, required: tuple[str, ...]) -> Iterator[Row]:
+def read_cells(rows: _Rows, file: str, required: tuple[str, ...]) -> Iterator[InputRow]:
     """As `read_table`, for a sheet's numbered rows. Raises `MissingHeaderError` before it returns."""
     head = list(islice(rows, _HEAD_LINES))
     candidates = [_Header(line, _trimmed(cells), "", False) for line, cells in head]
@@ -66,7 +68,7 @@ def read_cells(rows: _Rows, file: str, required: tuple[str, ...]) -> Iterator[Ro
     return _body(padded, file, header, required)
 
 
-def _body(rows: _Rows, file: str, header: _Header, required: tuple[str, ...]) -> Iterator[Row]:
+def _body(rows: _Rows, file: str, header: _Header, required: tuple[str, ...]) -> Iterator[InputRow]:
     wanted = list(map(field_name, required))
     names = field_names(header.columns, wanted)
     places = [names.index(name) for name in wanted]
@@ -74,7 +76,7 @@ def _body(rows: _Rows, file: str, header: _Header, required: tuple[str, ...]) ->
     wanted = [names[place] for place in places]
     for line, cells in _evened(rows, file, header, 1 + max(places)):
         if not _is_a_header(cells, names, wanted):
-            yield Row(line, header.columns, cells)
+            yield InputRow(line, header.columns, cells)
         elif list(map(field_name, cells)) != names:  # Files that were joined end to end repeat their header.
             problem = f"is a header with other columns, or another order, than line {header.line}"
             raise RowError(file, line, f"{problem}; import each part as its own file")

@@ -21,7 +21,7 @@ _PATIENCE = 5
 _MAX_REFUSED = 10_000
 
 
-class Change(NamedTuple):
+class ItemChange(NamedTuple):
     """An item as it should be, or None if it should be gone, and the copies that the index has of it."""
 
     item_id: str
@@ -55,7 +55,7 @@ def ask(adapter: object, call: Callable[[], T]) -> T:
         raise AdapterError(f"{adapter} raised {type(error).__name__}: {error!s:.500}") from error
 
 
-class Delivery:
+class IndexWriter:
     """The calls of one run. Add changes, then `flush`."""
 
     def __init__(self, adapter: Adapter, namespace: str, references: References) -> None:
@@ -64,8 +64,8 @@ class Delivery:
         self._adapter = adapter
         self._namespace = namespace
         self._references = references
-        self._waiting: dict[Action, list[Change]] = {"delete": [], "put": []}
-        self._last_in_line: dict[str, Change] = {}
+        self._waiting: dict[Action, list[ItemChange]] = {"delete": [], "put": []}
+        self._last_in_line: dict[str, ItemChange] = {}
         self._failures_in_a_row: Counter[Action] = Counter()
         self._left_undone: list[str] = []
         self._counts: Counter[str] = Counter()
@@ -86,7 +86,7 @@ class Delivery:
         self._references.settle(item_ids, copies)
         return copies
 
-    def add(self, change: Change) -> None:
+    def add(self, change: ItemChange) -> None:
         """Queue a change, if it is one, and send what makes a full batch."""
         if not (action := change.action()):
             self.refused.pop(change.item_id, None)
@@ -135,7 +135,7 @@ class Delivery:
         if changes:
             self._send(action, changes)
 
-    def _send(self, action: Action, changes: Sequence[Change]) -> None:
+    def _send(self, action: Action, changes: Sequence[ItemChange]) -> None:
         if self._failures_in_a_row[action] >= _PATIENCE:
             self._fail(action, changes, "not tried, as the calls before it failed")
             return
@@ -156,7 +156,7 @@ class Delivery:
                 self._counts += change.outcome()
                 self.refused.pop(change.item_id, None)
 
-    def _send_singly(self, action: Action, changes: Sequence[Change], error: str) -> None:
+    def _send_singly(self, action: Action, changes: Sequence[ItemChange], error: str) -> None:
         """Retry a batch, so that one item that the system refuses does not hold up the others."""
         try:
             held = grouped(self.settle_doubts({each.item_id for each in changes}), lambda copy: copy.item_id)
@@ -170,7 +170,7 @@ class Delivery:
             if rest.action():
                 self._send(action, [rest])
 
-    def _apply(self, changes: Sequence[Change]) -> None:
+    def _apply(self, changes: Sequence[ItemChange]) -> None:
         adapter, item_ids = self._adapter, [change.item_id for change in changes]
         self._references.doubt(item_ids)
         kept = [copy for change in changes for copy in change.current()]
@@ -197,6 +197,6 @@ class Delivery:
             Copy(item.item_id, at, fingerprint(item)) for item, at in zip(items, external_ids, strict=True)
         ]
 
-    def _fail(self, action: Action, changes: Sequence[Change], error: str) -> None:
+    def _fail(self, action: Action, changes: Sequence[ItemChange], error: str) -> None:
         self.failed += (ProjectionFailure(action, change.key, error) for change in changes)
         self._left_undone += (change.item_id for change in changes)

@@ -13,7 +13,7 @@ from statefuse._collections import grouped
 from statefuse.errors import AdapterError
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._backlog import Backlog, backlog_of
-from statefuse.integrations._delivery import Change, Delivery
+from statefuse.integrations._delivery import IndexWriter, ItemChange
 from statefuse.integrations._items import KEY_DIGITS, VERSION, hashed, items_of
 from statefuse.integrations._references import (
     ExternalReferenceStore,
@@ -55,7 +55,7 @@ class Projector:
     ) -> ProjectionReport:
         """Bring a namespace of the index level with what is committed."""
         references = References(self._references, hashed(f"{self._target or ''}\n{namespace}"))
-        delivery = Delivery(adapter, namespace, references)
+        delivery = IndexWriter(adapter, namespace, references)
         outlet = Outlet(self._session.store, self._terms)
         with references.turn(), self._session.view() as view:
             view.caller.require("read", namespace)
@@ -95,7 +95,9 @@ class Projector:
         with closing(InMemoryExternalReferenceStore()) as scratch, self._session.view() as view:
             references = References(scratch, "")
             try:
-                _listed_afresh(references, Delivery(adapter, namespace, references), "", Trust.LISTING, view)
+                _listed_afresh(
+                    references, IndexWriter(adapter, namespace, references), "", Trust.LISTING, view
+                )
             except AdapterError as error:
                 return _not_listed(error)
             counts: Counter[str] = Counter()
@@ -117,7 +119,7 @@ class Projector:
         index = self._own_name if self._target is None else ""
         return hashed(f"{VERSION} {FOLD_VERSION} {self._last_reader[1]} {index}{self._terms.spelled()}")
 
-    def _resumed(self, references: References, delivery: Delivery, settings: str) -> Level | None:
+    def _resumed(self, references: References, delivery: IndexWriter, settings: str) -> Level | None:
         """Return how far the index has come if that still holds, with all doubts settled."""
         level = references.level()
         if not level or level.settings != settings or not level.cursor.is_of(self._session.store):
@@ -128,7 +130,7 @@ class Projector:
 
 
 def _listed_afresh(
-    references: References, delivery: Delivery, settings: str, trust: Trust, view: ReadView
+    references: References, delivery: IndexWriter, settings: str, trust: Trust, view: ReadView
 ) -> Level:
     """Make the references say what the index holds, and return a cursor at the start of the log."""
     copies, earlier = delivery.listed(), references.level()
@@ -148,7 +150,7 @@ def _changes(
     references: References,
     outlet: Outlet,
     progress: Progress | None,
-) -> Iterator[Change]:
+) -> Iterator[ItemChange]:
     if backlog.whole:
         yield from _orphans(references, set(map(hashed, backlog.topics)))
     for done, (topic, fold) in enumerate(zip(backlog.topics, view.folds(backlog.topics), strict=True), 1):
@@ -156,15 +158,15 @@ def _changes(
         wanted = {item.item_id: item for item in items_of(fold, view, outlet)} if topic == fold.topic else {}
         held = grouped(references.starting_with([hashed(topic)]), lambda copy: copy.item_id)
         for item_id in wanted | held:
-            yield Change(item_id, topic_key(topic), wanted.get(item_id), held.get(item_id, []))
+            yield ItemChange(item_id, topic_key(topic), wanted.get(item_id), held.get(item_id, []))
         if progress:
             progress(done, len(backlog.topics))
 
 
-def _orphans(references: References, key_hashes: set[str]) -> Iterator[Change]:
+def _orphans(references: References, key_hashes: set[str]) -> Iterator[ItemChange]:
     for item_id, copies in groupby(references.everything(), lambda copy: copy.item_id):
         if item_id[:KEY_DIGITS] not in key_hashes:
-            yield Change(item_id, None, None, list(copies))
+            yield ItemChange(item_id, None, None, list(copies))
 
 
 def _not_listed(error: AdapterError) -> ProjectionReport:

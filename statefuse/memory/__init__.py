@@ -68,8 +68,8 @@ from statefuse.values import (
 )
 from statefuse.writes import (
     Batch,
-    Choice,
     Options,
+    ResolveArguments,
     SyncReport,
     Unset,
     Writer,
@@ -371,7 +371,6 @@ __all__ = [
     "Alias",
     "Answer",
     "Batch",
-    "Choice",
     "Claim",
     "ClaimKind",
     "CompactionReport",
@@ -385,6 +384,7 @@ __all__ = [
     "Peer",
     "Point",
     "QuarantinedOp",
+    "ResolveArguments",
     "Role",
     "Snapshot",
     "State",

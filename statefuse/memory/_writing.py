@@ -19,7 +19,7 @@ from statefuse.values import (
 )
 from statefuse.writes import (
     Batch,
-    Choice,
+    ResolveArguments,
     Unset,
     add_claim,
     add_derivation,
@@ -333,7 +333,7 @@ class WriteCalls(ReadCalls):
         Raises:
             NotFoundError: No conflict has that id now. The id changes with the candidates, so read it again.
         """
-        choice = Choice(
+        choice = ResolveArguments(
             select, value, outcome, context, validity, reason, actor_id, metadata, idempotency_key
         )
         target = target_of(self._session.writer.reading(), conflict, idempotency_key, self.conflict)

@@ -28,7 +28,7 @@ class Found(NamedTuple):
     answer: Answer
 
 
-class Finder:
+class KeySearch:
     """One search of one namespace, at one position and time."""
 
     def __init__(self, view: ReadView, rulebook: Rulebook, namespace: str, progress: Progress | None) -> None:

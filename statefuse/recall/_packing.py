@@ -12,7 +12,7 @@ from statefuse.materialize import EVERYWHERE, AnswerStatus, Conflict, Span, by_i
 from statefuse.ops import Entry, Role
 from statefuse.ops.kinds import SOURCE, PackBlock, PackLine
 from statefuse.recall import _rendering as forms
-from statefuse.recall._finding import Finder, Found
+from statefuse.recall._finding import Found, KeySearch
 from statefuse.recall._profiles import cited_by, profile_of, texts_of
 from statefuse.recall._rendering import HEADER, render, render_block
 from statefuse.recall._scoring import query_of
@@ -43,7 +43,7 @@ class Packer:
     """Lays out what one search found. `ops` collects all that its blocks name."""
 
     def __init__(
-        self, finder: Finder, query: str, detected: Sequence[Conflict], doubted: Mapping[str, list[Doubt]]
+        self, finder: KeySearch, query: str, detected: Sequence[Conflict], doubted: Mapping[str, list[Doubt]]
     ) -> None:
         self.ops: dict[bytes, Entry] = {}
         self._finder, self._screen = finder, finder.view.screen

@@ -15,7 +15,7 @@ from statefuse.memory import Memory
 from statefuse.ops.kinds import Receipt, ReceiptBody
 from statefuse.reads import MAX_HITS, check_count, check_page, clean_query, expand_id, held_entry
 from statefuse.recall import _receipts
-from statefuse.recall._finding import Finder
+from statefuse.recall._finding import KeySearch
 from statefuse.recall._packing import CountTokens, Packer, estimate_tokens
 from statefuse.recall._rendering import layout_of, render
 from statefuse.recall._text_index import TextIndex
@@ -206,10 +206,10 @@ class Recall:
     @contextmanager
     def _finder(
         self, namespace: object, valid_at: Time | None, as_of: Point | None, progress: Progress | None
-    ) -> Iterator[Finder]:
+    ) -> Iterator[KeySearch]:
         name = clean_name(namespace, "namespace")
         with self._session.view(as_of, name, valid_at=valid_at) as view:
-            yield Finder(view, self._session.reader.rulebook, name, progress)
+            yield KeySearch(view, self._session.reader.rulebook, name, progress)
 
     def _detected(self, view: ReadView) -> Sequence[Conflict]:
         reader = self._session.reader

@@ -24,7 +24,7 @@ class Hit(NamedTuple):
     topic: str
 
 
-class Query(NamedTuple):
+class QueryTerms(NamedTuple):
     """A query's terms. A hit must have one of the `telling` ones, or one of the stems listed with it."""
 
     telling: dict[str, list[str]]
@@ -39,20 +39,20 @@ class Query(NamedTuple):
         return [term for term in self.telling if not profile.terms.isdisjoint(self.forms([term]))]
 
 
-def query_of(text: str) -> Query:
+def query_of(text: str) -> QueryTerms:
     """Cut a query into terms."""
     stems: dict[str, list[str]] = {}
     for word in search_words(text, is_query=True):
         stems[word.term] = sorted({*stems.get(word.term, ()), *word.stems})[:_MAX_STEMS]
     telling = [term for term in stems if term not in COMMON_WORDS][:_MAX_TERMS]
     common = [term for term in stems if term in COMMON_WORDS]
-    return Query({term: stems[term] for term in telling or common}, common if telling else [])
+    return QueryTerms({term: stems[term] for term in telling or common}, common if telling else [])
 
 
 class Weights:
     """What each term is worth, given how many of a namespace's `keys` match it. `telling` is rarest first."""
 
-    def __init__(self, query: Query, counts: Mapping[str, int], keys: int) -> None:
+    def __init__(self, query: QueryTerms, counts: Mapping[str, int], keys: int) -> None:
         self.telling = sorted(filter(counts.get, query.telling), key=lambda t: (counts[t], t))[:_MAX_WEIGHED]
         self.of = {term: round(1000 * log(1 + keys / counts[term])) for term in self.telling}
         self.of |= dict.fromkeys(query.common, _COMMON_WEIGHT)

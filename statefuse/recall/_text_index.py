@@ -10,7 +10,7 @@ from statefuse.ops import topic_prefix
 from statefuse.reads import Changes, FeedCursor, Rulebook
 from statefuse.recall._database import position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, profiles_at
-from statefuse.recall._scoring import Hit, Query, Weights
+from statefuse.recall._scoring import Hit, QueryTerms, Weights
 from statefuse.recall._text_tables import TextTables
 from statefuse.stores import Database
 from statefuse.values import Progress
@@ -68,7 +68,7 @@ class TextIndex:
         return True
 
     def search(
-        self, log: Snapshot, namespace: str, query: Query, limit: int, progress: Progress | None
+        self, log: Snapshot, namespace: str, query: QueryTerms, limit: int, progress: Progress | None
     ) -> tuple[Weights, list[Hit]]:
         """Return the best keys as they were at the log's position."""
         while True:
@@ -81,7 +81,7 @@ class TextIndex:
                     return self._search(log, position, namespace, query, limit)
 
     def _search(
-        self, log: Snapshot, position: int, namespace: str, query: Query, limit: int
+        self, log: Snapshot, position: int, namespace: str, query: QueryTerms, limit: int
     ) -> tuple[Weights, list[Hit]]:
         # The keys that differ between the index and the log are scored here, and taken out of its counts.
         prefix = topic_prefix(namespace)

@@ -49,7 +49,7 @@ class ApplyReport(msgspec.Struct, frozen=True):
     run_id: str | None
 
 
-class Decision(NamedTuple):
+class PendingResolution(NamedTuple):
     """The keywords for `Memory.resolve`, and the state of the conflict that they were chosen for."""
 
     conflict_id: str
@@ -67,12 +67,15 @@ def version_of(conflict: Conflict) -> str:
 
 
 def commit(
-    memory: Memory, decisions: Sequence[Decision], dry_run: bool = False, progress: Progress | None = None
+    memory: Memory,
+    decisions: Sequence[PendingResolution],
+    dry_run: bool = False,
+    progress: Progress | None = None,
 ) -> ApplyReport:
     """Commit decisions, less those whose conflict has changed or that `resolve` refuses."""
     current = session_of(memory).view().conflicts_by_id({each.conflict_id for each in decisions})
     skipped: list[Skipped] = []
-    due: dict[str, tuple[Decision, Conflict]] = {}
+    due: dict[str, tuple[PendingResolution, Conflict]] = {}
     for decision in decisions:
         if problem := _problem(decision, current.get(decision.conflict_id), decision.conflict_id in due):
             skipped.append(Skipped(decision.conflict_id, decision.key, problem, decision.row))
@@ -172,7 +175,7 @@ def undo(
     return ApplyReport(len(ids), 0, [], [] if dry_run else ids, None)
 
 
-def _decision(suggestion: Suggestion, actor_id: str | None, run_id: str) -> Decision:
+def _decision(suggestion: Suggestion, actor_id: str | None, run_id: str) -> PendingResolution:
     metadata = {RESOLVER: suggestion.resolver, "confidence": suggestion.confidence, "run": run_id}
     keywords = {
         "select": suggestion.claim_id,
@@ -181,10 +184,10 @@ def _decision(suggestion: Suggestion, actor_id: str | None, run_id: str) -> Deci
         "metadata": metadata | ({"model": suggestion.model} if suggestion.model else {}),
     }
     conflict = suggestion.conflict
-    return Decision(conflict.conflict_id, version_of(conflict), conflict.key, keywords)
+    return PendingResolution(conflict.conflict_id, version_of(conflict), conflict.key, keywords)
 
 
-def _problem(decision: Decision, conflict: Conflict | None, repeated: bool) -> str | None:
+def _problem(decision: PendingResolution, conflict: Conflict | None, repeated: bool) -> str | None:
     if conflict is None:
         return "its candidates have changed since it was read"
     if version_of(conflict) != decision.version:
@@ -192,6 +195,6 @@ def _problem(decision: Decision, conflict: Conflict | None, repeated: bool) -> s
     return "an earlier decision here is on the same conflict" if repeated else None
 
 
-def _weight(decision: Decision, conflict: Conflict) -> int:
+def _weight(decision: PendingResolution, conflict: Conflict) -> int:
     own = len(msgspec.msgpack.encode(decision.keywords, enc_hook=repr))
     return _BYTES_PER_DECISION + 2 * own + _BYTES_PER_CANDIDATE * len(conflict.candidates)

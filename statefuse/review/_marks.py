@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from statefuse.errors import FormatError, UsageError
-from statefuse.formats import Row, field_name, open_text, printable, read_table
+from statefuse.formats import InputRow, field_name, open_text, printable, read_table
 from statefuse.ops import ClaimKey
 from statefuse.review._cells import CHOICE, ID, NEW_VALUE, REASON, VALUE, is_newer, read_name
 
@@ -35,7 +35,7 @@ def read_marks(path: Path, encoding: str | None) -> list[Mark]:
         raise UsageError(f"cannot read {file}: {error.strerror}; check the path") from error
 
 
-def _marks(rows: Iterator[Row], file: str) -> Iterator[Mark]:
+def _marks(rows: Iterator[InputRow], file: str) -> Iterator[Mark]:
     places: list[int | None] = []
     breaks_in_cells = 0
     for row in rows:
@@ -50,13 +50,13 @@ def _marks(rows: Iterator[Row], file: str) -> Iterator[Mark]:
         breaks_in_cells += sum(cell.count("\n") for cell in row.cells)
 
 
-def _key(row: Row) -> ClaimKey | None:
+def _key(row: InputRow) -> ClaimKey | None:
     cells = dict(zip(map(field_name, row.columns), row.cells, strict=False))
     parts = [read_name(cells.get(part, "").strip()) for part in ClaimKey._fields]
     return ClaimKey._make(parts) if all(parts) else None
 
 
-def _place(row: Row, name: str, file: str) -> int | None:
+def _place(row: InputRow, name: str, file: str) -> int | None:
     found = [at for at, column in enumerate(row.columns) if field_name(column) == field_name(name)]
     if len(found) > 1:
         raise FormatError(f"{file} has {len(found)} columns called {name!r}; rename those that were added")

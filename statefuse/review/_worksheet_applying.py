@@ -8,7 +8,7 @@ import msgspec
 from statefuse.formats import FilePath, check_encoding, check_progress, clean_path
 from statefuse.memory import Memory
 from statefuse.ops.kinds import Resolution
-from statefuse.review._applying import ApplyReport, Decision, Skipped, commit, version_of
+from statefuse.review._applying import ApplyReport, PendingResolution, Skipped, commit, version_of
 from statefuse.review._cells import read_id
 from statefuse.review._choices import UnclearError, keywords_of
 from statefuse.review._marks import Mark, read_marks
@@ -80,7 +80,7 @@ def apply_worksheet(
                 "idempotency_key": receipt,
                 "metadata": {_WORKSHEET: fingerprint},
             }
-            decisions.append(Decision(conflict_id, version, key, keywords, row))
+            decisions.append(PendingResolution(conflict_id, version, key, keywords, row))
         elif _was_applied(memory, receipt, fingerprint):
             skipped.append(Skipped(conflict_id, key, APPLIED_BEFORE, row))
         else:

@@ -29,7 +29,7 @@ class Tag(msgspec.Struct, frozen=True):
 Point = int | str | date | Tag
 
 
-class _Saved(msgspec.Struct, frozen=True):
+class _SavedTag(msgspec.Struct, frozen=True):
     version: int
     name: str
     position: int
@@ -75,7 +75,7 @@ def set_tag(store: Backend, name: object, at: object, replace: bool, now: int) -
         raise ValidationError("name", f"{text!r} would be read as a position or a time")
     with store.transaction():
         position, held = position_of(store, at, "at"), _find(store, text)
-        saved = _Saved(FORMAT, text, position, digest_at(store, position) or b"", now)
+        saved = _SavedTag(FORMAT, text, position, digest_at(store, position) or b"", now)
         if held and held.digest == saved.digest:
             return held.tag()
         if held and not replace:
@@ -103,13 +103,13 @@ def tags_of(store: Backend) -> list[Tag]:
     )
 
 
-def _all(store: Backend) -> Iterator[_Saved]:
+def _all(store: Backend) -> Iterator[_SavedTag]:
     if isinstance(store, BranchStore):
         yield from (each for each in _all(store.parent) if each.position <= store.base)
     yield from (_decoded(store, value) for _, value in notes_in(store, TAGS))
 
 
-def _find(store: Backend, name: str) -> _Saved | None:
+def _find(store: Backend, name: str) -> _SavedTag | None:
     if (value := store.note(TAGS, digest(name.encode()))) is not None:
         return _decoded(store, value)
     if isinstance(store, BranchStore) and (saved := _find(store.parent, name)):
@@ -117,11 +117,11 @@ def _find(store: Backend, name: str) -> _Saved | None:
     return None
 
 
-def _decoded(store: Backend, value: bytes) -> _Saved:
+def _decoded(store: Backend, value: bytes) -> _SavedTag:
     try:
         if (version := msgspec.msgpack.decode(value)["version"]) != FORMAT:
             raise FormatError(f"{store.location} has a tag in format {version}; upgrade statefuse")
-        return msgspec.msgpack.decode(value, type=_Saved)
+        return msgspec.msgpack.decode(value, type=_SavedTag)
     except (KeyError, TypeError, *DECODE_ERRORS) as error:
         raise CorruptionError(f"{store.location}: a tag is damaged ({error}); drop it") from None
 

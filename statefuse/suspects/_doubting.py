@@ -13,9 +13,9 @@ from statefuse.ops import ClaimKey, key_topic, topic_key
 from statefuse.ops.kinds import Claim
 from statefuse.session import session_of
 from statefuse.suspects._facts import Fact
-from statefuse.suspects._finding import Finder
+from statefuse.suspects._finding import SuspectFinder
 from statefuse.suspects._judges import Judge
-from statefuse.suspects._names import Names
+from statefuse.suspects._names import NameIndex
 from statefuse.suspects._sentences import text_of
 from statefuse.suspects._spelling import unspaced
 from statefuse.suspects._survey import Survey, is_at_hand, surveyed
@@ -41,7 +41,10 @@ def doubts(
     Args:
         valid_at, context: Where a rival must hold, as for `Memory.get`.
     """
-    finder, found = Finder(session := session_of(memory), embedder, judge, None), dict[str, list[Doubt]]()
+    finder, found = (
+        SuspectFinder(session := session_of(memory), embedder, judge, None),
+        dict[str, list[Doubt]](),
+    )
     for namespace, some in grouped(claims, lambda claim: claim.key.namespace).items():
         if embedder is None and judge is None and not is_at_hand(session, namespace):
             continue
@@ -89,7 +92,7 @@ def held_spelling(memory: Memory, key: ClaimKey) -> ClaimKey:
     with surveyed(session, key.namespace) as survey:
         rules = survey.view.rules
 
-        def held(names: Names, name: str) -> str:
+        def held(names: NameIndex, name: str) -> str:
             is_declared = names.part == "predicate" and rules.declarations(key.namespace, name)
             if is_declared or rules.names(key.namespace).of(names.part, name)[1:]:
                 return name

@@ -13,7 +13,7 @@ from statefuse.session import Point, Session, position_of, session_of
 from statefuse.suspects._judges import Judge, LocalJudge, Verdicts
 from statefuse.suspects._meaning import Meaning
 from statefuse.suspects._survey import Survey, surveyed
-from statefuse.suspects._suspect import KINDS, LISTED, Finding, Suspect, SuspectKind
+from statefuse.suspects._suspect import KINDS, LISTED, RawSuspect, Suspect, SuspectKind
 from statefuse.trust import covers
 from statefuse.values import Progress, clean_name
 from statefuse.wording import spelled
@@ -55,7 +55,7 @@ def suspects(
         raise ValidationError("kind", f"must be one of {', '.join(KINDS)}")
     if progress is not None and not callable(progress):
         raise ValidationError("progress", "must be a function")
-    finder = Finder(session, embedder, judge, progress)
+    finder = SuspectFinder(session, embedder, judge, progress)
     about = None if subject is None else clean_name(subject, "subject")
     found: list[Suspect] = []
     if since is not None:
@@ -75,7 +75,7 @@ def with_ids(found: Iterable[Suspect], ids: Collection[str], field: str) -> list
     return [by_id[each] for each in dict.fromkeys(ids)]
 
 
-class Finder:
+class SuspectFinder:
     """One caller's search for suspects, with its models."""
 
     def __init__(
@@ -112,7 +112,7 @@ class Finder:
 
 
 def _new(
-    finder: Finder, position: int, namespace: str | None, subject: str | None, kind: SuspectKind | None
+    finder: SuspectFinder, position: int, namespace: str | None, subject: str | None, kind: SuspectKind | None
 ) -> Iterator[Suspect]:
     """Yield the suspects about the keys that have changed, less those that have only older claims."""
     view, name = finder.session.view(), None if namespace is None else clean_name(namespace, "namespace")
@@ -141,7 +141,7 @@ def _namespaces(session: Session) -> list[str]:
     return found
 
 
-def _about(survey: Survey, topics: list[str], kinds: Collection[str]) -> list[Finding]:
+def _about(survey: Survey, topics: list[str], kinds: Collection[str]) -> list[RawSuspect]:
     tables = [survey.of_key(topic) for topic in topics]
     for names in (survey.subjects, survey.predicates):
         wanted = {getattr(topic_key(topic), names.part) for topic in topics} if names.part in kinds else set()
@@ -149,18 +149,18 @@ def _about(survey: Survey, topics: list[str], kinds: Collection[str]) -> list[Fi
     return [each for table in tables for findings in table.values() for each in findings]
 
 
-def _best(findings: Iterable[Finding], kinds: Collection[str]) -> list[Finding]:
+def _best(findings: Iterable[RawSuspect], kinds: Collection[str]) -> list[RawSuspect]:
     """Put findings in order, with one for each thing found."""
     listed = (each for each in findings if each.kind in kinds and each.score >= LISTED)
-    best: dict[object, Finding] = {}
+    best: dict[object, RawSuspect] = {}
     for each in sorted(listed, key=lambda each: (-each.score, each.names, each.claims)):
         best.setdefault((each.kind, each.names or each.claims), each)
     return list(best.values())
 
 
-def _shown(survey: Survey, findings: list[Finding], limit: int | None, *, is_all: bool) -> list[Suspect]:
+def _shown(survey: Survey, findings: list[RawSuspect], limit: int | None, *, is_all: bool) -> list[Suspect]:
     """Read the claims of findings, leaving out what the caller may not see."""
-    view, shown = survey.view, dict[Finding, Suspect]()
+    view, shown = survey.view, dict[RawSuspect, Suspect]()
     known = {} if view.screen.hides else survey.shown
     for some in chunks(findings):
         if limit is not None and len(shown) >= limit:
@@ -178,7 +178,7 @@ def _shown(survey: Survey, findings: list[Finding], limit: int | None, *, is_all
     return list(shown.values())[:limit]
 
 
-def _suspect(survey: Survey, finding: Finding, readable: dict[bytes, Claim]) -> Suspect | None:
+def _suspect(survey: Survey, finding: RawSuspect, readable: dict[bytes, Claim]) -> Suspect | None:
     claims = [readable[each] for each in finding.claims if each in readable]
     if len(claims) < len(finding.claims):
         homes = (topic_key(survey.view.rules.home(key_topic(*claim.key))) for claim in claims)

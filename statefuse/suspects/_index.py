@@ -12,7 +12,7 @@ _RARITY = [log(2 + 2000 / (1 + holders)) for holders in range(2000)]
 RAREST = _RARITY[2]  # Of a feature that two things share.
 
 
-class Index(Generic[T]):
+class FeatureIndex(Generic[T]):
     """Things by their features."""
 
     def __init__(self) -> None:

@@ -145,7 +145,7 @@ class LlmJudge:
                 raise ModelError(f"the answer of {self.name} does not fit the schema") from error
 
 
-class Question(NamedTuple):
+class StatementPair(NamedTuple):
     """Two statements for a judge, and what names them without their text."""
 
     texts: tuple[str, str]
@@ -164,7 +164,7 @@ class Verdicts:
         self._judge, self._store = judge, store
         self._generation = store.head().generation
 
-    def on(self, questions: Sequence[Question], progress: Progress | None) -> dict[Question, float]:
+    def on(self, questions: Sequence[StatementPair], progress: Progress | None) -> dict[StatementPair, float]:
         """Answer questions, asking only what is new."""
         name = getattr(self._judge, "name", None) if questions else None
         slots = {each: sha256(repr((name, each.key)).encode()).hexdigest()[:32] for each in questions}

@@ -10,13 +10,13 @@ from statefuse.access import masked
 from statefuse.language import Model, name_words
 from statefuse.ops import topic_key
 from statefuse.suspects._facts import Fact
-from statefuse.suspects._judges import Question
-from statefuse.suspects._names import Link, Match, Names
-from statefuse.suspects._notes import Group, Note
+from statefuse.suspects._judges import StatementPair
+from statefuse.suspects._names import Link, Match, NameIndex
+from statefuse.suspects._notes import Note, SubjectNotes
 from statefuse.suspects._sentences import MAX_TEXT, by_wording, is_blank
 from statefuse.suspects._spelling import is_random
 from statefuse.suspects._survey import Survey, contradiction
-from statefuse.suspects._suspect import LIKELY, LISTED, Finding, chance, log_odds
+from statefuse.suspects._suspect import LIKELY, LISTED, RawSuspect, chance, log_odds
 from statefuse.values import Progress
 from statefuse.wording import spelled
 
@@ -29,7 +29,7 @@ _EVEN_SUBJECTS = 0.85
 _BY_MEANING = "they mean much the same"
 
 
-class Case(NamedTuple):
+class PendingJudgement(NamedTuple):
     """Findings that hang on a judge.
 
     Attributes:
@@ -38,12 +38,12 @@ class Case(NamedTuple):
         denies: Whether a contradiction speaks against the findings.
     """
 
-    question: Question
-    findings: list[Finding]
+    question: StatementPair
+    findings: list[RawSuspect]
     prior: float | None = None
     denies: bool = False
 
-    def judged(self, finding: Finding, verdict: float) -> Finding:
+    def judged(self, finding: RawSuspect, verdict: float) -> RawSuspect:
         """Return a finding as it stands after the verdict."""
         if self.prior is not None:
             return finding._replace(score=chance(log_odds(verdict) + self.prior))
@@ -57,14 +57,14 @@ class Meaning:
     def __init__(
         self, survey: Survey, topics: Sequence[str], model: Model | None, progress: Progress | None
     ) -> None:
-        self.findings: list[Finding] = []
-        self.cases: list[Case] = []
+        self.findings: list[RawSuspect] = []
+        self.cases: list[PendingJudgement] = []
         self._survey, self._model, self._progress = survey, model, progress
         survey.read(topics)
         keys = [topic_key(topic) for topic in topics]
         subjects = self._matches(survey.subjects, {key.subject for key in keys})
         predicates = self._matches(survey.predicates, {key.predicate for key in keys})
-        groups: dict[Group, list[Note]] = {}
+        groups: dict[SubjectNotes, list[Note]] = {}
         for topic, (_, subject, predicate) in zip(topics, keys, strict=True):
             for ours, theirs, finding in survey.clashes(topic, subjects[subject], predicates[predicate]):
                 self._add_clash(ours, theirs, finding, predicates[predicate])
@@ -73,7 +73,7 @@ class Meaning:
         for group, notes in groups.items():
             self._add_notes(group, notes)
 
-    def _matches(self, names: Names, wanted: Collection[str]) -> dict[str, dict[str, Match]]:
+    def _matches(self, names: NameIndex, wanted: Collection[str]) -> dict[str, dict[str, Match]]:
         survey = self._survey
         found = {name: dict(survey.matches(names, name)) for name in wanted}
         if self._model is None:
@@ -91,7 +91,7 @@ class Meaning:
                     self.findings += survey.pair(names, a, b, match)
         return found
 
-    def _link(self, names: Names, a: str, b: str, cosine: float) -> Link | None:
+    def _link(self, names: NameIndex, a: str, b: str, cosine: float) -> Link | None:
         survey = self._survey
         if names is survey.subjects:  # Names that share a word are near for that alone.
             one, other = names.parsed(a), names.parsed(b)
@@ -112,7 +112,7 @@ class Meaning:
         )
         return any(subject in many for subject in chain(few, alike))
 
-    def _add_clash(self, ours: Fact, theirs: Fact, finding: Finding, predicates: dict[str, Match]) -> None:
+    def _add_clash(self, ours: Fact, theirs: Fact, finding: RawSuspect, predicates: dict[str, Match]) -> None:
         self.findings.append(finding)
         if len(self._readable([ours, theirs])) < 2:
             return
@@ -121,16 +121,18 @@ class Meaning:
         subject, ids = topic_key(first.topic).subject, b"".join(finding.claims)
         if first.shape() == second.shape() == "text":  # Different numbers or dates need no judge.
             texts = _stated(subject, first, first), _stated(subject, second, second)
-            self.cases.append(Case(Question(texts, ids + b"values"), [finding]))
+            self.cases.append(PendingJudgement(StatementPair(texts, ids + b"values"), [finding]))
         if (match := predicates.get(other_predicate)) and match.reason.startswith(_BY_MEANING):
             # Opposites are near in meaning too, but they contradict even when given the same value.
             texts = _stated(subject, first, first), _stated(subject, second, first)
             pair = self._survey.pair(
                 self._survey.predicates, topic_key(ours.topic).predicate, other_predicate, match
             )
-            self.cases.append(Case(Question(texts, ids + b"predicates"), [finding, *pair], denies=True))
+            self.cases.append(
+                PendingJudgement(StatementPair(texts, ids + b"predicates"), [finding, *pair], denies=True)
+            )
 
-    def _add_notes(self, group: Group, wanted: list[Note]) -> None:
+    def _add_notes(self, group: SubjectNotes, wanted: list[Note]) -> None:
         """Pair notes with their nearest. One that is much nearer to a third is likely about that instead."""
         readable = {fact.claims[0] for fact in self._readable([note.fact for note in group.notes.values()])}
         notes = [note for claim, note in sorted(group.notes.items()) if claim in readable]
@@ -165,7 +167,9 @@ class Meaning:
                     notes[a].fact, notes[b].fact, 0, "the judge finds that both cannot hold"
                 )
                 self.cases.append(
-                    Case(Question((texts[a], texts[b]), b"".join(finding.claims)), [finding], prior)
+                    PendingJudgement(
+                        StatementPair((texts[a], texts[b]), b"".join(finding.claims)), [finding], prior
+                    )
                 )
 
     def _nearest(

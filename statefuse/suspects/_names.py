@@ -10,11 +10,11 @@ from typing import ClassVar, NamedTuple
 from statefuse._collections import grouped
 from statefuse.ops.kinds import KeyPart
 from statefuse.suspects._facts import Fact
-from statefuse.suspects._index import Index
+from statefuse.suspects._index import FeatureIndex
 from statefuse.suspects._spelling import (
     WEIGHTS,
-    Evidence,
-    Name,
+    NameSimilarity,
+    ParsedName,
     compare,
     is_short_for,
     near_words,
@@ -84,7 +84,7 @@ class Match(NamedTuple):
     values: str = ""
 
 
-class Names(ABC):
+class NameIndex(ABC):
     """Names, each with its keys. Nothing is worked out until it is asked for.
 
     Attributes:
@@ -98,8 +98,8 @@ class Names(ABC):
         self.keys: dict[str, dict[str, str]] = {}
         self.apart: set[tuple[str, str]] = set()
         self._read = read
-        self._index: Index[str] = Index()
-        self._parsed: dict[str, Name] = {}
+        self._index: FeatureIndex[str] = FeatureIndex()
+        self._parsed: dict[str, ParsedName] = {}
         self._unindexed: dict[str, None] = {}
         self._unspaced: dict[str, list[str]] | None = None
         self._near: dict[str, list[str]] = {}
@@ -132,7 +132,7 @@ class Names(ABC):
             self._links.pop(each, None)
         return affected
 
-    def parsed(self, name: str) -> Name:
+    def parsed(self, name: str) -> ParsedName:
         """Return a name's parts."""
         if self._unindexed:
             for new in list(self._unindexed):
@@ -219,12 +219,12 @@ class Names(ABC):
         )
 
 
-class Subjects(Names):
+class Subjects(NameIndex):
     """Subjects are weighed by spelling, by who uses them, and by their values."""
 
     part = "subject"
 
-    def evidence(self, a: str, b: str) -> Evidence | None:
+    def evidence(self, a: str, b: str) -> NameSimilarity | None:
         """Measure the spelling of two subjects."""
         nearest = (self.near(a)[:1] == [b]) + (self.near(b)[:1] == [a])
         return compare(self.parsed(a), self.parsed(b), self._index.rarity, nearest)
@@ -280,7 +280,7 @@ class Subjects(Names):
         return Link(odds - 2 * smallness, "they share words that few names have", trust=1 - 0.6 * smallness)
 
 
-class Predicates(Names):
+class Predicates(NameIndex):
     """Predicates are weighed by their words, by the sort of values they take, and by where they meet."""
 
     part = "predicate"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from statefuse.ops import topic_key
 from statefuse.suspects._facts import Fact
-from statefuse.suspects._index import Index
+from statefuse.suspects._index import FeatureIndex
 from statefuse.suspects._sentences import Sentence, are_apart, is_blank, parse_sentence, text_of
 
 NEAREST = 6
@@ -18,13 +18,13 @@ class Note(NamedTuple):
     sentence: Sentence
 
 
-class Group:
+class SubjectNotes:
     """The notes of one subject, by their first claim."""
 
     def __init__(self) -> None:
         self.notes: dict[bytes, Note] = {}
         self.by_topic: dict[str, list[Note]] = {}
-        self._index: Index[bytes] = Index()
+        self._index: FeatureIndex[bytes] = FeatureIndex()
 
     def put(self, topic: str, notes: list[Note]) -> None:
         """Replace a key's notes."""
@@ -52,15 +52,15 @@ class Notes:
         is_multi_valued: Callable[[str], bool],
     ) -> None:
         self._read, self._members, self._is_multi_valued = read, members, is_multi_valued
-        self._groups: dict[str, Group] = {}
+        self._groups: dict[str, SubjectNotes] = {}
 
-    def group(self, topic: str) -> Group | None:
+    def group(self, topic: str) -> SubjectNotes | None:
         """Return the group of a key that has notes."""
         predicate = topic_key(topic).predicate
         if not any(text_of(fact.value, predicate) for fact in self._read([topic])[0]):
             return None
         if (name := _group_of(topic)) not in self._groups:
-            group, members = Group(), [each for each in self._members(name) if _group_of(each) == name]
+            group, members = SubjectNotes(), [each for each in self._members(name) if _group_of(each) == name]
             for member, facts in zip(members, self._read(members), strict=True):
                 group.put(member, _notes_of(member, facts))
             self._groups[name] = group

@@ -27,7 +27,7 @@ _LEGAL_FORMS = frozenset(
 )
 
 
-class Name(NamedTuple):
+class ParsedName(NamedTuple):
     """A name in parts.
 
     Attributes:
@@ -55,7 +55,7 @@ class Name(NamedTuple):
         return found
 
 
-class Evidence(NamedTuple):
+class NameSimilarity(NamedTuple):
     """Measures of two names. Each word counts by its rarity."""
 
     constant: float
@@ -74,7 +74,7 @@ class Evidence(NamedTuple):
 
 
 # Log odds for each unit of evidence. `python -m benchmarks.suspects DATA --parts weights` fits them.
-WEIGHTS = Evidence(-4.2, 2.3, 1.0, 0.6, 1.1, 0.2, -0.7, -0.8, 0.3, 0.9, -1.0, 1.1, 0.5)
+WEIGHTS = NameSimilarity(-4.2, 2.3, 1.0, 0.6, 1.1, 0.2, -0.7, -0.8, 0.3, 0.9, -1.0, 1.1, 0.5)
 
 
 def is_random(name: str) -> bool:
@@ -87,7 +87,7 @@ def unspaced(name: str) -> str:
     return name if is_random(name) else _SEPARATORS.sub("", name.strip().casefold())
 
 
-def parse_subject(text: str) -> Name:
+def parse_subject(text: str) -> ParsedName:
     """Cut a subject into its parts."""
     words, form = _words(text.replace("GmbH", "gmbh")), ""
     while len(words) > 1 and words[-1] in _LEGAL_FORMS:
@@ -96,14 +96,16 @@ def parse_subject(text: str) -> Name:
     return _name(text, words, main, _LONG_FORMS.get(form, form))
 
 
-def parse_predicate(text: str) -> Name:
+def parse_predicate(text: str) -> ParsedName:
     """Cut a predicate into its parts. Its words are stems."""
     words = _words(text)
     name = _name(text, words[1:] if words[1:] and words[0] in ("is", "has") else words, "", "")
     return name._replace(words=tuple(stem(word) if word.isalpha() else word for word in name.words))
 
 
-def compare(a: Name, b: Name, rarity: Callable[[str], float], nearest: int) -> Evidence | None:
+def compare(
+    a: ParsedName, b: ParsedName, rarity: Callable[[str], float], nearest: int
+) -> NameSimilarity | None:
     """Measure two names, or return None if a number tells them apart."""
     if a.numbers and b.numbers and a.numbers != b.numbers:
         return None
@@ -118,7 +120,7 @@ def compare(a: Name, b: Name, rarity: Callable[[str], float], nearest: int) -> E
         matched = sum([rarity(word) * credit.get(word, 0.0) for word in only]) if credit else 0.0
         near += matched
         left.append(whole - matched)
-    return Evidence(
+    return NameSimilarity(
         1,
         Indel.normalized_similarity(a.letters, b.letters),
         not (only_a and only_b),
@@ -162,11 +164,11 @@ def _words(text: str) -> list[str]:
     return [word for word in words if word not in _LINKS] or words
 
 
-def _name(text: str, words: list[str], main: str, form: str) -> Name:
+def _name(text: str, words: list[str], main: str, form: str) -> ParsedName:
     if is_random(text):  # It is one number, which nothing is nearly like.
         letters = "".join(filter(str.isalnum, text.casefold()))
-        return Name((letters,), (letters,), letters, letters, "")
+        return ParsedName((letters,), (letters,), letters, letters, "")
     letters = "".join(words) or text
-    return Name(
+    return ParsedName(
         tuple(words[:_MAX_WORDS]), tuple(filter(_NUMBER.fullmatch, words)), letters, main or letters, form
     )

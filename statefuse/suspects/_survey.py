@@ -12,10 +12,10 @@ from statefuse.ops import topic_key, topic_prefix
 from statefuse.reads import FeedCursor
 from statefuse.session import ReadView, Session
 from statefuse.suspects._facts import Fact, read_facts
-from statefuse.suspects._names import Match, Names, Predicates, Subjects
+from statefuse.suspects._names import Match, NameIndex, Predicates, Subjects
 from statefuse.suspects._notes import Notes
 from statefuse.suspects._sentences import by_wording, is_blank
-from statefuse.suspects._suspect import LIKELY, LISTED, Finding, Suspect
+from statefuse.suspects._suspect import LIKELY, LISTED, RawSuspect, Suspect
 from statefuse.values import Progress
 
 # Rarities drift as names come, so all is worked out again once that costs little for each change.
@@ -68,9 +68,9 @@ class _Table:
 
     def __init__(self) -> None:
         self.stale: dict[str, None] = {}
-        self._found: dict[str, dict[str, list[Finding]]] = {}
+        self._found: dict[str, dict[str, list[RawSuspect]]] = {}
 
-    def put(self, owner: str, found: dict[str, list[Finding]]) -> dict[str, list[Finding]]:
+    def put(self, owner: str, found: dict[str, list[RawSuspect]]) -> dict[str, list[RawSuspect]]:
         """Replace all that is found of a name or a key, and return what it was."""
         old = self._found.pop(owner, {})
         for other in old.keys() - {owner}:
@@ -79,7 +79,7 @@ class _Table:
             self._found.setdefault(owner, {})[other] = self._found.setdefault(other, {})[owner] = findings
         return old
 
-    def __iter__(self) -> Iterator[Finding]:
+    def __iter__(self) -> Iterator[RawSuspect]:
         for owner, found in self._found.items():
             for other, findings in found.items():
                 yield from findings if owner <= other else ()
@@ -140,7 +140,7 @@ class Survey:
         _, subject, predicate = topic_key(topic)
         return predicate in self.subjects.keys.get(subject, ())
 
-    def everything(self, progress: Progress | None) -> list[Finding]:
+    def everything(self, progress: Progress | None) -> list[RawSuspect]:
         """Return all that is found, looking only at what has changed."""
         keys = self._keys
         done, total = 0, 2 * len(keys.stale) + sum(len(table.stale) for table in self._pairs.values())
@@ -172,13 +172,13 @@ class Survey:
         keys.stale.clear()
         return [each for table in (*self._pairs.values(), keys) for each in table]
 
-    def matches(self, names: Names, name: str) -> dict[str, Match]:
+    def matches(self, names: NameIndex, name: str) -> dict[str, Match]:
         """Return what a name may be one with."""
         if name not in (known := self._matches[names]):
             known[name] = names.matches(name) if name in names.keys else {}
         return known[name]
 
-    def of_name(self, names: Names, name: str) -> dict[str, list[Finding]]:
+    def of_name(self, names: NameIndex, name: str) -> dict[str, list[RawSuspect]]:
         """Return the findings about a name, by the other name."""
         contested = Match(LIKELY, "one replica says that they are one, and another that they are not")
         matches = self.matches(names, name) | dict.fromkeys(
@@ -186,7 +186,7 @@ class Survey:
         )
         return {other: found for other, m in matches.items() if (found := self.pair(names, name, other, m))}
 
-    def pair(self, names: Names, a: str, b: str, match: Match) -> list[Finding]:
+    def pair(self, names: NameIndex, a: str, b: str, match: Match) -> list[RawSuspect]:
         """Return the finding that two names are one, unless nothing stands under one of them."""
         if a not in names.keys or b not in names.keys:
             return []
@@ -201,14 +201,14 @@ class Survey:
             for name in pair
         ]
         claims = (*sides[0][:_SHOWN], *sides[1][:_SHOWN])
-        return [Finding(names.part, tuple(pair), claims, *match)] if all(sides) else []
+        return [RawSuspect(names.part, tuple(pair), claims, *match)] if all(sides) else []
 
-    def of_key(self, topic: str) -> dict[str, list[Finding]]:
+    def of_key(self, topic: str) -> dict[str, list[RawSuspect]]:
         """Return the findings about a key's claims, by the other key."""
         if not self.has(topic):
             return {}
         _, subject, predicate = topic_key(topic)
-        found: dict[str, list[Finding]] = {}
+        found: dict[str, list[RawSuspect]] = {}
         subjects, predicates = self.matches(self.subjects, subject), self.matches(self.predicates, predicate)
         if subjects or predicates:
             for _, theirs, finding in self.clashes(topic, subjects, predicates):
@@ -216,7 +216,7 @@ class Survey:
         for fact in self.read([topic])[0]:
             for claim in fact.withdrawn:
                 reason = "it edits a claim that another writer retracted"
-                found.setdefault(topic, []).append(Finding("withdrawn", (), (claim,), 0.8, reason))
+                found.setdefault(topic, []).append(RawSuspect("withdrawn", (), (claim,), 0.8, reason))
         for note, other in self.notes.pairs(topic):
             score, reason = by_wording(note.sentence, other.sentence)
             if score >= LISTED:
@@ -227,7 +227,7 @@ class Survey:
 
     def clashes(
         self, topic: str, subjects: Mapping[str, Match], predicates: Mapping[str, Match]
-    ) -> Iterator[tuple[Fact, Fact, Finding]]:
+    ) -> Iterator[tuple[Fact, Fact, RawSuspect]]:
         """Yield the facts that would clash with a key's, if its names were one with some others."""
         _, subject, predicate = topic_key(topic)
         alike = product(
@@ -264,10 +264,10 @@ class Survey:
         self.subjects = Subjects(self.read)
         self.predicates = Predicates(self.read, self.subjects)
         self.notes = Notes(self.read, self._members, self._is_multi_valued)
-        self.shown: dict[Finding, Suspect] = {}
+        self.shown: dict[RawSuspect, Suspect] = {}
         self._facts: dict[str, list[Fact]] = {}
         self._pairs = {self.subjects: _Table(), self.predicates: _Table()}
-        self._matches: dict[Names, dict[str, dict[str, Match]]] = {names: {} for names in self._pairs}
+        self._matches: dict[NameIndex, dict[str, dict[str, Match]]] = {names: {} for names in self._pairs}
         self._keys = _Table()
         self._contested: dict[tuple[str, str], list[str]] = {}
         self._decisions: object = None
@@ -304,7 +304,7 @@ class Survey:
         for topic in keys:
             self.notes.refresh(topic)
 
-    def _touch(self, names: Names, touched: Iterable[str]) -> None:
+    def _touch(self, names: NameIndex, touched: Iterable[str]) -> None:
         for name in sorted(touched):
             for each in names.touch(name):
                 self._pairs[names].stale[each] = None
@@ -345,10 +345,10 @@ class Survey:
         return self.view.rules.find(self.namespace, topic_key(topic).predicate).multi_valued
 
 
-def contradiction(one: Fact, other: Fact, score: float, reason: str) -> Finding:
+def contradiction(one: Fact, other: Fact, score: float, reason: str) -> RawSuspect:
     """Return the finding that two facts cannot both hold."""
-    return Finding("contradiction", (), tuple(sorted((one.claims[0], other.claims[0]))), score, reason)
+    return RawSuspect("contradiction", (), tuple(sorted((one.claims[0], other.claims[0]))), score, reason)
 
 
-def _scores(findings: list[Finding] | None) -> list[float]:
+def _scores(findings: list[RawSuspect] | None) -> list[float]:
     return [round(each.score, 2) for each in findings or ()]

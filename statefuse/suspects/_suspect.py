@@ -44,7 +44,7 @@ class Doubt(NamedTuple):
     rival: Claim | None
 
 
-class Finding(NamedTuple):
+class RawSuspect(NamedTuple):
     """A suspect before its claims are read. `values` is the part of the reason that rests on values."""
 
     kind: SuspectKind

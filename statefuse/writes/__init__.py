@@ -33,7 +33,7 @@ from statefuse.writes._links import (
 )
 from statefuse.writes._naming import remember_replica_id
 from statefuse.writes._provenance import add_derivation, add_evidence, add_source
-from statefuse.writes._resolutions import Choice, Unset, resolve, target_of
+from statefuse.writes._resolutions import ResolveArguments, Unset, resolve, target_of
 from statefuse.writes._rules import declare_namespace, declare_predicate
 from statefuse.writes._syncing import Options, Syncer, SyncReport
 from statefuse.writes._vetting import vetted
@@ -42,11 +42,11 @@ from statefuse.writes._writer import Writer
 __all__ = [
     "WITHDRAWABLE",
     "Batch",
-    "Choice",
     "Draft",
     "FolderLink",
     "Options",
     "PeerLink",
+    "ResolveArguments",
     "ServerLink",
     "SyncReport",
     "Syncer",

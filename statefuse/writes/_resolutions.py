@@ -74,7 +74,7 @@ class Target(msgspec.Struct, frozen=True):
         return self.conflict_id == conflict_id_of(map(bytes.fromhex, self.candidate_ids), DISPUTED)
 
 
-class Choice(msgspec.Struct, frozen=True):
+class ResolveArguments(msgspec.Struct, frozen=True):
     """The arguments of `Memory.resolve`, unchecked."""
 
     select: object
@@ -111,7 +111,7 @@ def target_of(draft: Draft, conflict: object, key: object, find: Callable[[str],
     )
 
 
-def resolve(draft: Draft, target: Target, choice: Choice) -> str:
+def resolve(draft: Draft, target: Target, choice: ResolveArguments) -> str:
     """Write a resolution, and for a merge its claim and derivation too."""
     outcome = _outcome(choice)
     candidates = draft.held(target.candidate_ids, "conflict", CLAIM)
@@ -177,7 +177,7 @@ def _standing(draft: Draft, target: Target, candidates: list[Entry], seen: list[
     return link(Role.REPLACES, seen)
 
 
-def _outcome(choice: Choice) -> Outcome:
+def _outcome(choice: ResolveArguments) -> Outcome:
     given = {Outcome.SELECT: choice.select is not None, Outcome.MERGE: choice.value is not Unset.UNSET}
     implied = [outcome for outcome, present in given.items() if present]
     if choice.outcome is not None and choice.outcome not in list(Outcome):
@@ -209,7 +209,7 @@ def _selection(candidates: list[Entry], select: object) -> list[Entry]:
     return list(selected.values())
 
 
-def _merged_body(draft: Draft, candidates: list[Entry], choice: Choice) -> ClaimBody:
+def _merged_body(draft: Draft, candidates: list[Entry], choice: ResolveArguments) -> ClaimBody:
     claims = [claim_of(entry) for entry in candidates if entry.body is not None]
     if not claims:
         raise ValidationError("conflict", "has no candidate left; read it again")

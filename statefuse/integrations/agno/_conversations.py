@@ -9,7 +9,7 @@ import msgspec
 from statefuse.errors import ConflictError, DataError, ValidationError
 from statefuse.formats import name_for
 from statefuse.integrations._keyed import text_of
-from statefuse.integrations.agno._events import LAYOUT, RUN, SESSION, Line, check_row, fold
+from statefuse.integrations.agno._events import LAYOUT, RUN, SESSION, SessionState, check_row, fold
 from statefuse.integrations.agno._rows import Row, difference
 from statefuse.memory import Memory
 from statefuse.ops import Entry, stream_of, stream_topic
@@ -34,12 +34,12 @@ class Conversations:
     def __init__(self, memory: Memory, namespace: str) -> None:
         self._memory, self._namespace = memory, clean_name(namespace, "namespace")
 
-    def lines(self, session_id: str) -> list[Line]:
+    def lines(self, session_id: str) -> list[SessionState]:
         """Return the session on each of its lines. With more than one, it has forked."""
         tree = Tree(session_of(self._memory).writer.log(), self._topic(session_id))
         return [_line(tree, head, self._memory.replica_id) for head in tree.heads()]
 
-    def everything(self) -> Iterator[list[Line]]:
+    def everything(self) -> Iterator[list[SessionState]]:
         """Yield the lines of each session. One that cannot be read is logged, and keeps no other back."""
         for stream in Runs(self._memory).streams(namespace=self._namespace, agent=AGENT):
             try:
@@ -76,7 +76,7 @@ class Writing:
     Agno logs a failed write and carries on, so a fork is never a reason to refuse one.
     """
 
-    line: Line
+    line: SessionState
     _last: Entry | None
 
     def __init__(self, draft: Draft, topic: str) -> None:
@@ -145,10 +145,10 @@ class Writing:
         if event and event in self._heads:
             self.line = self.lines[self._heads.index(event)]
         else:
-            self.line = _line(self._tree, event, self._draft.replica_id) if event else Line()
+            self.line = _line(self._tree, event, self._draft.replica_id) if event else SessionState()
 
 
-def _line(tree: Tree, head: Entry, replica_id: str) -> Line:
+def _line(tree: Tree, head: Entry, replica_id: str) -> SessionState:
     return fold(map(run_event_of, tree.line(head)), replica_id)
 
 

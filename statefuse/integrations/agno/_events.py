@@ -60,7 +60,7 @@ class _RunRow(msgspec.Struct):
     updated_at: int = 0
 
 
-class Line(msgspec.Struct):
+class SessionState(msgspec.Struct):
     """A session as of the event `head`. Its `row` is empty if only runs were stored."""
 
     head: RunEvent | None = None
@@ -73,9 +73,9 @@ class Line(msgspec.Struct):
         return self.head.event_id if self.head else None
 
 
-def fold(events: Iterable[RunEvent], replica_id: str) -> Line:
+def fold(events: Iterable[RunEvent], replica_id: str) -> SessionState:
     """Return the session after a line of events, as the replica `replica_id` is to read it."""
-    line = Line()
+    line = SessionState()
     for event in events:
         line.head = event
         if event.kind not in (SESSION, RUN, RUN_DELETED):

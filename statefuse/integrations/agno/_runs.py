@@ -8,7 +8,7 @@ from statefuse._extras import needing
 from statefuse.errors import ConflictError, DataError, ValidationError
 from statefuse.integrations.agno._calls import new_calls
 from statefuse.integrations.agno._conversations import Conversations, Writing, logger
-from statefuse.integrations.agno._events import LAYOUT, RUN_DELETED, Line
+from statefuse.integrations.agno._events import LAYOUT, RUN_DELETED, SessionState
 from statefuse.integrations.agno._rows import Row, as_json, has, in_order, page_of
 
 with needing("agno"):
@@ -134,7 +134,7 @@ def _run_of(row: Row) -> Any:
     )
 
 
-def _runs_on(lines: list[Line]) -> list[Row]:
+def _runs_on(lines: list[SessionState]) -> list[Row]:
     """The runs from before the lines part come once."""
     return [
         row

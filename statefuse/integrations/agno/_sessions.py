@@ -7,7 +7,7 @@ from statefuse._extras import needing
 from statefuse.errors import ConflictError, ValidationError
 from statefuse.integrations._keyed import DISPUTED, DISPUTED_TEXT
 from statefuse.integrations.agno._conversations import Conversations, Writing
-from statefuse.integrations.agno._events import SESSION_COLUMNS, Line
+from statefuse.integrations.agno._events import SESSION_COLUMNS, SessionState
 from statefuse.integrations.agno._rows import Row, as_json, has, in_order, page_of
 from statefuse.integrations.agno._runs import built_by, may_write, put_run, readable
 from statefuse.values import clean_optional_text
@@ -181,7 +181,7 @@ def _session_of(row: Row, session_type: SessionType | None, event_id: str | None
     return session
 
 
-def _with_runs(line: Line) -> Row:
+def _with_runs(line: SessionState) -> Row:
     return line.row | {"runs": [run["run_data"] for run in line.runs.values()]}
 
 
@@ -189,7 +189,7 @@ def _name_of(row: Row) -> str:
     return str((row["session_data"] or {}).get("session_name") or "")
 
 
-def _marked(row: Row, lines: list[Line]) -> Row:
+def _marked(row: Row, lines: list[SessionState]) -> Row:
     """Return a forked session with what names it, and the content of neither side."""
     heads = [
         {"event_id": each.head.event_id, "replica_id": each.head.replica_id} for each in lines if each.head

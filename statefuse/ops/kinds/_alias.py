@@ -8,7 +8,7 @@ from msgspec import field
 
 from statefuse.errors import ValidationError
 from statefuse.ops._topics import alias_topic
-from statefuse.ops.kinds._kind import Body, Stored, because, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, because, origin
 from statefuse.values import check_name
 from statefuse.wording import brief, spelled
 
@@ -55,7 +55,7 @@ class Alias(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def alias_of(op: Stored) -> Alias:
+def alias_of(op: StoredOp) -> Alias:
     """Return the record of an alias that has its body."""
     body: AliasBody = op.content()
     said = body.part, body.name, body.to, body.same, body.reason

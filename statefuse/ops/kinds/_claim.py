@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from statefuse.ops._header import Role
 from statefuse.ops._topics import ClaimKey, key_topic
-from statefuse.ops.kinds._kind import Body, Micros, Stored, linked, listed
+from statefuse.ops.kinds._kind import Body, Micros, StoredOp, linked, listed
 from statefuse.values import (
     MAX_NAME_BYTES,
     ValidityInterval,
@@ -88,7 +88,7 @@ class Claim(msgspec.Struct, frozen=True):
         return hash(self.claim_id)
 
 
-def claim_of(op: Stored) -> Claim:
+def claim_of(op: StoredOp) -> Claim:
     """Return the record of a claim that has its body."""
     header = op.header
     body: ClaimBody = op.content()

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import field
 
 from statefuse.ops._header import Role
-from statefuse.ops.kinds._kind import Body, Stored, linked, listed, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, linked, listed, origin
 from statefuse.values import check_name
 
 DERIVATION = "derivation"
@@ -34,7 +34,7 @@ class Derivation(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_derivation(op: Stored) -> Derivation:
+def read_derivation(op: StoredOp) -> Derivation:
     body: DerivationBody = op.content()
     inputs = linked(op, Role.CITES) or linked(op, Role.SAW)
     return Derivation(

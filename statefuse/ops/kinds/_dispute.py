@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from statefuse.ops._header import Role
-from statefuse.ops.kinds._kind import Stored, because, linked, listed, origin
+from statefuse.ops.kinds._kind import StoredOp, because, linked, listed, origin
 
 DISPUTE = "dispute"
 DISMISSAL = "dismissal"
@@ -31,12 +31,12 @@ class Dismissal(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_dispute(op: Stored) -> Dispute:
+def read_dispute(op: StoredOp) -> Dispute:
     reason = None if op.body is None else op.content().reason
     return Dispute(op.id.hex(), linked(op, Role.QUOTES), reason, *origin(op))
 
 
-def read_dismissal(op: Stored) -> Dismissal:
+def read_dismissal(op: StoredOp) -> Dismissal:
     return Dismissal(op.id.hex(), linked(op, Role.QUOTES), op.content().reason, *origin(op))
 
 

@@ -7,7 +7,7 @@ from msgspec import field
 
 from statefuse.ops._header import Role
 from statefuse.ops._topics import document_topic
-from statefuse.ops.kinds._kind import Body, Stored, linked, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, linked, origin
 from statefuse.values import check_name
 from statefuse.wording import size_text
 
@@ -43,7 +43,7 @@ class DocumentUpdate(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_update(op: Stored) -> DocumentUpdate:
+def read_update(op: StoredOp) -> DocumentUpdate:
     body: DocumentBody = op.content()
     follows = linked(op, Role.REPLACES)
     return DocumentUpdate(

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import field
 
 from statefuse.ops._header import Role
-from statefuse.ops.kinds._kind import Body, Stored, because, linked, listed, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, because, linked, listed, origin
 
 ERASURE = "erasure"
 
@@ -31,7 +31,7 @@ class Erasure(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_erasure(op: Stored) -> Erasure:
+def read_erasure(op: StoredOp) -> Erasure:
     return Erasure(op.id.hex(), linked(op, Role.ERASES), op.content().reason, *origin(op))
 
 

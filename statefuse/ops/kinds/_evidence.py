@@ -8,7 +8,7 @@ from msgspec import field
 
 from statefuse.errors import ValidationError
 from statefuse.ops._header import Role
-from statefuse.ops.kinds._kind import Body, Stored, linked, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, linked, origin
 from statefuse.values import check_name
 from statefuse.wording import brief
 
@@ -45,7 +45,7 @@ class Evidence(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_evidence(op: Stored) -> Evidence:
+def read_evidence(op: StoredOp) -> Evidence:
     body: EvidenceBody = op.content()
     source_id = next(iter(linked(op, Role.CITES)), None)
     return Evidence(

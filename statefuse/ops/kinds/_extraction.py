@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from statefuse.ops._header import Role
 from statefuse.ops._topics import extraction_topic
-from statefuse.ops.kinds._kind import Body, Stored, linked, listed, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, linked, listed, origin
 
 EXTRACTION = "extraction"
 
@@ -35,7 +35,7 @@ class Extraction(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_extraction(op: Stored) -> Extraction:
+def read_extraction(op: StoredOp) -> Extraction:
     body: ExtractionBody = op.content()
     return Extraction(op.id.hex(), body.extractor, body.version, linked(op, Role.QUOTES), *origin(op))
 

@@ -37,7 +37,7 @@ class ReasonBody(Body, frozen=True):
     reason: str = field(name="r", default="")
 
 
-class Stored(Protocol):
+class StoredOp(Protocol):
     """An op as a record is read from it."""
 
     id: bytes
@@ -75,7 +75,7 @@ class Kind(msgspec.Struct, frozen=True):
     """
 
     body: type[Body]
-    read: Callable[[Stored], Any]
+    read: Callable[[StoredOp], Any]
     show: Callable[[Any], list[str]]
     format: int = 1
     right: Literal["write", "resolve", "erase"] = "write"
@@ -92,12 +92,12 @@ class Kind(msgspec.Struct, frozen=True):
     lenient: bool = False
 
 
-def linked(op: Stored, role: Role) -> list[str]:
+def linked(op: StoredOp, role: Role) -> list[str]:
     """Return the ids that an op links to with a role, as callers see them."""
     return [target.hex() for target in op.header.targets(role)]
 
 
-def origin(op: Stored) -> tuple[str, datetime]:
+def origin(op: StoredOp) -> tuple[str, datetime]:
     """Return the author and the time, with which every record ends."""
     return op.header.replica_id, to_datetime(op.header.time)
 

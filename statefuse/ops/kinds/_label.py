@@ -6,7 +6,7 @@ import msgspec
 from msgspec import field
 
 from statefuse.ops._header import Role
-from statefuse.ops.kinds._kind import Body, Stored, because, linked, listed, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, because, linked, listed, origin
 from statefuse.values import check_name
 
 LABEL = "label"
@@ -37,7 +37,7 @@ class Labelling(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_labelling(op: Stored) -> Labelling:
+def read_labelling(op: StoredOp) -> Labelling:
     body: LabelBody = op.content()
     targets, replaced = linked(op, Role.QUOTES), linked(op, Role.REPLACES)
     return Labelling(

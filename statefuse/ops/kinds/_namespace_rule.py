@@ -3,7 +3,7 @@
 from msgspec import field
 
 from statefuse.ops._topics import namespace_rule_topic
-from statefuse.ops.kinds._kind import Body, Stored, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, origin
 from statefuse.ops.kinds._rule import Comparison, PredicateRule
 
 NAMESPACE_RULE = "namespace_rule"
@@ -19,7 +19,7 @@ class NamespaceRuleBody(Body, frozen=True):
         return namespace_rule_topic(namespace)
 
 
-def read_namespace_rule(op: Stored) -> PredicateRule:
+def read_namespace_rule(op: StoredOp) -> PredicateRule:
     body: NamespaceRuleBody = op.content()
     namespace = op.header.namespace or ""
     return PredicateRule(op.id.hex(), namespace, "", body.multi_valued, body.compare, *origin(op))

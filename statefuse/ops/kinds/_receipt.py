@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, field
 
-from statefuse.ops.kinds._kind import Body, Micros, Stored
+from statefuse.ops.kinds._kind import Body, Micros, StoredOp
 from statefuse.values import clean_value, to_datetime
 from statefuse.wording import brief, spelled
 
@@ -75,7 +75,7 @@ class Receipt(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def receipt_of(op: Stored) -> Receipt:
+def receipt_of(op: StoredOp) -> Receipt:
     """Return the record of a receipt that is readable."""
     body: ReceiptBody = op.content()
     cited = (claim.hex() for block in body.blocks for line in block.lines for claim in line.claims)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import field
 
 from statefuse.ops._header import Outcome, Role
-from statefuse.ops.kinds._kind import Body, Stored, because, linked, listed
+from statefuse.ops.kinds._kind import Body, StoredOp, because, linked, listed
 from statefuse.values import to_datetime
 from statefuse.wording import brief
 
@@ -46,7 +46,7 @@ class Resolution(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def resolution_of(op: Stored) -> Resolution:
+def resolution_of(op: StoredOp) -> Resolution:
     """Return the record of a resolution, whose decision outlives its body."""
     body: ResolutionBody | None = None if op.body is None else op.content()
     return Resolution(

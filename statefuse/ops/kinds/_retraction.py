@@ -8,7 +8,7 @@ from msgspec import field
 
 from statefuse.ops._header import Role
 from statefuse.ops._topics import ClaimKey, key_topic, topic_key
-from statefuse.ops.kinds._kind import Body, Stored, because, linked, listed, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, because, linked, listed, origin
 from statefuse.values import check_name
 from statefuse.wording import brief, spelled
 
@@ -55,7 +55,7 @@ class Retraction(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_retraction(op: Stored) -> Retraction:
+def read_retraction(op: StoredOp) -> Retraction:
     body: RetractionBody = op.content()
     topic = body.topic(op.header.namespace or "")
     key = None if topic is None else topic_key(topic)

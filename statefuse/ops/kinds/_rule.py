@@ -8,7 +8,7 @@ from msgspec import field
 
 from statefuse.errors import ValidationError
 from statefuse.ops._topics import rule_topic
-from statefuse.ops.kinds._kind import Body, Stored, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, origin
 from statefuse.values import check_name, clean_mapping
 from statefuse.wording import brief, spelled
 
@@ -63,7 +63,7 @@ class PredicateRule(msgspec.Struct, frozen=True):
         return hash(self.rule_id)
 
 
-def read_rule(op: Stored) -> PredicateRule:
+def read_rule(op: StoredOp) -> PredicateRule:
     body: PredicateRuleBody = op.content()
     namespace = op.header.namespace or ""
     said = body.predicate, body.multi_valued, body.compare

@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from statefuse.ops._header import Header, Role
 from statefuse.ops._topics import stream_topic
-from statefuse.ops.kinds._kind import Body, Stored
+from statefuse.ops.kinds._kind import Body, StoredOp
 from statefuse.values import check_name, clean_value, to_datetime
 
 RUN_EVENT = "run_event"
@@ -56,7 +56,7 @@ class RunEvent(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def run_event_of(op: Stored) -> RunEvent:
+def run_event_of(op: StoredOp) -> RunEvent:
     """Return the record of a run event that is readable."""
     header = op.header
     body: RunEventBody = op.content()

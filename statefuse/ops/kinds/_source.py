@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from statefuse.ops.kinds._kind import Body, Micros, Stored, origin
+from statefuse.ops.kinds._kind import Body, Micros, StoredOp, origin
 from statefuse.values import check_name, to_optional_datetime
 from statefuse.wording import brief
 
@@ -46,7 +46,7 @@ class Source(msgspec.Struct, frozen=True):
     recorded_at: datetime
 
 
-def read_source(op: Stored) -> Source:
+def read_source(op: StoredOp) -> Source:
     body: SourceBody = op.content()
     names = body.source_type, body.actor_id, body.system, body.uri, body.session_id, body.message_id
     return Source(op.id.hex(), *names, to_optional_datetime(body.timestamp), body.metadata or {}, *origin(op))

@@ -4,7 +4,7 @@ from msgspec import field
 
 from statefuse.ops._header import Role
 from statefuse.ops._topics import key_topic
-from statefuse.ops.kinds._kind import Body, Stored, linked, origin
+from statefuse.ops.kinds._kind import Body, StoredOp, linked, origin
 from statefuse.ops.kinds._retraction import Retraction
 from statefuse.values import check_name
 
@@ -29,10 +29,10 @@ class SupersessionBody(Body, frozen=True):
         return key_topic(namespace, self.subject, self.predicate)
 
 
-def read_withdrawal(op: Stored) -> Retraction:
+def read_withdrawal(op: StoredOp) -> Retraction:
     return Retraction(op.id.hex(), linked(op, Role.RETRACTS), None, None, op.content().reason, *origin(op))
 
 
-def read_supersession(op: Stored) -> Retraction:
+def read_supersession(op: StoredOp) -> Retraction:
     reason = "it was ended under another name, and returns if the names are taken apart"
     return Retraction(op.id.hex(), linked(op, Role.QUOTES), None, None, reason, *origin(op))

@@ -23,7 +23,7 @@ _BAD_ENDS = {
 }
 
 
-class Answer(msgspec.Struct):
+class ModelReply(msgspec.Struct):
     """What a model said. Unless it `is_whole`, its tokens are only those so far."""
 
     model: str | None
@@ -54,7 +54,7 @@ def name_in(*names: Any) -> str | None:
     return next((name for name in names if isinstance(name, str) and name), None)
 
 
-def read_answer(provider: str, parts: list[Any], is_stream: bool) -> Answer:
+def read_answer(provider: str, parts: list[Any], is_stream: bool) -> ModelReply:
     """Read a body, or the chunks of a stream."""
     answer = {"openai": _openai, "anthropic": _anthropic, "google": _google}[provider](parts)
     answer.is_whole |= not is_stream
@@ -62,7 +62,7 @@ def read_answer(provider: str, parts: list[Any], is_stream: bool) -> Answer:
     return answer
 
 
-def _openai(parts: list[Any]) -> Answer:
+def _openai(parts: list[Any]) -> ModelReply:
     bodies = [dig(part, "response") or part for part in parts]  # The Responses API wraps them in events.
     usage, choices = _last(bodies, "usage"), _items(bodies, "choices")
     if (spent := dig(usage, "prompt_tokens")) is not None:
@@ -79,7 +79,7 @@ def _openai(parts: list[Any]) -> Answer:
     output = [body for body in bodies if dig(body, "output")][-1:]  # Each event repeats all so far.
     actions = [dig(each, "action", "type") for each in _items(output, "output", kind="web_search_call")]
     is_refusal = _text(said + _items(_items(output, "output"), "content"), "refusal")
-    return Answer(
+    return ModelReply(
         _model(bodies, "model"),
         _tokens(spent, produced, dig(details, "cached_tokens"), dig(details, "cache_write_tokens"))
         | _extras(None, sum(each in ("search", None) for each in actions)),  # Opening a page is free.
@@ -95,7 +95,7 @@ def _openai(parts: list[Any]) -> Answer:
     )
 
 
-def _anthropic(parts: list[Any]) -> Answer:
+def _anthropic(parts: list[Any]) -> ModelReply:
     bodies = [dig(part, "message") or part for part in parts]
     usage: dict[str, Any] = {}
     for counts in (dig(body, "usage") for body in bodies):  # Each delta has running totals, of some fields.
@@ -107,7 +107,7 @@ def _anthropic(parts: list[Any]) -> Answer:
         for name in ("input", "output", "cache_read_input", "cache_creation_input")
     )
     for_an_hour = _sum(*(dig(each, "cache_creation", "ephemeral_1h_input_tokens") for each in paid))
-    return Answer(
+    return ModelReply(
         _model(bodies, "model"),
         _tokens(None if fresh is None else _sum(fresh, read, written), produced, read, written)
         | _extras(for_an_hour, dig(usage, "server_tool_use", "web_search_requests")),
@@ -117,7 +117,7 @@ def _anthropic(parts: list[Any]) -> Answer:
     )
 
 
-def _google(parts: list[Any]) -> Answer:
+def _google(parts: list[Any]) -> ModelReply:
     usage, candidates = _last(parts, "usageMetadata"), _items(parts, "candidates")
     embedded = (dig(each, "embeddings", "statistics", "token_count") for each in _items(parts, "predictions"))
     spent = _sum(dig(usage, "promptTokenCount"), dig(usage, "toolUsePromptTokenCount"), *embedded)
@@ -125,7 +125,7 @@ def _google(parts: list[Any]) -> Answer:
     first = [each for each in candidates if not dig(each, "index")]
     said = _items((dig(each, "content") for each in first), "parts")
     is_blocked = bool(dig(_last(parts, "promptFeedback"), "blockReason"))
-    return Answer(
+    return ModelReply(
         _model(parts, "modelVersion"),
         # Google leaves out a count that is zero.
         {} if spent is None else _tokens(spent, produced or 0, dig(usage, "cachedContentTokenCount"), None),

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from statefuse.runs._clients._answers import DONE, Answer, read_answer
+from statefuse.runs._clients._answers import DONE, ModelReply, read_answer
 from statefuse.runs._clients._secrets import without_credentials, without_keys
-from statefuse.runs._clients._writing import Event, in_background, now_if_safe, write
+from statefuse.runs._clients._writing import CallEvent, in_background, now_if_safe, write
 from statefuse.runs._stream import Stream
 from statefuse.wording import clipped
 
@@ -20,7 +20,7 @@ logger = logging.getLogger("statefuse")
 _ERROR_LENGTH = 2_000
 
 
-class Target(msgspec.Struct, frozen=True):
+class Destination(msgspec.Struct, frozen=True):
     """Where a client's calls go, and how."""
 
     stream: Stream
@@ -31,7 +31,7 @@ class Target(msgspec.Struct, frozen=True):
 class Call:
     """However often it is ended, it is recorded once. Nothing is parsed until then."""
 
-    def __init__(self, target: Target, model: str | None) -> None:
+    def __init__(self, target: Destination, model: str | None) -> None:
         self.is_stream = False
         # The request's JSON and headers; and the answer's JSON, or that of each of its chunks.
         self.sent: Callable[[], tuple[Any, Mapping[str, Any]]] = lambda: (None, {})
@@ -87,9 +87,9 @@ class Call:
         answer = read_answer(self._target.provider, parts, self.is_stream)
         facts = self._facts(answer)
         with_content = (lambda: facts | self._content(answer, parts)) if self._target.content else None
-        write(self._target.stream, Event(facts, with_content))
+        write(self._target.stream, CallEvent(facts, with_content))
 
-    def _facts(self, answer: Answer) -> dict[str, Any]:
+    def _facts(self, answer: ModelReply) -> dict[str, Any]:
         facts: dict[str, Any] = {
             "model": answer.model or self._model or "unknown",
             "provider": self._target.provider,
@@ -106,7 +106,7 @@ class Call:
             facts["error"] = failure[0]
         return facts
 
-    def _content(self, answer: Answer, parts: list[Any]) -> dict[str, Any]:
+    def _content(self, answer: ModelReply, parts: list[Any]) -> dict[str, Any]:
         request, headers = self.sent()
         content = {"request": without_credentials(request)}
         if parts:

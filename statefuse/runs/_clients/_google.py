@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from statefuse.runs._clients._answers import decoded
-from statefuse.runs._clients._call import Call, Target
+from statefuse.runs._clients._call import Call, Destination
 from statefuse.runs._clients._hooks import hook, target_of
 
 _MODEL_PATH = re.compile(
@@ -14,7 +14,7 @@ _MODEL_PATH = re.compile(
 )
 
 
-def attach(client: Any, target: Target) -> None:
+def attach(client: Any, target: Destination) -> None:
     """Record a client's calls."""
     hooks = {
         "request": _request,

@@ -5,7 +5,7 @@ from functools import partial, update_wrapper
 from typing import Any
 
 from statefuse.errors import ValidationError
-from statefuse.runs._clients._call import Target
+from statefuse.runs._clients._call import Destination
 
 # Each is called with the object, the method that it stands in front of, and that method's arguments.
 Hooks = Mapping[str, Callable[..., Any]]
@@ -13,13 +13,13 @@ Hooks = Mapping[str, Callable[..., Any]]
 _TARGET = "_statefuse_target"
 
 
-def target_of(client: Any) -> Target:
+def target_of(client: Any) -> Destination:
     """Return where a hooked client records at present."""
-    target: Target = getattr(client, _TARGET)
+    target: Destination = getattr(client, _TARGET)
     return target
 
 
-def hook(client: Any, hooks: Hooks, target: Target) -> None:
+def hook(client: Any, hooks: Hooks, target: Destination) -> None:
     """Point a client at a target. One that has its hooks gets no second set."""
     if lacking := [name for name in hooks if not hasattr(client, name)]:
         raise ValidationError(

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from statefuse.errors import ValidationError
 from statefuse.runs._clients import _google, _openai_anthropic
-from statefuse.runs._clients._call import Target
+from statefuse.runs._clients._call import Destination
 from statefuse.runs._clients._writing import watch_collector
 from statefuse.runs._stream import Stream
 
@@ -30,10 +30,12 @@ def instrument(client: Client, stream: Stream, *, content: bool = False) -> Clie
     for base in type(client).__mro__:
         sdk = base.__module__.partition(".")[0]
         if sdk in ("openai", "anthropic") and base.__name__ in ("SyncAPIClient", "AsyncAPIClient"):
-            _openai_anthropic.attach(client, Target(stream, content, sdk), base.__name__ == "AsyncAPIClient")
+            _openai_anthropic.attach(
+                client, Destination(stream, content, sdk), base.__name__ == "AsyncAPIClient"
+            )
             return client
         if base.__module__ == "google.genai.client" and base.__name__ in ("Client", "AsyncClient"):
-            _google.attach(client, Target(stream, content, "google"))
+            _google.attach(client, Destination(stream, content, "google"))
             return client
     raise ValidationError(
         "client",

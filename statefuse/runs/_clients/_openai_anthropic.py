@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from statefuse.runs._clients._answers import decoded, dig, name_in
 from statefuse.runs._clients._bodies import follow
-from statefuse.runs._clients._call import Call, Target
+from statefuse.runs._clients._call import Call, Destination
 from statefuse.runs._clients._hooks import hook, target_of
 
 _MODEL_PATH = re.compile(
@@ -29,7 +29,7 @@ _MODEL_PATH = re.compile(
 _waiting: ContextVar[Call | None] = ContextVar("statefuse_call", default=None)
 
 
-def attach(client: Any, target: Target, is_async: bool) -> None:
+def attach(client: Any, target: Destination, is_async: bool) -> None:
     """Record a client's calls."""
     copy = partial(_copy, is_async)
     hooks: dict[str, Callable[..., Any]] = {

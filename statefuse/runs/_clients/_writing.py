@@ -28,7 +28,7 @@ logger = logging.getLogger("statefuse")
 Work = Callable[[], None]
 
 
-class Event(msgspec.Struct, frozen=True):
+class CallEvent(msgspec.Struct, frozen=True):
     """A call's data, and perhaps a way to have it with the content."""
 
     facts: dict[str, Any]
@@ -87,7 +87,7 @@ def _drain() -> None:
             _queued.popleft()()
 
 
-def write(stream: Stream, event: Event) -> None:
+def write(stream: Stream, event: CallEvent) -> None:
     """Append an event outside the caller's batch, as the call was paid for even if that fails."""
     draft = session_of(stream._setting.memory).writer.draft()
     if draft and any(each.topic == stream._topic for each in draft.entries):
@@ -97,7 +97,7 @@ def write(stream: Stream, event: Event) -> None:
         Context().run(_append, stream, event)
 
 
-def _append(stream: Stream, event: Event) -> None:
+def _append(stream: Stream, event: CallEvent) -> None:
     data, model = event.facts, event.facts["model"]
     try:
         if event.with_content:
