@@ -2,8 +2,9 @@
 
 import json
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import date, datetime, timedelta, timezone
+from http.client import HTTPConnection
 
 import httpx
 import msgspec
@@ -80,7 +81,7 @@ def test_json_logs_have_a_line_for_each_request_and_no_subject(spawn, tmp_path):
     hub.get("/launch", "wrong")
     hub.http.close()
     process.terminate()
-    out, err = process.communicate(timeout=60)
+    err, out = process.stderr.read(), process.stdout.read()  # `communicate` would miss what is buffered.
     warning, answered, refused = map(json.loads, err.splitlines())
     assert warning["level"] == "warning" and "short" in warning["message"]
     assert (answered["route"], answered["status"], answered["identity"]) == ("/v1/answer", 200, "zoë")
@@ -155,11 +156,13 @@ def test_a_connection_past_the_cap_is_refused_but_the_server_is_seen_to_live(ser
         return httpx.get(hub.url + path, headers=bearer(ROOT), trust_env=False, timeout=60)
 
     with ExitStack() as stack:
-        hub.get("/v1/status")
+        held = stack.enter_context(closing(HTTPConnection("127.0.0.1", hub.port, timeout=60)))
+        held.connect()
         stack.enter_context(socket.create_connection(("127.0.0.1", hub.port)))
         eventually(lambda: len(hub.server.server_state.connections) == 2)
         assert problem(newcomer("/v1/status")) == (503, "busy")
-        assert (newcomer("/healthz").status_code, hub.get("/v1/status").status_code) == (200, 200)
+        held.request("GET", "/v1/status", headers=bearer(ROOT))
+        assert (newcomer("/healthz").status_code, held.getresponse().status) == (200, 200)
     eventually(lambda: newcomer("/v1/status").status_code == 200)
 
 
