@@ -18,7 +18,7 @@ from statefuse.suspects._judges import Judge
 from statefuse.suspects._names import NameIndex
 from statefuse.suspects._sentences import text_of
 from statefuse.suspects._spelling import unspaced
-from statefuse.suspects._survey import Survey, is_at_hand, surveyed
+from statefuse.suspects._survey import Survey, survey_near, surveyed
 from statefuse.suspects._suspect import LIKELY, Doubt
 from statefuse.values import Time
 
@@ -35,8 +35,9 @@ def doubts(
     """Return, by claim id, the likely suspects that doubt some claims, such as those of an answer.
 
     It goes by what is committed now, and shows nothing that the caller's scope or policy hides. It reads a
-    namespace's names once, and after that only the keys near those given. With no model it passes over a
-    large namespace whose names this process has not read. Do not call it in a transaction.
+    namespace's names once, and after that only the keys near those given. In a large namespace whose
+    names this process has not read, with no model it looks only under nearly the same subjects. Do not call
+    it in a transaction.
 
     Args:
         valid_at, context: Where a rival must hold, as for `Memory.get`.
@@ -46,9 +47,9 @@ def doubts(
         dict[str, list[Doubt]](),
     )
     for namespace, some in grouped(claims, lambda claim: claim.key.namespace).items():
-        if embedder is None and judge is None and not is_at_hand(session, namespace):
-            continue
-        with surveyed(session, namespace) as survey:
+        is_plain = embedder is None and judge is None
+        near = survey_near(session, [claim.key for claim in some]) if is_plain else None
+        with surveyed(session, namespace, near) as survey:
             topics = list(dict.fromkeys(survey.view.rules.home(key_topic(*claim.key)) for claim in some))
             hidden = survey.view.screen.verdicts(bytes.fromhex(claim.claim_id) for claim in some)
             wanted = {claim_id for claim_id, verdict in hidden.items() if not verdict}
@@ -56,7 +57,7 @@ def doubts(
         agreeing = {fact.claims[0].hex(): fact.claims for fact in facts}
         likely = [
             e
-            for e in finder.find(namespace, topics, ["contradiction", "withdrawn"], None)
+            for e in finder.find(namespace, topics, ["contradiction", "withdrawn"], None, near)
             if e.score >= LIKELY
         ]
         view = session.view(valid_at=valid_at, context=context)
@@ -87,9 +88,7 @@ def is_sentence(claim: Claim) -> bool:
 def held_spelling(memory: Memory, key: ClaimKey) -> ClaimKey:
     """Respell each new name of a key as one in use that differs only in case, spacing or separators."""
     session = session_of(memory)
-    if not is_at_hand(session, key.namespace):
-        return key
-    with surveyed(session, key.namespace) as survey:
+    with surveyed(session, key.namespace, survey_near(session, [key])) as survey:
         rules = survey.view.rules
 
         def held(names: NameIndex, name: str) -> str:
@@ -109,9 +108,7 @@ def held_spelling(memory: Memory, key: ClaimKey) -> ClaimKey:
 def similar_keys(memory: Memory, key: ClaimKey) -> list[ClaimKey]:
     """List the keys that are likely to be one with a key that has claims, the likeliest first."""
     session = session_of(memory)
-    if not is_at_hand(session, key.namespace):
-        return []
-    with surveyed(session, key.namespace) as survey:
+    with surveyed(session, key.namespace, survey_near(session, [key])) as survey:
         _, *own = topic_key(home := survey.view.rules.home(key_topic(*key)))
         scores = (
             {name: 1.0} | {other: match.score for other, match in survey.matches(names, name).items()}

@@ -88,10 +88,15 @@ class SuspectFinder:
         self._verdicts = None if judge is None else Verdicts(judge, session.store)
 
     def find(
-        self, namespace: str, topics: list[str] | None, kinds: Collection[str], limit: int | None
+        self,
+        namespace: str,
+        topics: list[str] | None,
+        kinds: Collection[str],
+        limit: int | None,
+        near: Survey | None = None,
     ) -> list[Suspect]:
         """Return the suspects of a namespace, or those about some of its keys."""
-        with surveyed(self.session, namespace) as survey:
+        with surveyed(self.session, namespace, near) as survey:
             found = survey.everything(self._progress) if topics is None else _about(survey, topics, kinds)
             if not (self._model or self._verdicts):
                 return _shown(survey, _best(found, kinds), limit, is_all=topics is None)

@@ -1,5 +1,6 @@
 """One namespace's suspects that need no model, kept level with the change feed."""
 
+import logging
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice, product
@@ -8,15 +9,18 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from statefuse._collections import chunks
-from statefuse.ops import topic_key, topic_prefix
+from statefuse.ops import ClaimKey, topic_key, topic_prefix
 from statefuse.reads import FeedCursor
 from statefuse.session import ReadView, Session
 from statefuse.suspects._facts import Fact, read_facts
 from statefuse.suspects._names import Match, NameIndex, Predicates, Subjects
+from statefuse.suspects._nearby import keys_near
 from statefuse.suspects._notes import Notes
 from statefuse.suspects._sentences import by_wording, is_blank
 from statefuse.suspects._suspect import LIKELY, LISTED, RawSuspect, Suspect
 from statefuse.values import Progress
+
+logger = logging.getLogger("statefuse")
 
 # Rarities drift as names come, so all is worked out again once that costs little for each change.
 _ALWAYS_AFRESH = 500
@@ -31,24 +35,37 @@ _large: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 _lock = Lock()
 
 
-def is_at_hand(session: Session, namespace: str) -> bool:
+def survey_near(session: Session, keys: Collection[ClaimKey]) -> "Survey | None":
+    """Return a survey of only the keys near some of one namespace, or None if its whole survey is at hand."""
+    session.caller.require("read", namespace := min(keys).namespace)
+    return None if _is_at_hand(session, namespace) else Survey(namespace, keys_near(session.view(), keys))
+
+
+def _is_at_hand(session: Session, namespace: str) -> bool:
     """Tell whether a namespace has been surveyed in this process, or is small enough to be in passing."""
     with _lock:
         if namespace in _surveys.get(session.reader, ()):
             return True
         large = _large.setdefault(session.reader, set())
     if namespace not in large and session.store.head().position > _UNASKED:
-        large.update(namespace for _ in islice(session.view().keys(namespace), _UNASKED, _UNASKED + 1))
+        for _ in islice(session.view().keys(namespace), _UNASKED, _UNASKED + 1):
+            large.add(namespace)
+            logger.warning(
+                "%r has over %d keys, so reads look for doubts only under nearly the same subject; "
+                "list its suspects to see them all",
+                namespace,
+                _UNASKED,
+            )
     return namespace not in large
 
 
 @contextmanager
-def surveyed(session: Session, namespace: str) -> Iterator["Survey"]:
-    """Hold a namespace's survey, level with the log. It is not screened, as all callers share it."""
+def surveyed(session: Session, namespace: str, near: "Survey | None" = None) -> Iterator["Survey"]:
+    """Hold a namespace's survey, or `near`, level with the log. It is not screened, as callers share it."""
     session.caller.require("read", namespace)
     with _lock:
         held = _surveys.setdefault(session.reader, {})
-        survey = held.get(namespace) or held.setdefault(namespace, Survey(namespace))
+        survey = near or held.get(namespace) or held.setdefault(namespace, Survey(namespace))
     with survey.lock:
         survey.view = session.view()
         try:
@@ -95,8 +112,8 @@ class Survey:
 
     view: ReadView
 
-    def __init__(self, namespace: str) -> None:
-        self.namespace = namespace
+    def __init__(self, namespace: str, only: list[str] | None = None) -> None:
+        self.namespace, self._only = namespace, only
         self.lock = RLock()
         self.cursor: FeedCursor | None = None
         self.vectors: dict[tuple[str, str], Any] = {}
@@ -275,7 +292,7 @@ class Survey:
 
     def _start(self) -> None:
         self._reset()
-        for topic in self.view.keys(self.namespace):
+        for topic in self._only or self.view.keys(self.namespace):
             self._add(topic)
         self._size = len(self._keys.stale)
         for names, table in self._pairs.items():

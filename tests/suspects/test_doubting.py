@@ -1,8 +1,10 @@
-from statefuse import Memory, review
+import pytest
+
+from statefuse import ClaimKey, Memory, review
 from statefuse.policy import Policy
 from statefuse.recall import Recall
 from statefuse.session import session_of
-from statefuse.suspects import _survey
+from statefuse.suspects import _survey, held_spelling
 from statefuse.values import ValidityInterval
 
 
@@ -50,12 +52,25 @@ def test_a_rival_that_is_hidden_or_does_not_hold_then_is_not_shown():
     assert "DOUBTED" in pack(memory, valid_at="2019-06-01").text
 
 
-def test_a_read_does_not_wait_for_the_names_of_a_large_namespace(monkeypatch):
+def test_in_a_large_namespace_a_read_looks_only_at_near_subjects_and_says_so(monkeypatch, caplog):
     monkeypatch.setattr(_survey, "_UNASKED", 1)
     memory = merged()
-    assert "DOUBTED" not in pack(memory).text
+    memory.add_claim("crm", "The Acme Corp", "plan", "Free")
+    texts = [pack(memory).text for _ in range(2)]
+    assert 'may contradict "Acme Corporation"' in texts[0] and "Free" not in texts[1]
+    assert caplog.text.count("list its suspects to see them all") == 1
     review.suspects(memory)
-    assert "DOUBTED" in pack(memory).text
+    assert "Free" in pack(memory).text
+
+
+@pytest.mark.parametrize("options", [{}, {"key": bytes(32)}], ids=["plain", "encrypted"])
+def test_in_a_large_namespace_a_key_is_still_respelled(monkeypatch, tmp_path, options):
+    monkeypatch.setattr(_survey, "_UNASKED", 1)
+    with Memory.open(tmp_path / "a.db", **options) as memory:
+        for number in 1, 2:
+            memory.add_claim("crm", f"Order {number}", "dueDate", "Friday")
+        assert held_spelling(memory, ClaimKey("crm", "order_2", "due date")) == ("crm", "Order 2", "dueDate")
+        assert held_spelling(memory, new := ClaimKey("crm", "order_3", "owner")) == new
 
 
 def test_since_lists_only_what_a_sync_brought():
