@@ -15,6 +15,7 @@ from statefuse.ops.kinds import (
     CLAIM,
     ERASURE,
     EVIDENCE,
+    Alias,
     Claim,
     Derivation,
     Dismissal,
@@ -193,6 +194,12 @@ class Screen:
                 shown.append((op, _blanked(record) if isinstance(record, Claim) else _unexplained(record)))
         return shown
 
+    def about(self, record: R, claims: Iterable[bytes]) -> R | None:
+        """Blank an op's free text if a claim that it is about is hidden, or return None if all are denied."""
+        if not any(verdicts := self.verdicts(claims).values()):
+            return record
+        return None if min(verdicts) is Visibility.DENY else _unexplained(record)
+
 
 def _claims_behind(history: list[Op]) -> list[set[bytes]]:
     """Return, for each op of a key's history, the claims whose values it may give away."""
@@ -208,7 +215,7 @@ def _claims_behind(history: list[Op]) -> list[set[bytes]]:
         if isinstance(record := op.record, Retraction) and record.key:
             # It links only the claims that were live. If none has its value, it may be any one's, respelt.
             about = (about | by_value.get(canonical(record.value), set())) or set(claims)
-        behind[op.id] = about
+        behind[op.id] = set(claims) if isinstance(record, Alias) else about
     return [behind[op.id] for op in history]
 
 
@@ -220,7 +227,7 @@ def _blanked(claim: Claim, verdict: Visibility = Visibility.REDACT) -> Claim:
 def _unexplained(record: R) -> R:
     """Blank the free text of an op about a hidden claim, which is likely to repeat its value."""
     changes: dict[str, object] = {}
-    if isinstance(record, Resolution | Retraction | Labelling | Dispute | Dismissal):
+    if isinstance(record, Resolution | Retraction | Labelling | Dispute | Dismissal | Alias):
         changes["reason"] = record.reason and REDACTED
     if isinstance(record, Resolution):
         changes["metadata"] = {}

@@ -158,9 +158,10 @@ class ReadView:
     def aliases(self, namespace: str) -> list[Alias]:
         """List the aliases in force in a namespace."""
         self.caller.require("read", namespace)
-        return sorted(
+        found = sorted(
             map(alias_of, self.rules.names(namespace).aliases), key=lambda a: (a.kind, a.to, a.name)
         )
+        return list(filter(None, map(self._alias_shown, found))) if self.screen.hides else found
 
     def status(self) -> Status:
         """Count what is held. For a caller with only some namespaces, the whole log's figures are blank."""
@@ -180,6 +181,11 @@ class ReadView:
             disputed_rules=[rule for rule in State(self.index).disputed_rules if rule.namespace in names],
             peers=[],
         )
+
+    def _alias_shown(self, alias: Alias) -> Alias | None:
+        of_subject = self.keys(alias.namespace, alias.name) if alias.kind == "subject" else ()
+        spans = (span for fold in self.folds(of_subject) for span in fold.spans)
+        return self.screen.about(alias, [span.claim.id for span in spans])
 
     def _shown(self, conflicts: Iterable[Conflict]) -> Iterator[Conflict]:
         if self.caller.is_owner:

@@ -1,9 +1,10 @@
 import pytest
 
 from statefuse import ClaimKey, Memory, review
-from statefuse.policy import Policy
+from statefuse.ops import key_topic
+from statefuse.policy import REDACTED, Policy
 from statefuse.recall import Recall
-from statefuse.session import session_of
+from statefuse.session import restricted, session_of
 from statefuse.suspects import _survey, held_spelling
 from statefuse.values import ValidityInterval
 
@@ -83,3 +84,20 @@ def test_since_lists_only_what_a_sync_brought():
     assert [each.kind for each in new] == ["subject", "contradiction"] and "Globex" not in str(new)
     assert len(review.suspects(sales)) == 4
     assert review.suspects(sales, since="before", subject="globex") == []
+
+
+def test_aliases_tell_no_more_of_a_subject_than_its_claims_do():
+    memory = Memory()
+    for subject, labels in ("Acme", []), ("Ida", ["pii"]), ("Nightjar", ["secret"]):
+        memory.add_claim("crm", subject, "code", 4711, labels=labels)
+        memory.alias("crm", subject=subject.lower(), to=subject, reason="both have 4711")
+    policy = Policy("rules: [{labels: [pii], action: redact}, {labels: [secret], action: deny}]")
+    bot = restricted(memory, policy, "bot")
+    assert {each.to: each.reason for each in bot.aliases("crm")} == {
+        "Acme": "both have 4711",
+        "Ida": REDACTED,
+    }
+    told = {
+        name: session_of(bot).view().history(key_topic("crm", name, "code")) for name in ("Ida", "Nightjar")
+    }
+    assert told["Nightjar"] == [] and told["Ida"][-1][1].reason == REDACTED
