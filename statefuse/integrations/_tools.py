@@ -12,10 +12,12 @@ from statefuse.access import PolicySource
 from statefuse.errors import UsageError, ValidationError
 from statefuse.integrations._keyed import NAMESPACE
 from statefuse.memory import Memory
+from statefuse.ops import ClaimKey
 from statefuse.ops.kinds import Claim
 from statefuse.reads import MAX_QUERY
 from statefuse.recall import Recall
 from statefuse.session import restricted, session_of
+from statefuse.suspects import distinct, doubts, held_spelling
 from statefuse.values import clean_name
 from statefuse.wording import spelled
 
@@ -95,14 +97,19 @@ class MemoryTools:
         self, subject: str, predicate: str, value: Any, *, metadata: Mapping[str, Any] | None = None
     ) -> str:
         """Claim `value`, and say how the key stands. It replaces only what this caller remembered."""
-        key, stamp = (self.namespace, subject, predicate), {**(metadata or {}), _WRITER: self._name}
+        given = ClaimKey(self.namespace, clean_name(subject, "subject"), clean_name(predicate, "predicate"))
+        key, stamp = held_spelling(self.memory, given), {**(metadata or {}), _WRITER: self._name}
         if own := self._own(self.memory.get(*key).claims):
             self.memory.update_claim(*key, value, replaces=own, metadata=stamp)
         else:
             self.memory.add_claim(*key, value, metadata=stamp)
-        if (answer := self.memory.get(*key)).status != "conflicted":
-            return "Remembered."
-        return f"Remembered, but it is DISPUTED: {' versus '.join(map(spelled, answer.values))}."
+        if (answer := self.memory.get(*key)).status == "conflicted":
+            return f"Remembered, but it is DISPUTED: {' versus '.join(map(spelled, answer.values))}."
+        for _, doubt in distinct(doubts(self.memory, answer.claims)):
+            if rival := doubt.rival:
+                said = " ".join(f"{spelled(each):.300}" for each in (*rival.key[1:], rival.value))
+                return f"Remembered, but it is DOUBTED: it may contradict {said}."
+        return "Remembered."
 
     def forget(self) -> None:
         """Retract all that this caller remembered here. Others' claims stay."""

@@ -222,6 +222,14 @@ def test_an_agent_corrects_itself_and_disputes_others(here):
     assert here.get("memories", "flight", "gate").value == "B7"
 
 
+def test_an_agent_hears_of_a_rival_under_another_spelling(here):
+    here.add_claim("memories", "Acme Corp", "plan", "Pro")
+    tools = MemoryTools(here)
+    assert tools.remember("Acme Corporation", "plan", "Team").endswith('contradict "Acme Corp" "plan" "Pro".')
+    assert "DISPUTED" in tools.remember("acme_corp", "Plan", "Free")
+    assert here.get("memories", "Acme Corp", "plan").values == ["Pro", "Free"]
+
+
 def test_a_models_mistake_is_answered_in_words(here):
     recall, remember = MemoryTools(here)
     assert remember.call(subject="flight").startswith("Error: ")
