@@ -50,4 +50,7 @@ class FeatureIndex(Generic[T]):
                 shared[other] = shared.get(other, 0.0) + weight
         shared.pop(thing, None)
         best = sorted([(-weight / lengths[other], other) for other, weight in shared.items()])[:limit]
-        return [other for weight, other in best if weight <= _LEAST_SHARE * best[0][0]]
+        # A twin, which has all of the same features, must not crowd out the rest.
+        whole = -0.999 * sum(map(self.rarity, features)) / lengths[thing]
+        nearest = next((weight for weight, _ in best if weight > whole), 0)
+        return [other for weight, other in best if weight <= _LEAST_SHARE * nearest]

@@ -215,7 +215,9 @@ class NameIndex(ABC):
             exp(link.odds)
             for links, others in ((ours, theirs), (theirs, ours))
             for third, link in sorted(links.items())
-            if third not in (a, b) and not (third in others and min(link.odds, others[third].odds) > 0)
+            if third not in (a, b)
+            and self.is_same(third, a) == self.is_same(third, b)  # Or it is only one of them, respelled.
+            and not (third in others and min(link.odds, others[third].odds) > 0)
         )
 
 

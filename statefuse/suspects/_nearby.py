@@ -15,7 +15,7 @@ _CASES = str.lower, str.title, str.upper
 
 
 def keys_near(view: ReadView, keys: Collection[ClaimKey]) -> list[str]:
-    """List the homes of some keys, and of others whose subject is respelled or has the same rare first word."""
+    """List the homes of some keys, and of others whose subject is respelled or shares a rare first word."""
     store, starts, first_words = view.log.store, set[str](), set[str]()
     for namespace, subject in {key[:2] for key in keys}:
         for name in view.rules.names(namespace).of("subject", subject):

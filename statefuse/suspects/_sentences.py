@@ -42,6 +42,14 @@ _NEGATIONS = frozenset(("no", "not", "never", "longer", "cannot"))
 _AVERSIONS = _NEGATIONS | frozenset(map(stem, ("hate", "dislike", "avoid", "allergic", "stopped", "quit")))
 _LIKINGS = frozenset(map(stem, ("like", "love", "enjoy")))
 
+# What follows one of these is one of many: to have visited Peru is not to have missed Japan.
+_OPEN_ENDED = frozenset(
+    map(
+        stem,
+        ("allergic", "attended", "bought", "knows", "learning", "met", "owns", "tried", "visited", "watched"),
+    )
+)
+
 
 class Sentence(NamedTuple):
     """A text in parts.
@@ -134,6 +142,10 @@ def by_wording(a: Sentence, b: Sentence) -> tuple[float, str]:
     if not (start and says_something and all(terms for _, terms in swapped)) or are_likings(a, b):
         return 0.0, ""
     if set(swapped[0][1]) <= set(b.terms) or set(swapped[1][1]) <= set(a.terms):
+        return 0.0, ""
+    lead = [term for term in a.terms[:start] if term not in ("a", "an", "the", "to", "with")]
+    is_counted = any(term[0].isdigit() for _, terms in swapped for term in terms)
+    if _OPEN_ENDED.intersection(lead[-1:]) and not is_counted:
         return 0.0, ""
     if all(terms[0] in each.marked and terms[-1] in each.marked for each, terms in swapped):
         return (0.75 if start + end > 2 else 0.4), "they are the same but for a name or a number"

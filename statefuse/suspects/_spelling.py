@@ -13,13 +13,15 @@ from statefuse.suspects._index import RAREST
 _MAX_WORDS = 16
 # The comma in 1,000, the dots in U.S.A. and the apostrophe in Ida's.
 _SILENT = re.compile(r"(?<=\d),(?=\d{3}\b)|(?<=\b[^\W\d_])\.(?=[^\W\d_]\b)|['’](?=s\b)")
-_SIGN = re.compile(r"(?<=[A-Za-z+])[+#](?!\w)")  # C, C++ and C# are three things.
+# C, C++ and C# are three things. So are A, A+ and A-; and UTC+5 is not UTC-5, nor is floor -1 floor 1.
+_SIGN = re.compile(r"(?<=[A-Za-z+])[+#](?!\w)|(?<=[A-Za-z])(?:-$|\+(?=\d))|(?<!\S)-(?=\d)")
 _PIECE = re.compile(r"\d+|\D+")
 _NUMBER = re.compile(r"\d+|(?=..)x{0,3}(ix|iv|v?i{0,3})")
 _ASIDE = re.compile(r"[(,].*")
 _RANDOM = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\b(?=[a-f]*\d)[0-9a-f]{12}|(?:\d+[a-z]+){3}", re.I)
 # A leading minus is no separator, and nor is one between digits: 1-23 is not 12-3.
 _SEPARATORS = re.compile(r"(?<=[^\d\s_-])[\s_-]+(?=[^\s_-])|(?<=\d)[\s_-]+(?=[^\d\s_-])")
+_MINUS = re.compile(r"(?<=\s)-(?=\d)")
 _LINKS = frozenset(("the", "of", "and", "for", "at", "in"))
 _LONG_FORMS = {"company": "co", "corporation": "corp", "incorporated": "inc", "limited": "ltd"}
 _LEGAL_FORMS = frozenset(
@@ -84,7 +86,7 @@ def is_random(name: str) -> bool:
 
 def unspaced(name: str) -> str:
     """Return a name without its case, spaces, hyphens and underscores. In a random id they all count."""
-    return name if is_random(name) else _SEPARATORS.sub("", name.strip().casefold())
+    return name if is_random(name) else _SEPARATORS.sub("", _MINUS.sub("−", name.strip().casefold()))
 
 
 def parse_subject(text: str) -> ParsedName:

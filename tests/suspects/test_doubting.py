@@ -89,7 +89,8 @@ def test_since_lists_only_what_a_sync_brought():
 def test_aliases_tell_no_more_of_a_subject_than_its_claims_do():
     memory = Memory()
     for subject, labels in ("Acme", []), ("Ida", ["pii"]), ("Nightjar", ["secret"]):
-        memory.add_claim("crm", subject, "code", 4711, labels=labels)
+        for name in subject, subject.lower():
+            memory.add_claim("crm", name, "code", 4711, labels=labels)
         memory.alias("crm", subject=subject.lower(), to=subject, reason="both have 4711")
     policy = Policy("rules: [{labels: [pii], action: redact}, {labels: [secret], action: deny}]")
     bot = restricted(memory, policy, "bot")
@@ -100,4 +101,14 @@ def test_aliases_tell_no_more_of_a_subject_than_its_claims_do():
     told = {
         name: session_of(bot).view().history(key_topic("crm", name, "code")) for name in ("Ida", "Nightjar")
     }
-    assert told["Nightjar"] == [] and told["Ida"][-1][1].reason == REDACTED
+    assert told["Nightjar"] == []
+    assert [record.reason for op, record in told["Ida"] if op.kind == "alias"] == [REDACTED]
+
+
+@pytest.mark.parametrize(("held", "new"), [("floor -1", "floor 1"), ("blood A-", "blood A")])
+def test_a_sign_is_no_separator(held, new):
+    (memory := Memory()).add_claim("crm", held, "stock", 1)
+    key = ClaimKey("crm", new, "stock")
+    assert held_spelling(memory, key) == key
+    memory.add_claim(*key, 2)
+    assert review.confirm(memory, review.suspects(memory), min_score=0.9).applied == 0

@@ -40,6 +40,8 @@ def test_two_spellings_of_a_subject_are_suspected(names):
         ("v1.10", "v11.0"),
         ("Louis XIV", "Louis XVI"),
         ("C++", "C#"),
+        ("UTC+5", "UTC-5"),
+        ("floor -1", "floor 1"),
         ("Ida Berg", "Tomas Berg"),
         ("Warehouse East", "Warehouse West"),
         ("/users/ida", "/users/ida/drafts"),
@@ -55,6 +57,13 @@ def test_a_name_that_could_be_either_of_two_is_likely_neither():
     assert likely(memory)
     said(memory, "sales", "Ida Holm", "tier", 1)
     assert likely(memory) == []
+
+
+def test_a_respelling_of_one_name_does_not_hide_its_likeness_to_another():
+    memory = two(("Project Osprey", "job_title", "lead"), ("osprey", "title", "chief"))
+    said(memory, "support", "project_osprey", "jobTitle", "lead")
+    pairs = [set(each.names) for each in likely(memory)]
+    assert {"Project Osprey", "osprey"} in pairs and {"job_title", "title"} in pairs
 
 
 def test_one_source_using_both_names_counts_against_and_a_shared_address_for():
@@ -136,6 +145,22 @@ def test_sentences_that_differ_in_one_place_contradict(keys, first, second, is_f
     (memory := Memory()).declare_predicate("crm", "notes", multi_valued=True)
     found = likely(two((*keys[0], first), (*keys[1], second), memory))
     assert list(map(values, found)) == [{first, second}] * is_found
+
+
+@pytest.mark.parametrize(
+    ("form", "fills", "found"),
+    [
+        ("User has visited {}.", ("Chile", "Nepal"), 0),
+        ("User is allergic to {}.", ("pollen", "latex"), 0),
+        ("User met with {} about hiring", ("Ida", "Tomas"), 0),
+        ("User owns {} flats in town", ("2", "3"), 1),
+        ("The learning rate is {}", ("0.1", "0.3"), 1),
+    ],
+)
+def test_one_of_many_things_does_not_rule_out_another(form, fills, found):
+    assert (
+        len(likely(two(*[("u1", f"note-{n}", form.format(fill)) for n, fill in enumerate(fills)]))) == found
+    )
 
 
 def test_sentences_kept_for_different_users_are_not_compared():
