@@ -1,16 +1,17 @@
 """What suspects say about the few claims or keys that a caller is reading or writing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, product
 from typing import Any
 
 from statefuse._collections import grouped
 from statefuse.access import Visibility
 from statefuse.language import Embedder
+from statefuse.materialize import Names as Aliases
 from statefuse.materialize import narrow, span_of
 from statefuse.memory import Memory
 from statefuse.ops import ClaimKey, key_topic, topic_key
-from statefuse.ops.kinds import Claim
+from statefuse.ops.kinds import Claim, KeyPart
 from statefuse.session import session_of
 from statefuse.suspects._facts import Fact
 from statefuse.suspects._finding import SuspectFinder
@@ -93,10 +94,11 @@ def held_spelling(memory: Memory, key: ClaimKey) -> ClaimKey:
 
         def held(names: NameIndex, name: str) -> str:
             is_declared = names.part == "predicate" and rules.declarations(key.namespace, name)
-            if is_declared or rules.names(key.namespace).of(names.part, name)[1:]:
+            if is_declared or (said := rules.names(key.namespace)).of(names.part, name)[1:]:
                 return name
             alike = sorted(names.written_like(name), key=lambda e: (e != name, -len(names.keys[e]), e))
-            in_use = (each for each in alike if _is_known(survey, names.facts(each)))
+            homes = chain(zip(alike, alike, strict=True), _aliased_like(said, names.part, name))
+            in_use = (e for e, home in homes if home in names.keys and _is_known(survey, names.facts(home)))
             typed = sorted(rules.schemas(key.namespace)) if names.part == "predicate" else []
             return next(chain(in_use, (each for each in typed if unspaced(each) == unspaced(name))), name)
 
@@ -120,6 +122,14 @@ def similar_keys(memory: Memory, key: ClaimKey) -> list[ClaimKey]:
         likely = (topic for topic, score in alike.items() if score >= LIKELY and topic != home)
         known = [topic for topic in likely if survey.has(topic) and _is_known(survey, survey.read([topic]))]
     return [topic_key(topic) for topic in sorted(known, key=lambda topic: (-alike[topic], topic))]
+
+
+def _aliased_like(said: Aliases, part: KeyPart, name: str) -> Iterator[tuple[str, str]]:
+    """Yield the aliases that are written like a name, each with the name that it goes by."""
+    letters = unspaced(name)
+    for alias in (op.content() for op in said.aliases):
+        if alias.part == part and unspaced(alias.name) == letters:
+            yield alias.name, said.of(part, alias.name)[0]
 
 
 def _is_known(survey: Survey, keys: list[list[Fact]]) -> bool:

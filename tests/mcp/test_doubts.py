@@ -71,6 +71,16 @@ async def test_only_an_agent_that_may_resolve_joins_and_parts_keys(memory):
     assert memory.get("n", **OURS).status == "conflicted"
 
 
+async def test_aliases_are_made_read_and_parted_by_any_spelling(memory):
+    memory.add_claim("n", **OURS, value="Enterprise")
+    name = {"subject": "acme_corporation", "reason": "the contract"}
+    async with agent_on(memory, allow_resolve=True) as agent:
+        assert len((await agent("alias", **name, to="acme-corp"))["new_conflicts"]) == 1
+        assert (await agent("get", subject="acme corporation", predicate="plan"))["status"] == "conflicted"
+        await agent("unalias", **name)
+    assert memory.aliases("n") == []
+
+
 async def test_only_a_namespace_that_an_agent_starts_is_declared_auto_and_apart_from_the_claim(memory):
     memory.declare_namespace("exact")
     async with agent_on(memory, namespaces=None) as agent:

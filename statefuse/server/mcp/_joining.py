@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from statefuse.server._caller import Caller
-from statefuse.server.mcp._naming import claim_named, namespace_of
+from statefuse.server.mcp._naming import claim_named, held_name, namespace_of
 from statefuse.server.mcp._shapes import Dispute, Namespace, Result
 from statefuse.server.mcp._views import PAGE, dispute_of
 from statefuse.wording import short
@@ -48,18 +48,17 @@ def alias(caller: Caller, given: Alias) -> Joined:
     Their values then meet on one key, and those that differ are disputed. unalias takes it back.
     """
     before, namespace = caller.memory.store.head().position, namespace_of(caller, given.namespace)
-    op_id = caller.memory.alias(
-        namespace, subject=given.subject, predicate=given.predicate, to=given.to, reason=given.reason
-    )
+    subject, predicate = _held(caller, namespace, given)
+    to = held_name(caller, namespace, "predicate" if subject is None else "subject", given.to, "to")
+    op_id = caller.memory.alias(namespace, subject=subject, predicate=predicate, to=to, reason=given.reason)
     return _joined(caller, op_id, before)
 
 
 def unalias(caller: Caller, given: Unalias) -> Joined:
     """Part a subject or a predicate from the names that it was wrongly made one with. Nothing is lost."""
     before, namespace = caller.memory.store.head().position, namespace_of(caller, given.namespace)
-    op_id = caller.memory.unalias(
-        namespace, subject=given.subject, predicate=given.predicate, reason=given.reason
-    )
+    subject, predicate = _held(caller, namespace, given)
+    op_id = caller.memory.unalias(namespace, subject=subject, predicate=predicate, reason=given.reason)
     return _joined(caller, op_id, before)
 
 
@@ -68,6 +67,13 @@ def dispute(caller: Caller, given: Clash) -> Joined:
     before = caller.memory.store.head().position
     claims = [claim_named(caller, each, "claim_ids") for each in given.claim_ids]
     return _joined(caller, caller.memory.dispute(claims, reason=given.reason), before)
+
+
+def _held(caller: Caller, namespace: str, given: Unalias) -> tuple[str | None, str | None]:
+    return (
+        given.subject and held_name(caller, namespace, "subject", given.subject, "subject"),
+        given.predicate and held_name(caller, namespace, "predicate", given.predicate, "predicate"),
+    )
 
 
 def _joined(caller: Caller, op_id: str, before: int) -> Joined:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from statefuse.errors import NotFoundError, ValidationError
 from statefuse.ops import ClaimKey, record_of
-from statefuse.ops.kinds import Claim
+from statefuse.ops.kinds import Claim, KeyPart
 from statefuse.reads import expand_id
 from statefuse.server._caller import Caller
 from statefuse.server.mcp._shapes import Key
@@ -50,6 +50,13 @@ def key_of(caller: Caller, given: Key) -> ClaimKey:
     """Return the key that a call is about, spelled as memory has it."""
     names = clean_name(given.subject, "subject"), clean_name(given.predicate, "predicate")
     return held_spelling(caller.memory, ClaimKey(namespace_of(caller, given.namespace), *names))
+
+
+def held_name(caller: Caller, namespace: str, part: KeyPart, given: str, field: str) -> str:
+    """Return a subject or a predicate, spelled as memory has it."""
+    name = clean_name(given, field)
+    key = held_spelling(caller.memory, ClaimKey(namespace, name, name))
+    return key.subject if part == "subject" else key.predicate
 
 
 def claim_named(caller: Caller, text: str, field: str = "claim_id") -> Claim:
