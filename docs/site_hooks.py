@@ -8,6 +8,7 @@ from textwrap import dedent
 
 from mkdocs.structure.files import File, Files
 
+import statefuse
 from statefuse.cli._program import COMMANDS_BY_TASK, PROGRAM, build_program
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,8 +30,7 @@ def on_files(files, config):
     found = [file for file in files if file.src_dir != config.docs_dir]  # The theme's.
     found += (File(path, str(ROOT), config.site_dir, False) for path in _with_linked())
     found += (
-        File.generated(config, _page_of(module), content=f"# {module}\n\n::: {module}\n")
-        for module in _public_modules()
+        File.generated(config, _page_of(module), content=_reference(module)) for module in _public_modules()
     )
     return Files(found)
 
@@ -65,6 +65,15 @@ def _public_modules() -> list[str]:
 
 def _page_of(module: str) -> str:
     return f"docs/reference/modules/{module}.md"
+
+
+def _reference(module: str) -> str:
+    page = f"# {module}\n\n::: {module}\n"
+    if module == "statefuse":  # `Memory` comes first, as most readers are looking for it.
+        page += (
+            f"    options:\n      members: {sorted(statefuse.__all__, key=lambda name: name != 'Memory')}\n"
+        )
+    return page
 
 
 def _commands() -> Iterator[str]:
