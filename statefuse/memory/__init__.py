@@ -8,12 +8,10 @@ from typing import Any
 from statefuse.errors import StateFuseError, ValidationError
 from statefuse.history import HistoryCalls
 from statefuse.live import BackgroundSync, Subscription
-from statefuse.log import Snapshot, set_trust
-from statefuse.materialize import Answer, Conflict, PredicateRegistry, context_of
+from statefuse.materialize import PredicateRegistry
 from statefuse.memory._upkeep import UpkeepCalls
 from statefuse.memory._writing import WriteCalls
-from statefuse.ops import Clock, Op, Role, clean_topic, op_of, parse_id
-from statefuse.ops.kinds import Alias, Claim, ClaimKind, Comparison, Evidence
+from statefuse.ops import Clock
 from statefuse.query import QueryCalls
 from statefuse.reads import (
     SAVE_EVERY,
@@ -21,75 +19,25 @@ from statefuse.reads import (
     Configuration,
     Detector,
     Guard,
-    QuarantinedOp,
-    State,
-    Status,
-    build_query,
-    check_page,
-    expand_id,
-    quarantined,
 )
-from statefuse.session import Point, Session, whole_log
+from statefuse.session import Session, whole_log
 from statefuse.stores import (
     InMemoryStore,
     OpStore,
     StorePath,
-    commit_ops,
     finish_erasures,
     open_store,
-    settle,
 )
 from statefuse.sync import Folder, Remote, create_bundle
 from statefuse.trust import SigningKey, secret_of, signing_key_of
-from statefuse.upkeep import (
-    CompactionReport,
-    ErasureReport,
-    UndoReport,
-    VerificationReport,
-    backup,
-    compact,
-    drop_quarantined,
-    erase_as,
-    past_retention,
-    selection_of,
-    signed_by,
-    undo_signed_by,
-    verify,
-)
 from statefuse.values import (
-    Duration,
     Progress,
-    Time,
-    ValidityInterval,
-    clean_mapping,
-    clean_name,
-    duration_micros,
-    to_optional_micros,
 )
 from statefuse.writes import (
-    Batch,
     Options,
-    ResolveArguments,
     SyncReport,
-    Unset,
     Writer,
-    add_claim,
-    add_derivation,
-    add_evidence,
-    add_source,
-    alias,
-    claim_body,
     clean_namespaces,
-    declare_namespace,
-    declare_predicate,
-    dispute,
-    named_part,
-    resolve,
-    retract_claim,
-    retract_value,
-    target_of,
-    unalias,
-    update_claim,
 )
 
 
@@ -367,71 +315,5 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
 
 Peer = Memory | OpStore | Remote | Folder | StorePath
 
-__all__ = [
-    "Alias",
-    "Answer",
-    "Batch",
-    "Claim",
-    "ClaimKind",
-    "CompactionReport",
-    "Comparison",
-    "Conflict",
-    "Duration",
-    "ErasureReport",
-    "Evidence",
-    "Memory",
-    "Op",
-    "Peer",
-    "Point",
-    "QuarantinedOp",
-    "ResolveArguments",
-    "Role",
-    "Snapshot",
-    "State",
-    "Status",
-    "Time",
-    "UndoReport",
-    "Unset",
-    "ValidityInterval",
-    "VerificationReport",
-    "add_claim",
-    "add_derivation",
-    "add_evidence",
-    "add_source",
-    "alias",
-    "backup",
-    "build_query",
-    "check_page",
-    "claim_body",
-    "clean_mapping",
-    "clean_name",
-    "clean_topic",
-    "commit_ops",
-    "compact",
-    "context_of",
-    "declare_namespace",
-    "declare_predicate",
-    "dispute",
-    "drop_quarantined",
-    "duration_micros",
-    "erase_as",
-    "expand_id",
-    "named_part",
-    "op_of",
-    "parse_id",
-    "past_retention",
-    "quarantined",
-    "resolve",
-    "retract_claim",
-    "retract_value",
-    "selection_of",
-    "set_trust",
-    "settle",
-    "signed_by",
-    "target_of",
-    "to_optional_micros",
-    "unalias",
-    "undo_signed_by",
-    "update_claim",
-    "verify",
-]
+
+__all__ = ["Memory", "Peer"]
