@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from statefuse.access._policy import Policy, Visibility, folded, verdicts_for
 from statefuse.log import Backend, Snapshot
@@ -17,13 +17,8 @@ from statefuse.ops.kinds import (
     EVIDENCE,
     Alias,
     Claim,
-    Derivation,
-    Dismissal,
-    Dispute,
     Evidence,
-    Labelling,
     Record,
-    Resolution,
     Retraction,
 )
 from statefuse.values import canonical
@@ -37,6 +32,7 @@ S = TypeVar("S", bound="Screen")
 R = TypeVar("R", bound=Record | None)
 
 _REMEMBERED = 50_000
+_NAMING_FIELDS = "namespace", "kind", "name", "to"
 
 
 class Screen:
@@ -225,14 +221,16 @@ def _blanked(claim: Claim, verdict: Visibility = Visibility.REDACT) -> Claim:
 
 
 def _unexplained(record: R) -> R:
-    """Blank the free text of an op about a hidden claim, which is likely to repeat its value."""
-    changes: dict[str, object] = {}
-    if isinstance(record, Resolution | Retraction | Labelling | Dispute | Dismissal | Alias):
-        changes["reason"] = record.reason and REDACTED
-    if isinstance(record, Resolution):
-        changes["metadata"] = {}
-    if isinstance(record, Retraction) and record.key:
-        changes["value"] = REDACTED
-    if isinstance(record, Derivation):
-        changes["explanation"] = record.explanation and REDACTED
-    return replace(record, **changes) if changes else record  # type: ignore[type-var]
+    """Blank the free text of an op about a hidden claim, which is likely to repeat its value.
+
+    It goes by what a field holds and not by the kind of op, so that a new kind hides its text too.
+    """
+    if record is None:
+        return record
+    changes: dict[str, object] = {"value": REDACTED} if getattr(record, "key", None) else {}
+    for name, held in asdict(record).items():
+        if isinstance(held, dict):
+            changes.setdefault(name, {})
+        elif held and type(held) is str and not name.endswith("_id") and name not in _NAMING_FIELDS:
+            changes[name] = REDACTED
+    return replace(record, **changes)  # type: ignore[type-var]
