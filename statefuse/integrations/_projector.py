@@ -22,9 +22,10 @@ from statefuse.integrations._references import (
     References,
 )
 from statefuse.integrations._report import ProjectionFailure, ProjectionReport
+from statefuse.log import FOLD_VERSION
 from statefuse.ops import topic_key
 from statefuse.policy import Outlet, Terms
-from statefuse.reads import FOLD_VERSION, FeedCursor, Reader
+from statefuse.reads import FeedCursor, Reader
 from statefuse.session import ReadView, Session
 from statefuse.values import Progress
 

@@ -1,7 +1,25 @@
 """A log in any store: reading it at a position, and deciding what arriving ops do to it."""
 
-from statefuse.log._backend import OP_FORMAT, Backend, is_read_only, secret_behind, stored_topic
+from statefuse.log._backend import (
+    OP_FORMAT,
+    WINDOW,
+    Backend,
+    has_topicless,
+    is_read_only,
+    secret_behind,
+    stored_topic,
+)
+from statefuse.log._checkpoint import (
+    DEFAULT_SLOT,
+    FOLD_VERSION,
+    Checkpoint,
+    Summary,
+    Totals,
+    row_checksum,
+    summarise,
+)
 from statefuse.log._derived import load_derived, save_derived
+from statefuse.log._dropping import Dropped, Dropping, dropped_since, dropping_of, record_slot
 from statefuse.log._notes import (
     BRANCH_NOTES,
     BRANCH_OPS,
@@ -38,7 +56,6 @@ from statefuse.log._screening import Unit, held_members, screen, unsilenced, ver
 from statefuse.log._shelving import Shelves, best_copies, without_erased
 from statefuse.log._snapshot import (
     REPAIR,
-    WINDOW,
     Snapshot,
     by_weight,
     digest_at,
@@ -55,8 +72,10 @@ __all__ = [
     "BRANCH_NOTES",
     "BRANCH_OPS",
     "CURSORS",
+    "DEFAULT_SLOT",
     "DROPPED_BRANCH",
     "EMPTY_DIGEST",
+    "FOLD_VERSION",
     "INDEXED_KINDS",
     "KEY_RECORD",
     "NEVER",
@@ -76,7 +95,10 @@ __all__ = [
     "TRUST_FILE",
     "WINDOW",
     "Backend",
+    "Checkpoint",
     "Commit",
+    "Dropped",
+    "Dropping",
     "Head",
     "Hold",
     "Notes",
@@ -84,11 +106,16 @@ __all__ = [
     "Row",
     "Shelves",
     "Snapshot",
+    "Summary",
+    "Totals",
     "Unit",
     "best_copies",
     "by_weight",
     "digest_at",
+    "dropped_since",
+    "dropping_of",
     "extend_digest",
+    "has_topicless",
     "header_of",
     "held_members",
     "homes_of",
@@ -103,6 +130,8 @@ __all__ = [
     "position_before",
     "quarantined_batch",
     "quarantined_batches",
+    "record_slot",
+    "row_checksum",
     "row_chunks",
     "save_derived",
     "screen",
@@ -110,6 +139,7 @@ __all__ = [
     "set_trust",
     "silencings",
     "stored_topic",
+    "summarise",
     "topics_under",
     "trust_of",
     "trust_or_nobody",

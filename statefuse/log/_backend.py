@@ -1,12 +1,16 @@
 """What a store must implement. It knows no rule of the fold: it keeps rows and finds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 
+from statefuse._collections import chunks
 from statefuse.log._rows import Commit, Head, Outline, Row
 from statefuse.ops import Op
+from statefuse.ops.kinds import CLAIM
 from statefuse.trust import Secret
+
+WINDOW = 2_000  # So many outlines are few enough to read at once.
 
 # The note that a commit sets when it brings the first op of a later format than 1.
 OP_FORMAT = "replica", b"op format"
@@ -139,6 +143,31 @@ class Backend(ABC):
         """Return those of `ids` that are held, unchecked. A store may have a quicker way than by rows."""
         return [Op(row.id, row.header, row.body, row.batch_size, row.signature) for row in self.rows(ids)]
 
+    # A store with indexes for the next three has quicker ways.
+
+    def _live_linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str]) -> list[Row]:
+        """Return those of `linking` that had not ended by `upto`."""
+        return [row for row in self.linking(ids, upto, kinds) if row.ended_at > upto]
+
+    def _topicless(self, kinds: Callable[[str], bool]) -> Iterator[Outline]:
+        """Yield the rows of some kinds that have no topic."""
+        for outlines in self._outlines_upto(self.head().position):
+            bare = {each.id: each for each in outlines if each.topic is None}
+            for ids in chunks(bare):
+                wanted = {row.id for row in self.rows(ids) if kinds(row.kind)}
+                yield from (bare[each] for each in ids if each in wanted)
+
+    def _dead_claims(self, upto: int) -> Iterator[tuple[bytes, int]]:
+        """Yield in order the id and size of each claim that has a body and had ended by a position."""
+        for outlines in self._outlines_upto(upto):
+            sizes = {each.id: each.size for each in outlines if each.topic is not None}
+            for ids in chunks(sizes):
+                dead = {row.id for row in self.rows(ids) if row.kind == CLAIM and row.ended_at <= upto}
+                yield from ((each, sizes[each]) for each in ids if each in dead)
+
+    def _outlines_upto(self, upto: int) -> Iterator[list[Outline]]:
+        return (self.outline(start, min(start + WINDOW, upto)) for start in range(0, upto, WINDOW))
+
     def _sort_key(self, topic: str) -> str:
         """Return what `topics` orders a topic by."""
         return topic
@@ -178,3 +207,8 @@ def stored_topic(store: Backend, topic: str) -> str:
 def is_read_only(store: Backend) -> bool:
     """Tell whether every write to a store is sure to be refused."""
     return store._is_read_only()
+
+
+def has_topicless(store: Backend, kind: str) -> bool:
+    """Tell whether a store holds an op of a kind with no topic."""
+    return any(store._topicless(lambda each: each == kind))

@@ -67,7 +67,8 @@ class Commit(msgspec.Struct):
         links: (target id, the linking row's kind, its position), each once.
         ended: The new `ended_at` of rows that are already held, by id.
         stripped: Ids of held rows that lose their body and topic.
-        scrub: Begin a new generation, drop all checkpoints, and owe a `scrub()`.
+        scrub: Begin a new generation, drop all checkpoints, and owe a `scrub()`. (The SQL stores mend the
+            conflict index instead, where they can.)
         notes: Values to set, by (space, key). None deletes one.
     """
 

@@ -9,10 +9,10 @@ from operator import attrgetter
 import msgspec
 
 from statefuse.errors import CorruptionError, FormatError, ValidationError
-from statefuse.log._backend import Backend
+from statefuse.log._backend import WINDOW, Backend
 from statefuse.log._planning import silencings
 from statefuse.log._quarantine import Hold
-from statefuse.log._snapshot import WINDOW, Snapshot
+from statefuse.log._snapshot import Snapshot
 from statefuse.log._trusting import homes_of
 from statefuse.materialize import by_id
 from statefuse.ops import Entry, Op, id_time, time_bytes, verify

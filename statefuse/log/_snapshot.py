@@ -1,20 +1,19 @@
 """Reading a store as it was at one position, with each op checked against its id."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
 from typing import TypeVar
 
 from statefuse._collections import chunks
 from statefuse.errors import CorruptionError, DataError
-from statefuse.log._backend import Backend
+from statefuse.log._backend import WINDOW, Backend
 from statefuse.log._rows import EMPTY_DIGEST, NEVER, Outline, Row
 from statefuse.ops import DECODE_ERRORS, Entry, Header, authenticate, decode_header, topic_prefix
 
 T = TypeVar("T")
 
 REPAIR = "run `statefuse repair` with a peer or a backup"
-WINDOW = 2_000
 _CHUNK_BYTES = 8 * 1024 * 1024
 
 
@@ -54,6 +53,23 @@ class Snapshot:
     def linking(self, ids: Collection[bytes], kinds: Collection[str] | None = None) -> list[Entry]:
         """Return the ops of `kinds` that link to any of `ids`."""
         return self.decode(self.store.linking(ids, self.position, kinds)) if ids else []
+
+    def live_linking(self, ids: Collection[bytes], kinds: Collection[str]) -> list[Entry]:
+        """Return those of `linking` that nothing replaces or retracts."""
+        rows = self.store._live_linking(ids, self.position, kinds)
+        return self.decode(rows) if rows else []
+
+    def topicless(self, kinds: Callable[[str], bool], namespace: str | None) -> Iterator[Entry]:
+        """Yield a namespace's ops of some kinds that have no topic, such as those that lost their body."""
+        found = self.store._topicless(kinds)
+        sized = ((each.id, each.size) for each in found if header_of(self.store, each).namespace == namespace)
+        for ids in by_weight(sized, _CHUNK_BYTES):
+            yield from self.entries(ids)
+
+    def dead_claims(self) -> Iterator[list[Row]]:
+        """Yield in order, a few at a time, the claims that are replaced or retracted and have a body."""
+        for ids in by_weight(self.store._dead_claims(self.position), _CHUNK_BYTES // 16):
+            yield sorted(self.store.rows(ids), key=lambda row: row.position)
 
     def entries(self, ids: Collection[bytes]) -> list[Entry]:
         """Return those of `ids` that are held."""

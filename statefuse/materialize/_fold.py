@@ -71,7 +71,7 @@ def _fold_apart(log: Log, rules: Rules, homes: Collection[str]) -> dict[str, Key
     active = active_by_key(log, rules, homes)
     targets = {claim_id for claims in active.values() for claim in claims for claim_id in identities(claim)}
     linking: dict[bytes, list[Entry]] = {}
-    for entry in log.linking(targets, (RESOLUTION, DERIVATION, DISPUTE)) if targets else ():
+    for entry in log.live_linking(targets, (RESOLUTION, DERIVATION, DISPUTE)) if targets else ():
         for target in {target for _, target in entry.header.links} & targets:
             linking.setdefault(target, []).append(entry)
     return {home: _fold(log, rules, home, claims, linking) for home, claims in active.items()}
@@ -110,7 +110,7 @@ def _fold(
         for claim in (claims if linking else ())
         for claim_id in identities(claim)
         for entry in linking.get(claim_id, ())
-        if entry.live and entry.header.namespace == namespace
+        if entry.header.namespace == namespace
     }
     ordered = sorted(related.values(), key=by_id)
     resolutions = [each for each in ordered if each.header.kind == RESOLUTION and not is_detected(each)]

@@ -15,5 +15,8 @@ class Log(Protocol):
     def linking(self, ids: Collection[bytes], kinds: Collection[str] | None = None) -> list[Entry]:
         """Return the ops of `kinds` that link to any of `ids`."""
 
+    def live_linking(self, ids: Collection[bytes], kinds: Collection[str]) -> list[Entry]:
+        """Return those of `linking` that nothing replaces or retracts."""
+
     def entries(self, ids: Collection[bytes]) -> list[Entry]:
         """Return those of `ids` that are in the set."""

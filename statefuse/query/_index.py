@@ -15,10 +15,10 @@ import msgspec
 
 from statefuse._collections import chunks
 from statefuse.errors import StoreLockedError
-from statefuse.log import Backend, Snapshot
+from statefuse.log import FOLD_VERSION, Backend, Snapshot
 from statefuse.materialize import ConflictStatus, labels_of
 from statefuse.ops import ClaimKey, encode, topic_key
-from statefuse.reads import FOLD_VERSION, FeedCursor, Reader, folds
+from statefuse.reads import FeedCursor, Reader, folds
 from statefuse.stores import Database, InMemory, create_table, has_table, with_index
 from statefuse.values import Progress
 
@@ -93,18 +93,34 @@ class KeyIndex:
 
     def _position(self, db: Database) -> int:
         """Return how far the index has come, or 0 if there is none that fits the log as it is now."""
+        saved = self._cursor(db)
+        fits = saved.generation == self._store.head().generation and saved.is_of(self._store)
+        return saved.position if fits else 0
+
+    def _cursor(self, db: Database) -> FeedCursor:
         saved = db.run(f"SELECT * FROM {self.table}_at") if has_table(db, f"{self.table}_at") else []
-        for cursor in (FeedCursor(*row) for row in saved):
-            if cursor.generation == self._store.head().generation and cursor.is_of(self._store):
-                return cursor.position
-        return 0
+        return FeedCursor(*saved[0]) if saved else FeedCursor()
+
+    def _mend(self, db: Database, *, wait: bool) -> bool:
+        """Put back what is left of the keys that erasures touched. Return whether the index now fits."""
+        with db.writing(wait=wait):
+            saved, generation = self._cursor(db), self._store.head().generation
+            if not saved.position or (keys := saved.keys_to_mend(db, self._store, generation)) is None:
+                return False
+            log = Snapshot(self._store, saved.position)
+            homes = sorted(set(map(self._reader.rulebook.at(log).home, keys)))
+            cursor = FeedCursor(saved.position, saved.digest, generation)
+            self._save(db, saved.position, map(topic_key, homes), list(self._rows(log, homes)), cursor)
+        return True
 
     def _advance(self, db: Database, start: int, end: int, upto: int) -> bool:
         """Index a range, unless another process or an erasure comes first. Return False if it is locked."""
-        changes = self._reader.changes(start, end)
-        cursor, rows = changes.cursor, list(self._rows(Snapshot(self._store, end), changes.keys))
+        changes, wait = self._reader.changes(start, end), upto - start >= _NEAR
         try:
-            with db.writing(wait=upto - start >= _NEAR):
+            if not start and self._mend(db, wait=wait):
+                return True
+            cursor, rows = changes.cursor, list(self._rows(Snapshot(self._store, end), changes.keys))
+            with db.writing(wait=wait):
                 if (self._position(db), self._store.head().generation) == (start, cursor.generation):
                     self._save(db, start, map(topic_key, changes.keys), rows, cursor)
         except StoreLockedError:

@@ -2,7 +2,6 @@
 
 from statefuse.reads._answers import answer_of
 from statefuse.reads._change import Change, change_between
-from statefuse.reads._checkpoint import FOLD_VERSION
 from statefuse.reads._configuration import Configuration, Guard, ProposedClaim
 from statefuse.reads._feed import Changes, FeedCursor
 from statefuse.reads._folding import folds, keys_under
@@ -28,7 +27,6 @@ from statefuse.reads._status import QuarantinedOp, Status, quarantined, status_o
 from statefuse.reads._view import IndexView
 
 __all__ = [
-    "FOLD_VERSION",
     "MAX_HITS",
     "MAX_QUERY",
     "SAVE_EVERY",

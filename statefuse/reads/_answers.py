@@ -4,7 +4,7 @@ from collections import OrderedDict
 from functools import cache
 from threading import RLock
 
-from statefuse.log import Backend, Head, Snapshot
+from statefuse.log import Backend, Head, Snapshot, dropped_since
 from statefuse.materialize import (
     Answer,
     Context,
@@ -14,6 +14,7 @@ from statefuse.materialize import (
     fold_keys,
     unsupported_claims,
 )
+from statefuse.ops import topic_prefix
 from statefuse.reads._feed import Changes
 from statefuse.reads._rulebook import Rulebook
 
@@ -72,13 +73,15 @@ class AnswerCache:
 
     def _follow(self, head: Head) -> None:
         after, upto = self._head.position, head.position
-        near = self._folds and head.generation == self._head.generation and 0 < upto - after <= _FOLLOW_LIMIT
-        changes = Changes(self._store, self._rulebook, after, upto) if near and after else None
-        if changes is None or changes.settings:
+        near = self._folds and after and 0 <= upto - after <= _FOLLOW_LIMIT
+        dropped = dropped_since(self._store, self._head.generation, head.generation) if near else None
+        if dropped is None or (changes := Changes(self._store, self._rulebook, after, upto)).settings:
             self._folds.clear()
             self._bytes = 0
         else:
-            for topic in changes.written:
+            prefixes = tuple(map(topic_prefix, dropped.namespaces))
+            erased = [topic for topic in self._folds if topic.startswith(prefixes)] if prefixes else []
+            for topic in changes.written + erased:
                 if topic in self._folds:
                     self._bytes -= self._folds.pop(topic)[1]
         self._move_to(head)

@@ -11,9 +11,11 @@ from statefuse._collections import chunks, grouped
 from statefuse.log import (
     EMPTY_DIGEST,
     Backend,
+    Dropped,
     Outline,
     Snapshot,
     digest_at,
+    dropped_since,
     header_of,
     topics_under,
     windows,
@@ -32,6 +34,7 @@ from statefuse.ops import (
 )
 from statefuse.ops.kinds import CLAIM, DISPUTE, ERASURE, RESOLUTION, KeyPart, kind_of, kinds_where
 from statefuse.reads._rulebook import Rulebook
+from statefuse.stores import Database
 
 _BESIDE_KEYS = kinds_where(lambda kind: kind.plain and kind.lenient)
 _POSITIONS_PER_READ = 20_000
@@ -52,6 +55,16 @@ class FeedCursor(msgspec.Struct, frozen=True, array_like=True):
     def is_of(self, store: Backend) -> bool:
         """Tell whether a store's log still starts with the ops that were followed."""
         return digest_at(store, self.position) == self.digest
+
+    def dropped(self, store: Backend, generation: int) -> Dropped | None:
+        """Return what has lost content since, up to a generation. With None, a view must start again."""
+        return dropped_since(store, self.generation, generation) if self.is_of(store) else None
+
+    def keys_to_mend(self, database: Database, store: Backend, generation: int) -> list[str] | None:
+        """Return the keys that erasures took out of an index and that it needs back, or None for all."""
+        is_mendable = database.forgets_keys or generation == self.generation
+        dropped = self.dropped(store, generation) if is_mendable else None
+        return None if dropped is None else dropped.keys(store)
 
 
 class Changes:

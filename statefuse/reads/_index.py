@@ -8,10 +8,9 @@ from threading import RLock
 import msgspec
 
 from statefuse._collections import chunks
-from statefuse.log import Backend, Snapshot
-from statefuse.materialize import ConflictStatus, KeyFold, active_by_key
+from statefuse.log import Backend, Checkpoint, Snapshot, Summary, Totals, row_checksum, summarise
+from statefuse.materialize import ConflictStatus, active_by_key
 from statefuse.ops.kinds import CLAIM
-from statefuse.reads._checkpoint import Checkpoint, Summary, Totals, row_checksum
 from statefuse.reads._feed import Changes
 from statefuse.reads._folding import folds
 from statefuse.reads._rulebook import Rulebook
@@ -24,11 +23,6 @@ class Shift(msgspec.Struct, frozen=True):
 
     totals: Totals
     rows: dict[str, Summary]
-
-
-def summarise(topic: str, fold: KeyFold) -> Summary:
-    """Return what the index keeps of a key. Each conflict is kept once, under its home."""
-    return tuple((g.conflict_id, g.status, g.conflict_class) for g in fold.groups if g.topic == topic)
 
 
 def needs_review(summary: Summary) -> bool:

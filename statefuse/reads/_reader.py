@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from statefuse._collections import chunks
 from statefuse.errors import DataError, DetectorError, NotFoundError, StoreError, ValidationError
-from statefuse.log import Backend, Snapshot
+from statefuse.log import Backend, Checkpoint, Snapshot
 from statefuse.materialize import (
     EVERYWHERE,
     Conflict,
@@ -17,7 +17,6 @@ from statefuse.materialize import (
     with_resolutions,
 )
 from statefuse.reads._answers import AnswerCache
-from statefuse.reads._checkpoint import Checkpoint
 from statefuse.reads._feed import Changes
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._lookup import clean_short_id

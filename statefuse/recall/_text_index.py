@@ -8,7 +8,7 @@ from statefuse.errors import StoreLockedError
 from statefuse.log import Backend, Snapshot
 from statefuse.ops import topic_prefix
 from statefuse.reads import Changes, FeedCursor, Rulebook
-from statefuse.recall._database import position_of_index, save_cursor
+from statefuse.recall._database import cursor_of_index, position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, profiles_at
 from statefuse.recall._scoring import Hit, QueryTerms, Weights
 from statefuse.recall._text_tables import TextTables
@@ -31,10 +31,22 @@ class TextIndex:
     def reset(self, *, if_unfit: bool = False) -> None:
         """Start again from an empty log, without any vectors."""
         with self._db.writing():
-            if not if_unfit or self._position() is None:
+            if not (if_unfit and self._mend()):
                 self._db.drop_all()
                 self._tables.create()
                 save_cursor(self._db, _NAME, FeedCursor(generation=self._store.head().generation))
+
+    def _mend(self) -> bool:
+        """Put back what is left of the keys that erasures touched. Return whether the index now fits."""
+        store, saved = self._store, cursor_of_index(self._db, _NAME)
+        generation = store.head().generation
+        if saved is None or (keys := saved.keys_to_mend(self._db, store, generation)) is None:
+            return False
+        log = Snapshot(store, saved.position)
+        homes = sorted(set(map(self._rulebook.at(log).home, keys)))
+        self._tables.replace(homes, profiles_at(log, self._rulebook, homes))
+        save_cursor(self._db, _NAME, FeedCursor(saved.position, saved.digest, generation))
+        return True
 
     def _position(self) -> int | None:
         return position_of_index(self._db, self._store, _NAME)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from operator import mul
 
+from msgspec.structs import replace
+
 from statefuse._collections import chunks
 from statefuse.access import masked
 from statefuse.language import Model
@@ -13,7 +15,7 @@ from statefuse.log import Backend, Snapshot
 from statefuse.materialize import Rules
 from statefuse.ops import topic_prefix
 from statefuse.reads import Changes, Rulebook, keys_under
-from statefuse.recall._database import position_of_index, save_cursor
+from statefuse.recall._database import cursor_of_index, position_of_index, save_cursor
 from statefuse.recall._profiles import changed_keys, names_of, texts_at
 from statefuse.stores import Database, create_table, has_table
 from statefuse.values import Progress
@@ -43,11 +45,20 @@ class VectorIndex:
         """Embed the keys whose text has changed. If this is cut short, what is done is kept."""
         db, store = self._db, self._store
         with db.reading():
-            start = position_of_index(db, store, self._name)
-        log = Snapshot(store, store.head().position)
+            saved = cursor_of_index(db, self._name)
+        head = store.head()
+        log, mending = (
+            Snapshot(store, head.position),
+            saved.keys_to_mend(db, store, head.generation) if saved else None,
+        )
+        start = saved.position if saved and mending is not None else None
         changes, rules = Changes(store, self._rulebook, start or 0, log.position), self._rulebook.at(log)
-        cursor = changes.cursor
-        found = keys_under(log, rules, self._namespace) if start is None else changed_keys(changes)
+        cursor = replace(changes.cursor, generation=head.generation)
+        found = (
+            keys_under(log, rules, self._namespace)
+            if start is None
+            else sorted({*changed_keys(changes), *map(rules.home, mending or ())})
+        )
         topics = [each for each in found if each.startswith(self._prefix)]
         if start is not None and not topics and log.position - start < _IDLE:
             return
@@ -59,7 +70,7 @@ class VectorIndex:
                     store.head().generation != cursor.generation
                     or position_of_index(db, store, "text") is None
                 )
-                if moved or position_of_index(db, store, self._name) != start:
+                if moved or cursor_of_index(db, self._name) != saved:
                     return
                 self._write(gone, rows)
                 if not some:
@@ -91,6 +102,8 @@ class VectorIndex:
             kind = f"{self._pgvector}.vector" if self._pgvector else "BLOB"
             columns = f"model TEXT, topic TEXT, hash BLOB, vector {kind}, PRIMARY KEY (model, topic)"
             create_table(self._db, self._table, columns, ["topic", "hash", "vector"])
+            if self._db.forgets_keys:
+                self._db.run(f"CREATE INDEX {self._table}_by_topic ON {self._table} (topic)")
         keys = [(self._model.name, topic) for topic in gone]
         self._db.run_many(f"DELETE FROM {self._table} WHERE model = ? AND topic = ?", keys)
         self._db.run_many(f"INSERT INTO {self._table} VALUES (?, ?, ?, {self._vector})", rows)

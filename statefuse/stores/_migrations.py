@@ -32,7 +32,17 @@ _NOTIFY = (
     "CREATE TRIGGER statefuse_notify AFTER UPDATE ON statefuse_log EXECUTE FUNCTION statefuse_notify()",
 )
 
-MIGRATIONS = [Migration({"postgresql+psycopg": _NOTIFY}, format=1)]
+# What compaction and erasure look for. A query must spell the condition out for the index to serve it.
+IS_DEAD_CLAIM = "ended_at < 4611686018427387904 AND kind = 'claim' AND body IS NOT NULL"
+_UPKEEP_INDEXES = (
+    f"CREATE INDEX IF NOT EXISTS statefuse_dead_claims ON statefuse_ops (ended_at) WHERE {IS_DEAD_CLAIM}",
+    "CREATE INDEX IF NOT EXISTS statefuse_topicless ON statefuse_ops (kind, position) WHERE topic IS NULL",
+)
+
+MIGRATIONS = [
+    Migration({"postgresql+psycopg": _NOTIFY}, format=1),
+    Migration({"postgresql+psycopg": _UPKEEP_INDEXES, "sqlite": _UPKEEP_INDEXES}, format=1),
+]
 
 Run = Callable[[str], list[Any]]
 

@@ -9,6 +9,7 @@ from sqlalchemy.sql import ClauseElement
 
 from statefuse.log import Row
 from statefuse.ops import Op
+from statefuse.stores._migrations import IS_DEAD_CLAIM
 
 metadata = sa.MetaData()
 
@@ -112,7 +113,7 @@ _in_slot = checkpoints.c.slot == _param("slot")
 _is_checkpoint_row = _in_slot & (checkpoints.c.key == _param("key"))
 
 
-def _linking(count: int, kinds: int) -> ClauseElement:
+def _linking(count: int, kinds: int) -> sa.Select[Any]:
     wanted = [links.c.target.in_(_items(count)), links.c.position <= _param("upto")]
     wanted += [links.c.kind.in_(_items(kinds, "kind"))] if kinds else []
     if count == 1:  # A join is quicker, but would repeat a row for each of several targets.
@@ -160,6 +161,18 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "topics": lambda: _topics.limit(_param("limit")),
     "topics_of_kind": lambda: _topics.where(_of_kind).limit(_param("limit")),
     "linking": _linking,
+    "live_linking": lambda count, kinds: _linking(count, kinds).where(_alive),
+    "next_topicless_kind": lambda: (
+        sa.select(ops.c.kind).where(~_has_topic, ops.c.kind > _param("after")).order_by(ops.c.kind).limit(1)
+    ),
+    "topicless": lambda: (
+        _outlines.where(~_has_topic, ops.c.kind == _param("kind"), ops.c.position > _param("after"))
+        .order_by(ops.c.position)
+        .limit(_param("limit"))
+    ),
+    "dead_claims": lambda: sa.select(ops.c.position, ops.c.id, _size).where(
+        sa.text(IS_DEAD_CLAIM), ops.c.ended_at <= _param("upto")
+    ),
     "links": lambda: (
         sa.select(links)
         .where(sa.tuple_(*links.c) > sa.tuple_(*_items(3)))
@@ -210,6 +223,9 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "drop_checkpoint_row": lambda: checkpoints.delete().where(_is_checkpoint_row),
     "drop_checkpoint": lambda: checkpoints.delete().where(_in_slot),
     "drop_checkpoints": lambda: checkpoints.delete(),
+    "drop_checkpoints_outside": lambda: checkpoints.delete().where(
+        (checkpoints.c.slot < _param("low")) | (checkpoints.c.slot >= _param("high"))
+    ),
 }
 
 

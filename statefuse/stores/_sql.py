@@ -2,25 +2,30 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from threading import RLock
 from typing import Any
 
-from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError
+from statefuse.errors import CorruptionError, DataError, FormatError, StateFuseError, StoreError
 from statefuse.log import (
+    DEFAULT_SLOT,
     INDEXED_KINDS,
     KEY_RECORD,
     OP_FORMAT,
+    WINDOW,
     Commit,
+    Dropping,
     Head,
     Outline,
     Row,
     by_weight,
+    dropping_of,
     is_plain,
     outline_of,
+    record_slot,
 )
 from statefuse.ops import Op, verify
 from statefuse.ops.kinds import CLAIM, kinds_where
@@ -32,6 +37,7 @@ from statefuse.trust import cipher_for
 # Lists are padded to one of these lengths, so that few statements are ever compiled.
 _LIST_SIZES = (1, 4, 16, 64, 250)
 _ROWS_PER_INSERT = 50
+_RECORDS_KEPT = 1_000  # A view that misses more erasures starts again.
 _LENIENT = kinds_where(lambda kind: kind.lenient)
 _LATER_KINDS = " ".join(sorted(_LENIENT)).encode()
 
@@ -257,10 +263,27 @@ class SqlStore(OpStore):
         rows = {row.topic: row for row in map(_row, self._query_list("on_topics", topics, 0))}
         return [self._vault.open_row(rows[topic]).topic or "" for topic in topics if topic in rows]
 
+    def _live_linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str]) -> list[Row]:
+        if len(ids) == 1:  # As each `get` asks.
+            sql, _ = self._compiled("live_linking", 1, len(kinds))
+            return self._rows(found) if (found := self._run(sql, (*ids, upto, *kinds, upto))) else []
+        if self._count_around("links_between", ids) == 0:
+            return []
+        found = self._query_list("live_linking", ids, upto, *kinds, upto, sizes=(len(kinds),))
+        return self._rows({row[0]: row for row in found}.values())
+
+    def _topicless(self, kinds: Callable[[str], bool]) -> Iterator[Outline]:
+        kind = ""
+        while found := self._query("next_topicless_kind", kind):
+            kind, after = found[0][0], 0
+            while kinds(kind) and (page := self._outlines(self._query("topicless", kind, after, WINDOW))):
+                yield from page
+                after = page[-1].position
+
+    def _dead_claims(self, upto: int) -> Iterator[tuple[bytes, int]]:
+        return ((op_id, size) for _, op_id, size in sorted(self._query("dead_claims", upto)))
+
     def linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str] | None = None) -> list[Row]:
-        if len(ids) == 1 and kinds:  # As each `get` asks.
-            sql, _ = self._compiled("linking", 1, len(kinds))
-            return self._rows(found) if (found := self._run(sql, (*ids, upto, *kinds))) else []
         if (kinds is not None and not kinds) or self._count_around("links_between", ids) == 0:
             return []
         found = self._query_list("linking", ids, upto, *kinds or (), sizes=(len(kinds or ()),))
@@ -333,15 +356,45 @@ class SqlStore(OpStore):
             self._run(
                 f"UPDATE statefuse_log SET format = {LATER_OPS_FORMAT} WHERE format < {LATER_OPS_FORMAT}"
             )
-        commit = self._vault.seal_commit(commit) if self._vault else commit
+        dropping = None
+        if self._vault:
+            commit = self._vault.seal_commit(commit)
+        elif commit.scrub:
+            with suppress(DataError):  # Damage elsewhere on a key must not hold up its erasure.
+                dropping = dropping_of(self, commit.stripped)
         self._add_rows(commit)
-        self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))
-        self._each("strip", ((op_id,) for op_id in commit.stripped))
-        self._each("drop_note", commit.notes)
-        self._each("add_note", ((*key, value) for key, value in commit.notes.items() if value is not None))
+        if commit.ended:
+            self._each("end", ((position, op_id) for op_id, position in commit.ended.items()))
+        if commit.stripped:
+            self._each("strip", ((op_id,) for op_id in commit.stripped))
+        if commit.notes:
+            self._each("drop_note", commit.notes)
+            self._each(
+                "add_note", ((*key, value) for key, value in commit.notes.items() if value is not None)
+            )
         if commit.scrub:
             self._query("new_generation")
-            self._query("drop_checkpoints")
+            if dropping:
+                self._forget(dropping)
+            else:
+                self._query("drop_checkpoints")
+
+    def _forget(self, dropping: Dropping) -> None:
+        """Take some keys out of all that is derived from the log, and record that for views."""
+        generation, rows = self.head().generation, dropping.conflict_rows()
+        self._query("drop_checkpoints_outside", DEFAULT_SLOT, DEFAULT_SLOT + "!")
+        self._query("drop_checkpoint", record_slot(generation - _RECORDS_KEPT))
+        self._set_checkpoint(record_slot(generation), {"": dropping.record()}, replace=True)
+        self._set_checkpoint(DEFAULT_SLOT, rows or {}, replace=rows is None)
+
+    def _set_checkpoint(self, slot: str, rows: Mapping[str, bytes | None], *, replace: bool) -> None:
+        if replace:
+            self._query("drop_checkpoint", slot)
+        else:
+            self._each("drop_checkpoint_row", ((slot, key) for key in rows))
+        self._each(
+            "add_checkpoint_row", ((slot, key, value) for key, value in rows.items() if value is not None)
+        )
 
     def checkpoint(self, slot: str, *, head_only: bool = False) -> dict[str, bytes]:
         found = self._query("checkpoint_row", slot, "") if head_only else self._query("checkpoint", slot)
@@ -357,15 +410,9 @@ class SqlStore(OpStore):
         with suppress(StoreError), self.transaction(wait=False):
             if generation != self.head().generation:
                 return False
-            if over is None:
-                self._query("drop_checkpoint", slot)
-            elif over == self.checkpoint(slot, head_only=True).get(""):
-                self._each("drop_checkpoint_row", ((slot, key) for key in rows))
-            else:
+            if over is not None and over != self.checkpoint(slot, head_only=True).get(""):
                 return False
-            self._each(
-                "add_checkpoint_row", ((slot, key, value) for key, value in rows.items() if value is not None)
-            )
+            self._set_checkpoint(slot, rows, replace=over is None)
             return True
         return False
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from shutil import disk_usage
 
 from statefuse.errors import CorruptionError, FormatError, StateFuseError, StoreError, StoreLockedError
-from statefuse.log import REPAIR, Commit
+from statefuse.log import REPAIR, Commit, Dropping, dropped_since
+from statefuse.ops import topic_key
 from statefuse.stores._files import (
     StorePath,
     beside,
@@ -136,10 +137,31 @@ class SQLiteStore(SqlStore):
         self._insert("add_link", commit.links)
 
     def _drop_search_tables(self) -> None:
-        # A virtual table comes before its own tables, which go with it.
-        listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'statefuse_search*'"
-        for (name,) in sorted(self._run(listing)):
+        for name in self._search_objects("table"):  # A virtual table comes before its own, which go with it.
             self._run(f'DROP TABLE IF EXISTS "{name}"')
+
+    def _search_objects(self, kind: str) -> list[str]:
+        listing = "SELECT name FROM sqlite_master WHERE type = ? AND name GLOB 'statefuse_search*'"
+        return sorted(name for (name,) in self._run(listing, [kind]))
+
+    def _forget(self, dropping: Dropping) -> None:
+        super()._forget(dropping)
+        tables = self._search_objects("table")
+        # Without its trigger, as in an earlier form of the index, a key's terms would stay behind.
+        if "statefuse_search_terms" not in tables or self._search_objects("trigger"):
+            with suppress(CorruptionError):
+                for table in tables:
+                    self._delete_keys(table, dropping.topics)
+                return
+        self._drop_search_tables()
+
+    def _delete_keys(self, table: str, topics: list[str]) -> None:
+        columns = {name for _, name, *_ in self._run(f'PRAGMA table_info("{table}")')}
+        if "topic" in columns:
+            self._run_many(f'DELETE FROM "{table}" WHERE topic = ?', [(each,) for each in topics])
+        elif "subject" in columns:
+            sql = f'DELETE FROM "{table}" WHERE namespace = ? AND subject = ? AND predicate = ?'
+            self._run_many(sql, list(map(topic_key, topics)))
 
     def _scrub_state(self) -> tuple[int, int]:
         """Return the last generation that was cleared, and the bytes dropped since the last rewrite."""
@@ -156,7 +178,7 @@ class SQLiteStore(SqlStore):
                 return bool(scrubbed == generation)
         with suppress(StoreError):
             # Every sync asks for a scrub, and only the first should be held up.
-            patience = _READER_SECONDS if self._clear(generation) else 0
+            patience = _READER_SECONDS if self._clear(generation, scrubbed) else 0
             deadline = time.monotonic() + patience
             while not self._empty_log():
                 if time.monotonic() >= deadline:
@@ -167,7 +189,7 @@ class SQLiteStore(SqlStore):
             return True
         return False
 
-    def _clear(self, generation: int) -> bool:
+    def _clear(self, generation: int, scrubbed: int) -> bool:
         """Leave no dropped byte in the database as SQL sees it. Return False if that was done before."""
         with self._lock, os_errors(self._path):
             with self.transaction():
@@ -181,7 +203,8 @@ class SQLiteStore(SqlStore):
                 if must_rewrite and not can_rewrite:
                     raise StoreError(f"{self._path} cannot be rewritten now")
                 remove_store(beside(self._path, ".new"))  # A killed repair may have left a copy.
-                self._drop_search_tables()
+                if dropped_since(self, max(cleared, scrubbed), generation) is None:
+                    self._drop_search_tables()
             if can_rewrite and (must_rewrite or dropped * _REWRITE_AT > size):
                 with nullcontext() if must_rewrite else suppress(StoreError):
                     self._rewrite()

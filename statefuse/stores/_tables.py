@@ -22,9 +22,15 @@ _choosing = Lock()
 
 
 class Database(Protocol):
-    """SQL with `?` for parameters. The names of all tables must start with `statefuse_search`."""
+    """SQL with `?` for parameters. The names of all tables must start with `statefuse_search`.
+
+    Attributes:
+        forgets_keys: An erasure deletes just the rows of the keys that it touches. So a table with content
+            must have a `topic`, or a `namespace`, `subject` and `predicate`, or be emptied by a trigger.
+    """
 
     is_postgres: bool
+    forgets_keys: bool
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """Run a statement."""
@@ -43,10 +49,11 @@ class Database(Protocol):
 
 
 class InStore:
-    """The store's database. Its scrub drops the tables, so erasure reaches them with no help from here."""
+    """The store's database. The store sees to it that an erasure reaches the tables."""
 
     def __init__(self, store: SqlStore) -> None:
         self.is_postgres = isinstance(store, PostgresStore)
+        self.forgets_keys = not self.is_postgres  # There, the scrub drops the tables.
         self.writing, self.reading, self.drop_all = (
             store.transaction,
             store._reading,
@@ -65,7 +72,7 @@ class InStore:
 class InMemory:
     """For stores that have no database, cannot be written to, or are encrypted. It reaches no file."""
 
-    is_postgres = False
+    is_postgres = forgets_keys = False
 
     def __init__(self) -> None:
         self._lock = RLock()

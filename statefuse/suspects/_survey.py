@@ -125,7 +125,8 @@ class Survey:
         changes = view.changes(min(cursor.position, view.position) if cursor else 0)
         if cursor == (now := changes.cursor):
             return
-        if cursor is None or cursor.generation != now.generation or not cursor.is_of(view.log.store):
+        dropped = cursor.dropped(view.log.store, now.generation) if cursor else None
+        if dropped is None or self.namespace in dropped.namespaces:
             self.vectors = {}  # They are kept by texts, which may be erased.
             self._start()
         elif self.namespace in changes.nameless:

@@ -6,7 +6,7 @@ import msgspec
 
 from statefuse._collections import grouped
 from statefuse.errors import UsageError
-from statefuse.log import Backend, Commit, Snapshot, position_before, row_chunks
+from statefuse.log import Backend, Commit, Snapshot, has_topicless, position_before
 from statefuse.ops import Entry, Role
 from statefuse.ops.kinds import (
     CLAIM,
@@ -20,7 +20,7 @@ from statefuse.ops.kinds import (
     kind_of,
     kinds_where,
 )
-from statefuse.stores import BranchStore, all_branches, finish_erasures, losses_of
+from statefuse.stores import BranchStore, all_branches, finish_erasures
 from statefuse.upkeep._erasure import not_erased, quarantined
 from statefuse.upkeep._selection import targets
 from statefuse.values import Progress
@@ -56,18 +56,13 @@ def compact(
         raise UsageError("a branch shares its parent's ops; compact the parent")
     log = Snapshot(store, store.head().position)
     bases = [branch.base for branch in all_branches(store)]
-    has_erasures = bool(losses_of(store).erasures)
+    has_erasures = has_topicless(store, ERASURE)
     horizon = log.position if before is None else position_before(store, before)
     ids: list[bytes] = []
-    evidence: list[bytes] = []
     size = kept = 0
     shown: dict[bytes, bool] = {}
-    for rows in row_chunks(store, 0, horizon):
-        dead = {
-            row.id: len(row.body)
-            for row in rows
-            if row.kind == CLAIM and row.ended_at <= horizon and row.body
-        }
+    for rows in Snapshot(store, horizon).dead_claims():
+        dead = {row.id: len(row.body) for row in rows if row.body}
         for row in rows if bases else ():
             if row.id in dead and any(row.position <= base < row.ended_at for base in bases):
                 kept += 1
@@ -86,11 +81,14 @@ def compact(
         for op_id in dead.keys() - _traceable(log, dead) if has_erasures else ():
             kept += 1
             del dead[op_id]
-        evidence += (row.id for row in rows if with_evidence and row.kind == EVIDENCE and row.body)
         ids += dead
         size += sum(dead.values())
         if progress:
             progress(rows[-1].position, horizon)
+    held = Snapshot(store, horizon).topicless(lambda kind: kind == EVIDENCE, None)
+    evidence = [each.id for each in held if each.body] if with_evidence else []
+    if progress and horizon:
+        progress(horizon, horizon)
     for start in range(0, 0 if dry_run else len(ids), _IDS_PER_COMMIT):
         with store.transaction():
             store.write(Commit(stripped=ids[start : start + _IDS_PER_COMMIT], scrub=True))

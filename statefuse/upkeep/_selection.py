@@ -1,14 +1,14 @@
 """Finding the ops that a caller asked to erase."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import msgspec
 
 from statefuse._collections import chunks
 from statefuse.errors import ValidationError
-from statefuse.log import Snapshot, header_of, topics_under, windows
+from statefuse.log import Snapshot, topics_under
 from statefuse.materialize import Rules
-from statefuse.ops import Entry, Header, Role, aliased_by, document_topic, parse_id, topic_prefix
+from statefuse.ops import Entry, Role, aliased_by, document_topic, parse_id, topic_prefix
 from statefuse.ops.kinds import ALIAS, CLAIM, ERASURE, EVIDENCE, RETRACTION, SOURCE, kinds_where
 from statefuse.values import canonical, clean_name, clean_text
 
@@ -47,10 +47,7 @@ def selection_of(namespace: object, subject: object, claim_ids: object, source: 
     if subject is not None:
         about = clean_name(subject, "subject")
         return Selection(lambda log: _of_subject(log, name, [about]), name, about)
-    kept = kinds_where(lambda kind: kind.outlives_namespace)
-    return Selection(
-        lambda log: indexed(_scan(log, lambda each: each.namespace == name and each.kind not in kept)), name
-    )
+    return Selection(lambda log: _of_namespace(log, name), name)
 
 
 def by_all_names(selection: Selection, rules: Rules) -> tuple[Selection, list[str]]:
@@ -65,6 +62,14 @@ def by_all_names(selection: Selection, rules: Rules) -> tuple[Selection, list[st
     return msgspec.structs.replace(selection, find=lambda log: _of_subject(log, namespace, names)), names
 
 
+def _of_namespace(log: Snapshot, namespace: str) -> Ops:
+    kept = kinds_where(lambda kind: kind.outlives_namespace or kind.namespace == "none")
+    found = list(log.topicless(lambda kind: kind not in kept, namespace))
+    for some in chunks(topics_under(log.store, topic_prefix(namespace))):
+        found += (entry for entry in log.ever(some) if entry.header.kind not in kept)
+    return indexed(sorted(found, key=lambda entry: entry.position))
+
+
 def _of_subject(log: Snapshot, namespace: str, names: list[str]) -> Ops:
     topics = [topic for name in names for topic in topics_under(log.store, topic_prefix(namespace, name))]
     topics += (document_topic(namespace, name) for name in names)
@@ -73,7 +78,7 @@ def _of_subject(log: Snapshot, namespace: str, names: list[str]) -> Ops:
     topics += (topic for topic in pairs if not held.isdisjoint(aliased_by(topic)))
     frontier = [entry for some in chunks(topics) for entry in log.ever(some)]
     earlier: set[bytes] = set()
-    for entry in _scan(log, lambda each: each.namespace == namespace and each.kind in (RETRACTION, ERASURE)):
+    for entry in log.topicless(lambda kind: kind in (RETRACTION, ERASURE), namespace):
         if entry.body is None:
             continue
         if entry.header.kind == RETRACTION and entry.content().about in names:
@@ -105,7 +110,7 @@ def _from_source(log: Snapshot, name: str) -> Ops:
             source.body is not None and canonical(source.content().actor_id) == canonical(name)
         )
 
-    found = frontier = indexed(filter(matches, _scan(log, lambda header: header.kind == SOURCE)))
+    found = frontier = indexed(filter(matches, log.topicless(lambda kind: kind == SOURCE, None)))
     for kind in EVIDENCE, CLAIM:
         citing = log.linking(frontier, [kind])
         frontier = indexed(
@@ -113,12 +118,6 @@ def _from_source(log: Snapshot, name: str) -> Ops:
         )
         found = found | frontier
     return found
-
-
-def _scan(log: Snapshot, wanted: Callable[[Header], bool]) -> Iterator[Entry]:
-    for after, upto in windows(0, log.position):
-        outlines = log.store.outline(after, upto)
-        yield from log.entries([each.id for each in outlines if wanted(header_of(log.store, each))])
 
 
 def indexed(entries: Iterable[Entry]) -> Ops:

@@ -133,6 +133,11 @@ class Draft:
             self._retracts_values[namespace] = True
         return entry.id.hex()
 
+    @property
+    def public_key(self) -> str | None:
+        """The key that will sign the ops."""
+        return self._key.public_key if self._key else None
+
     def make_batch(self) -> None:
         """Say, before the first op of a write, that it has several."""
         self._batched = True

@@ -62,14 +62,23 @@ class Overlay(Snapshot):
         return self._marked(super().ever(topics) + drafted)
 
     def linking(self, ids: Collection[bytes], kinds: Collection[str] | None = None) -> list[Entry]:
-        drafted = {entry.id: entry for op_id in ids for entry in self._pending.linking.get(op_id, ())}
-        of_kinds = [entry for entry in drafted.values() if kinds is None or entry.header.kind in kinds]
-        return self._marked(super().linking(ids, kinds) + of_kinds)
+        return self._with_drafted(super().linking(ids, kinds), ids, kinds)
+
+    def live_linking(self, ids: Collection[bytes], kinds: Collection[str]) -> list[Entry]:
+        return [
+            entry for entry in self._with_drafted(super().live_linking(ids, kinds), ids, kinds) if entry.live
+        ]
 
     def entries(self, ids: Collection[bytes]) -> list[Entry]:
         by_id = self._pending.by_id
         drafted = [by_id[op_id] for op_id in ids if op_id in by_id]
         return self._marked(super().entries([op_id for op_id in ids if op_id not in by_id]) + drafted)
+
+    def _with_drafted(
+        self, held: list[Entry], ids: Collection[bytes], kinds: Collection[str] | None
+    ) -> list[Entry]:
+        drafted = {entry.id: entry for op_id in ids for entry in self._pending.linking.get(op_id, ())}
+        return self._marked(held + [e for e in drafted.values() if kinds is None or e.header.kind in kinds])
 
     def _marked(self, entries: list[Entry]) -> list[Entry]:
         ended = self._pending.ended

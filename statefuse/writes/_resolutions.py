@@ -45,6 +45,7 @@ from statefuse.values import canonical, clean_mapping, clean_optional_text, clea
 from statefuse.writes._claims import add_claim
 from statefuse.writes._draft import Draft, link, same_content
 from statefuse.writes._fields import claim_body
+from statefuse.writes._retiring import retire
 from statefuse.writes._vetting import vetted
 
 logger = logging.getLogger("statefuse")
@@ -144,6 +145,7 @@ def resolve(draft: Draft, target: Target, choice: ResolveArguments) -> str:
     if outcome is Outcome.ABSTAIN:
         seen = [each for each in seen if each.header.outcome == Outcome.ABSTAIN]
     links = link(Role.QUOTES, candidates) + _standing(draft, target, candidates, seen)
+    rejected: list[Entry] = []
     if target.detected:
         links += link(Role.SAW, candidates) + link(Role.KEEPS, selected)
     elif selected:
@@ -151,7 +153,10 @@ def resolve(draft: Draft, target: Target, choice: ResolveArguments) -> str:
             draft, target, candidates, selected, "select" if outcome is Outcome.SELECT else "value"
         )
         links += link(Role.KEEPS, kept) + link(Role.REJECTS, rejected)
-    return draft.add(RESOLUTION, target.namespace, body, links, key_hash, outcome.value)
+    written = draft.add(RESOLUTION, target.namespace, body, links, key_hash, outcome.value)
+    if seen and rejected:
+        retire(draft, draft.entries[-1], rejected)
+    return written
 
 
 def _standing(draft: Draft, target: Target, candidates: list[Entry], seen: list[Entry]) -> tuple[Link, ...]:

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from statefuse import Memory, repair
-from statefuse.reads._checkpoint import Checkpoint
+from statefuse.log._checkpoint import Checkpoint
 from tests.upkeep.damage import (
     INDEX_DAMAGE,
     OP_DAMAGE,

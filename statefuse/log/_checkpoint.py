@@ -6,12 +6,14 @@ from zlib import crc32
 import msgspec
 
 from statefuse.errors import CorruptionError
-from statefuse.log import Backend, digest_at
-from statefuse.materialize import ConflictClass, ConflictStatus
+from statefuse.log._backend import Backend
+from statefuse.log._snapshot import digest_at
+from statefuse.materialize import ConflictClass, ConflictStatus, KeyFold
 from statefuse.ops import DECODE_ERRORS, HASH_BYTES, digest, encode
 
 # Raise this whenever the fold or the rows change, and every store rebuilds its checkpoint.
 FOLD_VERSION = 1
+DEFAULT_SLOT = "default"
 
 # The id, status and class of each of a key's conflicts.
 Summary = tuple[tuple[str, ConflictStatus, ConflictClass], ...]
@@ -36,6 +38,11 @@ class _Head(msgspec.Struct, frozen=True):
 _decode_summary = msgspec.msgpack.Decoder(Summary).decode
 
 
+def summarise(topic: str, fold: KeyFold) -> Summary:
+    """Return what the index keeps of a key. Each conflict is kept once, under its home."""
+    return tuple((g.conflict_id, g.status, g.conflict_class) for g in fold.groups if g.topic == topic)
+
+
 def row_checksum(topic: str, summary: Summary) -> int:
     """Return a row's share of the sum that shows a lost, added or changed row."""
     return crc32(encode(summary), crc32(topic.encode())) if summary else 0
@@ -48,7 +55,7 @@ class Checkpoint:
         self._store = store
         self._config = config
         # Two slots, so that an application with its own rules and the command line do not take turns.
-        self._slot = "custom" if config else "default"
+        self._slot = "custom" if config else DEFAULT_SLOT
 
     def load(self) -> tuple[Totals, dict[str, Summary]] | None:
         """Return what is saved, or None if it is absent, damaged or not of this log and configuration."""
@@ -82,13 +89,19 @@ class Checkpoint:
         if saved is None or since is None or saved.totals.position < since:
             over, refolded = None, rows
         changes = {topic: encode(rows[topic]) if topic in rows else None for topic in refolded}
-        head = encode(
-            _Head(
-                FOLD_VERSION, self._config, digest_at(self._store, totals.position) or b"", totals, checksum
-            )
-        )
-        changes[""] = digest(head) + head
+        changes[""] = self.head_row(totals, checksum)
         return self._store.save_checkpoint(self._slot, changes, generation, over)
+
+    def head(self) -> tuple[Totals, int] | None:
+        """Return the saved totals and the rows' checksum, without reading the rows."""
+        head = self._checked(self._store.checkpoint(self._slot, head_only=True).get("", b""))
+        return None if head is None else (head.totals, head.rows_checksum)
+
+    def head_row(self, totals: Totals, checksum: int) -> bytes:
+        """Return the row that vouches for the others."""
+        log_digest = digest_at(self._store, totals.position) or b""
+        head = encode(_Head(FOLD_VERSION, self._config, log_digest, totals, checksum))
+        return digest(head) + head
 
     def _checked(self, data: bytes) -> _Head | None:
         try:
