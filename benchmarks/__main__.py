@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import aliases, core, folders, graph, history, live, peers, queries, report, snapshots
+from benchmarks import aliases, core, folders, graph, history, live, peers, queries, report, snapshots, upkeep
 from benchmarks.workloads import Workload
 
 _PEERS = "langgraph-checkpoint-sqlite", "pycrdt", "pycrdt-websocket", "loro"
@@ -26,6 +26,7 @@ _PARTS = (
     "aliases",
     "queries",
     "snapshots",
+    "upkeep",
 )
 
 
@@ -63,6 +64,8 @@ def _measure(part: str, folder: Path, options: argparse.Namespace) -> str:
         return aliases.measure(folder, options.sizes[0])
     if part == "queries":
         return queries.measure(folder, options.sizes)
+    if part == "upkeep":
+        return upkeep.measure(folder, [options.sizes[0] // 10, options.sizes[0]])
     if part == "graph":
         return graph.measure(folder)
     if part == "snapshots":

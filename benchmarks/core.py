@@ -1,8 +1,12 @@
 """Reads, writes and sync, for one workload at one size. Times are in seconds."""
 
 import gc
-from contextlib import closing
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
+from itertools import count
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from statistics import median
 
@@ -101,13 +105,39 @@ def _crdt_figures(workload: Workload, figures: Figures, ours: Path, replica: Pat
             fuse.get(fact)
 
     opening |= medians({"statefuse": open_and_get}, [first] * 51)
+    with _written_to(ours):
+        opening |= medians({"busy": open_and_get}, [first] * 51)
     with closing(StateFuse(ours)) as sender, Memory.open(replica) as receiver:
+        receiver.sync_from(sender.memory)
         times = []
         for number in range(51):
             sender.load(new_facts(f"pull{number}", _DIFFERENCE))
             times.append(seconds(receiver.sync_from, sender.memory))
         assert receiver.status().digest == sender.memory.status().digest
     return {"open": opening, "pull": pulling | {"statefuse": median(times)}}
+
+
+@contextmanager
+def _written_to(path: Path) -> Iterator[None]:
+    """Have another process write to a store for as long as the block lasts."""
+    spawn = multiprocessing.get_context("spawn")
+    started, stop = spawn.Event(), spawn.Event()
+    (writer := spawn.Process(target=_keep_writing, args=(path, started, stop))).start()
+    try:
+        assert started.wait(60)
+        yield
+    finally:
+        stop.set()
+        writer.join()
+
+
+def _keep_writing(path: Path, started: Event, stop: Event) -> None:
+    with closing(StateFuse(path)) as fuse:
+        for number in count():
+            fuse.put(*new_facts(f"busy{number}", 1))
+            started.set()
+            if stop.is_set():
+                return
 
 
 def _crdt(kind: type[Pycrdt | Loro], workload: Workload) -> tuple[float, float, int]:

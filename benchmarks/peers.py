@@ -130,5 +130,7 @@ def _signing(folder: Path) -> list[list[str]]:
         ("full sync", pulls, 20_000),
     ):
         ratio, extra = times["signed"] / times["plain"], (times["signed"] - times["plain"]) / ops
-        rows.append([f"signed against unsigned: {work}", "", f"{ratio:.2f}×, {duration(extra)} more an op"])
+        limit = 3 if work == "full sync" else None
+        result = f"{ratio:.2f}×, {duration(extra)} more an op{verdict(ratio, limit)}"
+        rows.append([f"signed against unsigned: {work}", f"≤ {limit}×" if limit else "", result])
     return rows

@@ -25,17 +25,21 @@ def _rows(small: Figures, large: Figures, sizes: list[int]) -> Iterator[list[str
     both = small, large
     for figure, work, limit in [
         ("write", "one durable `add_claim`, against LangGraph's `put`", 1.5),
-        ("get, new key", "`get` of a key not read before, against LangGraph's", 2),
+        ("get, new key", "`get` of a key not read before, against LangGraph's", 1.5),
         ("get, read before", "`get` of a key read before", 1),
         ("load", "load in batches of 1,000, against LangGraph's `batch`", 2),
-        ("full sync", "first full sync, against LangGraph's load", 2),
+        ("full sync", "first full sync, against LangGraph's load", 1.5),
     ]:
         yield [work, f"≤ {limit}×", *(_against(each, figure, "langgraph", limit) for each in both)]
 
     opens = [each["open"] for each in both]
-    faster = [(times["pycrdt"] / times["statefuse"], duration(times["pycrdt"])) for times in opens]
-    cells = [f"{ratio:,.0f}× faster (pycrdt {time}){verdict(30, ratio)}" for ratio, time in faster]
-    yield ["open and first `get`, against pycrdt loading", "≥ 30× faster", *cells]
+    for ours, work in (
+        ("statefuse", "open and first `get`, against pycrdt loading"),
+        ("busy", "the same, while another process writes without pause"),
+    ):
+        faster = [(times["pycrdt"] / times[ours], duration(times["pycrdt"])) for times in opens]
+        cells = [f"{ratio:,.0f}× faster (pycrdt {time}){verdict(30, ratio)}" for ratio, time in faster]
+        yield [work, "≥ 30× faster", *cells]
     for figure, work in (
         ("open", "open and first `get`"),
         ("review", "write, `materialize()`, first 50 conflicts"),
@@ -44,8 +48,8 @@ def _rows(small: Figures, large: Figures, sizes: list[int]) -> Iterator[list[str
         grown = f"{duration(after)}, {after / before:.2f}×{verdict(after / before, 2)}"
         yield [work, "grows ≤ 2×", duration(before), grown]
 
-    pulls = _against(small, "pull", "pycrdt", 8), _against(large, "pull", "pycrdt", 1)
-    yield ["pull 100 new ops, against pycrdt in memory", "≤ 8×, then ≤ 1×", *pulls]
+    pulls = _against(small, "pull", "pycrdt", 3), _against(large, "pull", "pycrdt", 1)
+    yield ["pull 100 new ops, against pycrdt in memory", "≤ 3×, then ≤ 1×", *pulls]
     wires = [
         {name: total / size for name, total in each["full sync bytes"].items()}
         for each, size in zip(both, sizes, strict=True)

@@ -1,5 +1,6 @@
 """Records as the command line and the HTTP API show them in JSON."""
 
+from collections import UserList
 from datetime import datetime
 from typing import Any
 
@@ -30,6 +31,6 @@ def plain(item: object) -> object:
         item = op_entry(item)
     if isinstance(item, msgspec.Struct):
         return {name: plain(getattr(item, name)) for name in item.__struct_fields__}
-    if isinstance(item, list):
+    if isinstance(item, list | UserList):
         return list(map(plain, item))
     return item._asdict() if hasattr(item, "_asdict") else item

@@ -4,8 +4,10 @@ from statefuse.log._backend import (
     OP_FORMAT,
     WINDOW,
     Backend,
+    glance,
     has_topicless,
     is_read_only,
+    last_row,
     secret_behind,
     stored_topic,
 )
@@ -52,7 +54,7 @@ from statefuse.log._quarantine import (
     quarantined_batches,
 )
 from statefuse.log._rows import EMPTY_DIGEST, NEVER, Commit, Head, Outline, Row, outline_of
-from statefuse.log._screening import Unit, held_members, screen, unsilenced, verified
+from statefuse.log._screening import Unit, delivered_units, held_members, screen, unsilenced, verified
 from statefuse.log._shelving import Shelves, best_copies, without_erased
 from statefuse.log._snapshot import (
     REPAIR,
@@ -111,10 +113,12 @@ __all__ = [
     "Unit",
     "best_copies",
     "by_weight",
+    "delivered_units",
     "digest_at",
     "dropped_since",
     "dropping_of",
     "extend_digest",
+    "glance",
     "has_topicless",
     "header_of",
     "held_members",
@@ -122,6 +126,7 @@ __all__ = [
     "is_plain",
     "is_read_only",
     "is_readable",
+    "last_row",
     "load_derived",
     "missing_ops",
     "notes_in",

@@ -143,7 +143,15 @@ class Backend(ABC):
         """Return those of `ids` that are held, unchecked. A store may have a quicker way than by rows."""
         return [Op(row.id, row.header, row.body, row.batch_size, row.signature) for row in self.rows(ids)]
 
-    # A store with indexes for the next three has quicker ways.
+    # A store may have quicker ways for the next five.
+
+    def _last_row(self) -> Row | None:
+        """Return the row at the end of the log."""
+        return self.row_at(self.head().position)
+
+    def _glance(self, topic: str) -> tuple[Head, Row | None]:
+        """Return the head, and perhaps a topic's row, if it is the only live one and nothing links to it."""
+        return self.head(), None
 
     def _live_linking(self, ids: Collection[bytes], upto: int, kinds: Collection[str]) -> list[Row]:
         """Return those of `linking` that had not ended by `upto`."""
@@ -212,3 +220,13 @@ def is_read_only(store: Backend) -> bool:
 def has_topicless(store: Backend, kind: str) -> bool:
     """Tell whether a store holds an op of a kind with no topic."""
     return any(store._topicless(lambda each: each == kind))
+
+
+def last_row(store: Backend) -> Row | None:
+    """Return the row at the end of a log."""
+    return store._last_row()
+
+
+def glance(store: Backend, topic: str) -> tuple[Head, Row | None]:
+    """Return a store's head, and perhaps the one row that is all there is to know of a topic."""
+    return store._glance(topic)

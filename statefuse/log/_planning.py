@@ -6,7 +6,7 @@ settled once, here, whichever of the two ops comes first.
 
 from collections.abc import Iterator, Sequence
 
-from statefuse.log._backend import OP_FORMAT, Backend
+from statefuse.log._backend import OP_FORMAT, Backend, last_row
 from statefuse.log._notes import REFUSED_UNDER
 from statefuse.log._rows import EMPTY_DIGEST, NEVER, Commit, Row
 from statefuse.log._snapshot import Snapshot
@@ -76,14 +76,14 @@ def silencings(
 
 
 def plan(
-    store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = False, head: int | None = None
+    store: Backend, entries: Sequence[Entry], now: int, *, fresh: bool = False, last: Row | None = None
 ) -> Commit:
     """Return the commit that appends `entries`, none of which is held. Call it in a transaction.
 
-    `head` is the log's length, if that was already read in the transaction.
+    `last` is the log's last row, if that was already read in the transaction.
     """
-    start = store.head().position if head is None else head
-    last = store.row_at(start)
+    last = last or last_row(store)
+    start = last.position if last else 0
     digest, arrived = (last.digest, max(now, last.arrived + 1)) if last else (EMPTY_DIGEST, now)
     for position, entry in enumerate(entries, start + 1):
         entry.position = position
@@ -112,7 +112,7 @@ def plan(
             header.kind,
             None if gone else entry.topic,
             ended.get(op_id, NEVER) if ended else NEVER,
-            is_plain(entry),
+            is_plain(entry) if header.links else header.kind not in _NEVER_PLAIN,
             header.idempotency,
             total.to_bytes(HASH_BYTES, "big"),
             arrived,

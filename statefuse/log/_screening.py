@@ -1,7 +1,7 @@
 """Deciding which arriving batches may join a log. It reads the store and changes nothing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -17,7 +17,7 @@ from statefuse.log._trusting import homes_of
 from statefuse.materialize import by_id
 from statefuse.ops import Entry, Op, id_time, time_bytes, verify
 from statefuse.ops.kinds import kind_of
-from statefuse.trust import Trust, check_signature
+from statefuse.trust import Trust, check_signature, surely_signed
 from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS
 
 _membership = attrgetter("header.batch", "header.namespace", "batch_size")
@@ -34,7 +34,13 @@ class Unit(msgspec.Struct, eq=False):
     faults: dict[bytes, tuple[Hold, str]]
 
 
-def verified(ops: list[Op], *, delivered: bool = False) -> Unit:
+def delivered_units(units: Sequence[list[Op]]) -> list[Unit]:
+    """Check the ops of a delivery, with all its signatures at once."""
+    signed = surely_signed([op for unit in units for op in unit if op.signature])
+    return [verified(unit, delivered=True, signed=signed) for unit in units]
+
+
+def verified(ops: list[Op], *, delivered: bool = False, signed: Container[Op] = ()) -> Unit:
     """Check each op on its own. This needs no store, so it runs outside the transaction."""
     unit = Unit(ops, [], {})
     size = 0
@@ -43,7 +49,7 @@ def verified(ops: list[Op], *, delivered: bool = False) -> Unit:
             if not op.header:
                 raise CorruptionError("no intact copy of the op has come")
             entry = verify(op.id, op.header, op.body, op.batch_size, op.signature, delivered)
-            if op.signature is not None:
+            if op.signature is not None and op not in signed:
                 check_signature(entry)
             size += len(op.header) + len(op.body or b"")
             if size > MAX_BATCH_BYTES or len(unit.entries) == MAX_BATCH_OPS:

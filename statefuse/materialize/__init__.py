@@ -3,7 +3,14 @@
 from statefuse.materialize._compare import PARSERS
 from statefuse.materialize._detectors import make_conflict, with_resolutions
 from statefuse.materialize._disputes import DISPUTED, conditions, disputed_topics, side_of, whole_disputes
-from statefuse.materialize._fold import active_by_key, active_claims, fold_keys, is_detected, span_of
+from statefuse.materialize._fold import (
+    active_by_key,
+    active_claims,
+    fold_keys,
+    is_detected,
+    lone_fold,
+    span_of,
+)
 from statefuse.materialize._groups import Group, by_id, identities
 from statefuse.materialize._key import KeyFold, Play
 from statefuse.materialize._labels import labellings_of, labels_of
@@ -93,6 +100,7 @@ __all__ = [
     "is_dispute",
     "labellings_of",
     "labels_of",
+    "lone_fold",
     "make_conflict",
     "narrow",
     "revision_of",

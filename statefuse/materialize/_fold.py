@@ -38,6 +38,12 @@ def fold_keys(log: Log, rules: Rules, topics: Collection[str]) -> list[KeyFold]:
     return [folds[home] for home in homes]
 
 
+def lone_fold(rules: Rules, topic: str, op: Entry) -> KeyFold | None:
+    """Fold a key from its only live op, to which nothing links, if that is all there is to it."""
+    is_all = op.header.kind == CLAIM and not op.header.links and len(rules.spellings(topic)) == 1
+    return KeyFold(topic, [span_of(op)], [], [], False) if is_all else None
+
+
 def active_by_key(log: Log, rules: Rules, homes: Collection[str]) -> dict[str, list[Entry]]:
     """Return the active claims of some keys, under all their names."""
     home_of = {topic: home for home in homes for topic in rules.spellings(home)}

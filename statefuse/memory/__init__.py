@@ -133,7 +133,8 @@ class Memory(WriteCalls, QueryCalls, HistoryCalls, UpkeepCalls):
             StoreNotFoundError: There is none, and `create` is False.
             EncryptionError: The key or passphrase is wrong or missing.
         """
-        cls(**options)  # A bad option must not leave a new, empty store behind.
+        if options:  # A bad one must not leave a new, empty store behind.
+            cls(**options)
         store = open_store(path, create=create, key=key, passphrase=passphrase)
         try:
             return cls(store, **options)

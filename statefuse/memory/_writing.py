@@ -126,7 +126,7 @@ class WriteCalls(ReadCalls):
             ValidationError: The value breaks the predicate's schema, or a guard refuses the claim.
         """
         body = claim_body(subject, predicate, value, confidence, kind, context, validity, labels, metadata)
-        return self._session.write(add_claim, namespace, body, evidence_ids, idempotency_key, ttl)
+        return self._session.writer.run(add_claim, namespace, body, evidence_ids, idempotency_key, ttl)
 
     def update_claim(
         self,

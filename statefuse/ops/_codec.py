@@ -21,6 +21,7 @@ from statefuse.ops._header import (
     Role,
 )
 from statefuse.ops.kinds import (
+    CLAIM,
     KINDS,
     RESOLUTION,
     Body,
@@ -125,7 +126,7 @@ def build_op(
     """Encode a new op from fields that are already clean."""
     body = salt + encode(content)
     body_digest = sha256(body).digest()[:HASH_BYTES]
-    format = max(_FORMATS.get(kind, 1), content.format())
+    format = 1 if kind == CLAIM else max(_FORMATS.get(kind, 1), content.format())
     if outcome and any(role == Role.UNDER for role, _ in links):
         format = 2
     header = Header(

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from functools import cache
 from threading import RLock
 
-from statefuse.log import Backend, Head, Snapshot, dropped_since
+from statefuse.log import Backend, Head, Snapshot, dropped_since, glance
 from statefuse.materialize import (
     Answer,
     Context,
@@ -12,6 +12,7 @@ from statefuse.materialize import (
     Log,
     Rules,
     fold_keys,
+    lone_fold,
     unsupported_claims,
 )
 from statefuse.ops import topic_prefix
@@ -53,14 +54,17 @@ class AnswerCache:
     def get(self, topic: str, time: int, context: Context) -> Answer:
         """Read a key at a time and in a context."""
         with self._lock:
-            if (head := self._store.head()) != self._head:
+            head, row = (self._store.head(), None) if topic in self._folds else glance(self._store, topic)
+            if head != self._head:
                 self._follow(head)
             log, rules = self._log, self._rules
             if cached := self._folds.get(topic):
                 self._folds.move_to_end(topic)
                 fold = cached[0]
             else:
-                fold = fold_keys(log, rules, [topic])[0]
+                fold = (row and lone_fold(rules, topic, *log.decode([row]))) or fold_keys(
+                    log, rules, [topic]
+                )[0]
                 self._keep(topic, fold)
         return answer_of(log, rules, fold, time, context)
 

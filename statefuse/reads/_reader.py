@@ -1,7 +1,8 @@
 """All reads of one store under one configuration."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
 
 from statefuse._collections import chunks
 from statefuse.errors import DataError, DetectorError, NotFoundError, StoreError, ValidationError
@@ -20,6 +21,7 @@ from statefuse.reads._answers import AnswerCache
 from statefuse.reads._feed import Changes
 from statefuse.reads._index import ConflictIndex
 from statefuse.reads._lookup import clean_short_id
+from statefuse.reads._packed import packed
 from statefuse.reads._past import Past
 from statefuse.reads._query import UNRESOLVED, Query
 from statefuse.reads._rulebook import Rulebook
@@ -93,14 +95,18 @@ class Reader:
 
     def new_conflicts(self, changes: Changes) -> list[Conflict]:
         """Return the conflicts that need review after some changes, and did not before."""
+        return packed(
+            chain(self._newly_unresolved(changes), self._newly_detected(changes.after, changes.upto))
+        )
+
+    def _newly_unresolved(self, changes: Changes) -> Iterator[Conflict]:
         position, head = changes.after, changes.upto
         if not position:  # All are new, and the index needs the same fold anyway.
-            unresolved = self._view_at(head, None).conflicts(Query(statuses=UNRESOLVED))
-            return [*unresolved, *self._newly_detected(position, head)]
+            yield from self._view_at(head, None).conflicts(Query(statuses=UNRESOLVED))
+            return
         before, after = (
             (log, self.rulebook.at(log)) for log in (Snapshot(self._store, at) for at in (position, head))
         )
-        new: list[Conflict] = []
         for topics in chunks(changes.conflicting):
             pairs = zip(topics, fold_keys(*after, topics), strict=True)
             now = [
@@ -108,8 +114,7 @@ class Reader:
             ]
             then = fold_keys(*before, {group.spans[0].claim.topic or "" for group in now})
             known = {g.conflict_id for fold in then for g in fold.groups if g.status in UNRESOLVED}
-            new += (group.conflict() for group in now if group.conflict_id not in known)
-        return new + self._newly_detected(position, head)
+            yield from (group.conflict() for group in now if group.conflict_id not in known)
 
     def _view_at(self, position: int, detect: Callable[[IndexView], list[Conflict]] | None) -> IndexView:
         self._index.advance()

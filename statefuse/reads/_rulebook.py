@@ -5,7 +5,8 @@ from functools import partial
 from statefuse._collections import grouped
 from statefuse.log import NEVER, Backend, Head, Snapshot
 from statefuse.materialize import NO_NAMES, Names, Registered, Rules, Schemas, schemas_of
-from statefuse.ops.kinds import ALIAS, ERASURE, PREDICATE_RULE, WITHDRAWAL
+from statefuse.ops import topic_prefix
+from statefuse.ops.kinds import ALIAS, ERASURE, PREDICATE_RULE, RETRACTION, WITHDRAWAL
 from statefuse.values import Schema
 
 _NAMING = frozenset({ALIAS, WITHDRAWAL})
@@ -24,6 +25,7 @@ class Rulebook:
         self._plain_until = 0  # Up to here the log is known to be of format 1, and so has no aliases.
         self._kept: dict[str, tuple[Head, Names]] = {}
         self._schemas: tuple[int, dict[str, Schemas]] = 0, {}
+        self._unretracted: tuple[int, set[str]] = 0, set()  # Namespaces with no value retraction.
 
     def at(self, log: Snapshot) -> Rules:
         """Return the rules in force over a log of the store."""
@@ -44,11 +46,29 @@ class Rulebook:
             kept[namespace] = self._load_schemas(Snapshot(self._store, position), namespace)
         return kept[namespace]
 
-    def skip(self, after: int, upto: int) -> None:
+    def retracts_values(self, namespace: str, position: int | None) -> bool:
+        """Tell whether a namespace has value retractions. `position` is the log's length, if known."""
+        known_at, without = self._unretracted
+        if position == known_at and namespace in without:
+            return False
+        first = self._store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
+        if first and first[0].startswith(prefix):
+            return True
+        if position is not None:
+            is_kept = position == known_at and len(without) < _MOST_NAMESPACES
+            without = without if is_kept else set()
+            without.add(namespace)
+            self._unretracted = position, without
+        return False
+
+    def skip(self, after: int, upto: int, *, retracts_values: bool) -> None:
         """Learn that a range of the log sets no schema, so that the next write need not look."""
         known_at, kept = self._schemas
         if known_at == after and len(kept) < _MOST_NAMESPACES:
             self._schemas = upto, kept
+        known_at, without = self._unretracted
+        if known_at == after and not retracts_values:
+            self._unretracted = upto, without
 
     def _load_schemas(self, log: Snapshot, namespace: str) -> Schemas:
         having = [op for op in log.live_of_kind(namespace, PREDICATE_RULE) if op.content().schema is not None]

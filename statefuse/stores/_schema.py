@@ -141,6 +141,14 @@ STATEMENTS: dict[str, Callable[..., ClauseElement]] = {
     "head": lambda: sa.select(sa.select(sa.func.max(ops.c.position)).scalar_subquery(), log.c.generation),
     "new_generation": lambda: log.update().values(generation=log.c.generation + sa.literal_column("1")),
     "scrubbed": lambda: log.update().values(scrubbed=_param("done")),
+    "last_row": lambda: _rows.order_by(ops.c.position.desc()).limit(sa.literal_column("1")),
+    "glance": lambda: (
+        _rows.add_columns(
+            _linked_to, sa.select(sa.func.max(_other.c.position)).scalar_subquery(), log.c.generation
+        )
+        .select_from(log.outerjoin(ops, (ops.c.topic == _param("topic")) & _alive))
+        .limit(sa.literal_column("2"))
+    ),
     "row_at": lambda: _rows.where(ops.c.position == _param("at")),
     "rows": lambda count: _rows.where(ops.c.id.in_(_items(count))),
     "ops_between": lambda: sa.select(*(ops.c[name] for name in Op.__struct_fields__)).where(

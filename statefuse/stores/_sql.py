@@ -14,6 +14,7 @@ from statefuse.log import (
     DEFAULT_SLOT,
     INDEXED_KINDS,
     KEY_RECORD,
+    NEVER,
     OP_FORMAT,
     WINDOW,
     Commit,
@@ -41,6 +42,7 @@ _RECORDS_KEPT = 1_000  # A view that misses more erasures starts again.
 _LENIENT = kinds_where(lambda kind: kind.lenient)
 _LATER_KINDS = " ".join(sorted(_LENIENT)).encode()
 
+_head = partial(tuple.__new__, Head)
 _row = partial(tuple.__new__, Row)
 _outline = partial(tuple.__new__, Outline)
 
@@ -194,7 +196,10 @@ class SqlStore(OpStore):
             groups = (rows[start : start + _ROWS_PER_INSERT] for start in range(0, whole, _ROWS_PER_INSERT))
             sql += " VALUES " + ", ".join([values] * _ROWS_PER_INSERT)
             self._run_many(sql, [list(chain.from_iterable(group)) for group in groups])
-        self._each(statement, rows[whole:])
+        if len(rows) == 1:
+            self._run(self._compiled(statement)[0], rows[0])
+        elif whole < len(rows):
+            self._each(statement, rows[whole:])
 
     def _add_rows(self, commit: Commit) -> None:
         self._insert("add_row", commit.rows)
@@ -216,7 +221,18 @@ class SqlStore(OpStore):
 
     def head(self) -> Head:
         position, generation = self._query("head")[0]
-        return Head(position or 0, generation)
+        return _head((position or 0, generation))
+
+    def _last_row(self) -> Row | None:
+        return self._rows(found)[0] if (found := self._query("last_row")) else None
+
+    def _glance(self, topic: str) -> tuple[Head, Row | None]:
+        if self._vault:
+            return self.head(), None
+        found = self._query("glance", topic, NEVER - 1)
+        *row, is_linked, position, generation = found[0]
+        is_lone = len(found) == 1 and row[0] and not is_linked
+        return _head((position or 0, generation)), _row(row) if is_lone else None
 
     def row_at(self, position: int) -> Row | None:
         return next(iter(self._rows(self._query("row_at", position))), None)

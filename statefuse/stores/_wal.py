@@ -29,6 +29,7 @@ class WalConnection(Connection):
             f"journal_size_limit = {_WAL_BYTES}",  # So a longer file is one that is due a checkpoint.
         )
         self._wal = beside(path, "-wal")
+        self._wal_name = str(self._wal)  # Each commit asks for it twice.
         self._frozen_at: int | None = None
 
     def raw(self) -> sqlite3.Connection:
@@ -111,7 +112,7 @@ class WalConnection(Connection):
         if not self._file.wal:
             return 0
         with suppress(OSError):
-            found = os.stat(self._wal)
+            found = os.stat(self._wal_name)
             if (found.st_dev, found.st_ino) == self._file.wal:
                 return found.st_size
         raise StoreError(

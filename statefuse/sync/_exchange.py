@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from statefuse.errors import PeerUnavailableError, SyncError
-from statefuse.log import EMPTY_DIGEST, NEVER, Backend, Commit, Notes, verified
+from statefuse.log import EMPTY_DIGEST, NEVER, Backend, Commit, Notes, delivered_units
 from statefuse.ops import DECODE_ERRORS, digest, encode
 from statefuse.stores import receive_together
 from statefuse.sync._channel import Channel
@@ -165,7 +165,7 @@ class Exchanger:
                 found |= self.sink.bookmarking(self._key, encode(now))
             return found | self._status(self.namespaces, pushed.position)
 
-        if units := [verified(unit, delivered=True) for unit in sparing(store, new, self.namespaces)]:
+        if units := delivered_units(sparing(store, new, self.namespaces)):
             self.sink.count(*receive_together(store, [(units, self._channel.peer)], self._now(), notes))
         else:
             self._write(notes(Commit()))

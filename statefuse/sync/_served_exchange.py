@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from statefuse.log import EMPTY_DIGEST, NEVER, QUARANTINE, Backend, Notes, Unit, digest_at, verified
+from statefuse.log import (
+    EMPTY_DIGEST,
+    NEVER,
+    QUARANTINE,
+    Backend,
+    Notes,
+    Unit,
+    delivered_units,
+    digest_at,
+)
 from statefuse.ops import SEPARATOR
 from statefuse.stores import finish_erasures, receive_together
 from statefuse.sync._access import Access
@@ -66,7 +75,7 @@ class ServedExchange:
         notes = access.supplying(check.supplied)
         if request.bookmark and request.bookmark != saved:
             notes |= self.sink.bookmarking(key, request.bookmark)
-        return [verified(unit, delivered=True) for unit in units], notes
+        return delivered_units(units), notes
 
     def _start(self) -> Cursor | None:
         """Return the true place of the request's cursor, or None if it is not in this log."""

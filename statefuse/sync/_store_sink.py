@@ -8,10 +8,10 @@ from statefuse.log import (
     Backend,
     Commit,
     Notes,
+    delivered_units,
     missing_ops,
     quarantined_batches,
     trust_of,
-    verified,
 )
 from statefuse.ops import Op, digest
 from statefuse.stores import Intake, finish_erasures, receive, settle
@@ -70,9 +70,7 @@ class StoreSink:
     ) -> None:
         notes = (notes or {}) | (self.bookmarking(*bookmark) if bookmark else {})
         units = sparing(self._store, units, self._namespaces)
-        intake = receive(
-            self._store, [verified(unit, delivered=True) for unit in units], peer, self._now(), notes
-        )
+        intake = receive(self._store, delivered_units(units), peer, self._now(), notes)
         self.count(intake)
 
     def count(self, intake: Intake) -> None:

@@ -10,6 +10,7 @@ from statefuse.trust._signing import (
     sign,
     signer_of,
     signing_key_of,
+    surely_signed,
 )
 from statefuse.trust._trust_file import Trust, load_trust
 
@@ -34,4 +35,5 @@ __all__ = [
     "sign",
     "signer_of",
     "signing_key_of",
+    "surely_signed",
 ]

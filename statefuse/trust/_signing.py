@@ -1,17 +1,19 @@
 """Ed25519 keys, and the signatures that travel beside ops.
 
-`cryptography` is imported where it is used, so that those who sign nothing never load it.
+The libraries are imported where they are used, so that those who sign nothing never load them.
 """
 
 import os
 import re
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from statefuse.errors import CorruptionError, StoreError, UsageError, ValidationError
-from statefuse.ops import Entry
+from statefuse.ops import Entry, Op
 from statefuse.trust._settings import read_settings
+from statefuse.values import MAX_BATCH_OPS
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -19,10 +21,18 @@ if TYPE_CHECKING:
 # A signature is this byte, the public key, then the signature itself. Other schemes count as unsigned.
 _SCHEME = b"\x01"
 _KEY_END = 1 + 32
+_SIGNATURE_END = _KEY_END + 64
+_OPS_PER_THREAD = 200
+# A key, and its signature of nothing with a point of order 8 added. Only a cofactored check takes it.
+_TORSIONED = (
+    "b862409fb5c4c4123df2abf7462b88f041ad36dd6864ce872fd5472be363c5b1"
+    "5b94d525f09dbb3f8bec71da454b8a76c21f9edc1a6b2c8a2650090c0c6a2bd6"
+    "35add1fcb6a33c4cb13951738f7443c5ca263a23d6c070067a0fad37d0533c01"
+)
 _PUBLIC_KEY = re.compile("ed25519:[0-9a-f]{64}")
 
 
-def _message(entry: Entry) -> bytes:
+def _message(entry: Entry | Op) -> bytes:
     # The batch's size is not under the id, and must not be a relay's to change.
     return b"statefuse op\0" + entry.id + entry.batch_size.to_bytes(4, "big")
 
@@ -136,6 +146,53 @@ def check_signature(entry: Entry) -> None:
         _public_key(entry.signature[1:_KEY_END]).verify(entry.signature[_KEY_END:], _message(entry))
     except (InvalidSignature, ValueError):
         raise CorruptionError("the signature does not match the op") from None
+
+
+def surely_signed(ops: Sequence[Op]) -> set[Op]:
+    """Return ops that `check_signature` would pass, found twice as fast and on several cores.
+
+    libsodium refuses some odd keys that OpenSSL takes, so the ops that are left out must still be checked.
+    """
+    signed = [op for op in ops if op.signature and len(op.signature) == _SIGNATURE_END]
+    if not signed or not _sodium_is_strict():
+        return set()
+    if (threads := min(len(signed) // _OPS_PER_THREAD, os.cpu_count() or 1, 8)) < 2:
+        return _passed(signed)
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            return set().union(*pool.map(_passed, (signed[each::threads] for each in range(threads))))
+    except RuntimeError:  # No thread can start, as while Python exits.
+        return _passed(signed)
+
+
+def _passed(ops: list[Op]) -> set[Op]:
+    sized = (op for op in ops if 0 < op.batch_size <= MAX_BATCH_OPS)
+    return {op for op in sized if op.signature and _sodium_takes(op.signature, _message(op))}
+
+
+def _sodium_takes(signature: bytes, message: bytes) -> bool:
+    open_signed, refusal = _sodium()
+    try:
+        open_signed(signature[_KEY_END:] + message, signature[1:_KEY_END])
+    except refusal:
+        return False
+    return True
+
+
+@cache
+def _sodium() -> tuple[Callable[[bytes, bytes], bytes], type[Exception]]:
+    from nacl.bindings import crypto_sign_open
+    from nacl.exceptions import BadSignatureError
+
+    return crypto_sign_open, BadSignatureError
+
+
+@cache
+def _sodium_is_strict() -> bool:
+    """A build that took more than OpenSSL does would split the replicas, so it is not used."""
+    return not _sodium_takes(_SCHEME + bytes.fromhex(_TORSIONED), b"")
 
 
 @lru_cache(maxsize=256)

@@ -35,9 +35,12 @@ def add_claim(
 ) -> str:
     """Write a claim."""
     name = clean_name(namespace, "namespace")
-    body = vetted(draft, name, body, key, ttl)
+    if draft.schemas(name) or draft.guards or ttl is not None:
+        body = vetted(draft, name, body, key, ttl)
     if evidence_ids is None and key is None:  # The path of a bulk load.
-        return draft.add(CLAIM, name, body, _saw(draft, name, body))
+        return draft.add(
+            CLAIM, name, body, _saw(draft, name, body) if draft.value_retractions(name, body) else ()
+        )
     evidence = _evidence(draft, evidence_ids)
     key_hash, first = draft.retry(key, CLAIM, name, body, {Role.CITES: evidence, Role.REPLACES: []})
     return first or draft.add(

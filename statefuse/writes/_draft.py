@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Protocol
 
 from statefuse.errors import OpCollisionError, ValidationError
-from statefuse.log import NEVER, Backend, Notes, Snapshot
+from statefuse.log import NEVER, Backend, Notes, Row, Snapshot, last_row
 from statefuse.materialize import KeyFold, Rules, Schemas, fold_keys
 from statefuse.ops import (
     BATCH_BYTES,
@@ -26,7 +26,6 @@ from statefuse.ops import (
     op_of,
     parse_id,
     time_bytes,
-    topic_prefix,
 )
 from statefuse.ops.kinds import RESOLUTION, RETRACTION, Body, ClaimBody, kind_of
 from statefuse.reads import SETTING_SCHEMAS, Guard, Rulebook, no_such_op
@@ -79,7 +78,7 @@ class Draft:
         self.replica_id = replica_id
         self.clock = clock
         self.guards: tuple[Guard, ...] = ()
-        self.head: int | None = None  # The log's length when schemas were last looked up.
+        self.last: Row | None = None  # The log's last row when schemas were last looked up.
         self.sets_schemas = False
         self._schemas: dict[str, Schemas] = {}
         self.permissions: Permissions | None = None
@@ -120,7 +119,7 @@ class Draft:
         )
         if self.permissions:
             self.permissions.check(self, entry)
-        size = self._bytes + entry.size
+        size = self._bytes + len(entry.header_bytes) + len(entry.body or b"")
         if count == MAX_BATCH_OPS or size > MAX_BATCH_BYTES:
             raise ValidationError("batch", "is larger than 100,000 ops or 64 MiB; commit it in parts")
         self._bytes = size
@@ -205,15 +204,17 @@ class Draft:
     def schemas(self, namespace: str) -> Schemas:
         """Return the schemas of a namespace's predicates, as they were when the batch first asked."""
         if namespace not in self._schemas:
-            self.head = self.store.head().position
-            log = self.log(self.head) if self.sets_schemas else Snapshot(self.store, self.head)
+            self.last = last_row(self.store)
+            position = self.last.position if self.last else 0
+            log = self.log(position) if self.sets_schemas else Snapshot(self.store, position)
             self._schemas[namespace] = self._rulebook.schemas(log, namespace)
         return self._schemas[namespace]
 
     def note_committed(self) -> None:
-        """Spare the next write a look for new schemas."""
+        """Spare the next write a look for new schemas and value retractions."""
         if self.entries and not self.sets_schemas:
-            self._rulebook.skip(self.entries[0].position - 1, self.entries[-1].position)
+            after, upto = self.entries[0].position - 1, self.entries[-1].position
+            self._rulebook.skip(after, upto, retracts_values=True in self._retracts_values.values())
 
     def fold(self, topic: str) -> KeyFold:
         """Fold a key, with the drafted ops."""
@@ -242,8 +243,10 @@ class Draft:
         if self._last_claim_at - previous > _TIGHT_LOOP_SECONDS:
             self._retracts_values = {name: True for name, found in self._retracts_values.items() if found}
         if namespace not in self._retracts_values:
-            first = self.store.topics(prefix := topic_prefix(namespace), 1, RETRACTION)
-            self._retracts_values[namespace] = bool(first) and first[0].startswith(prefix)
+            at = (
+                self.last.position if self.last and not self._batched else None
+            )  # No writer can have come since.
+            self._retracts_values[namespace] = self._rulebook.retracts_values(namespace, at)
             self._last_claim_at = perf_counter()
         if not self._retracts_values[namespace]:
             return []

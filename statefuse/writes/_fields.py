@@ -14,6 +14,8 @@ from statefuse.values import (
     to_optional_micros,
 )
 
+_KINDS = {kind: kind for kind in CLAIM_KINDS}  # To turn an enum's member into plain text.
+
 
 def clean_labels(labels: object) -> tuple[str, ...]:
     """Return labels sorted and each once."""
@@ -40,7 +42,7 @@ def claim_body(
         if isinstance(confidence, bool) or not isinstance(confidence, Real) or not 0 <= confidence <= 1:  # type: ignore[operator]
             raise ValidationError("confidence", f"must be a number from 0 to 1, not {glimpse(confidence)}")
         confidence = float(confidence)
-    if not isinstance(kind, str) or kind not in CLAIM_KINDS:
+    if not isinstance(kind, str) or kind not in _KINDS:
         raise ValidationError("kind", f"must be one of {', '.join(CLAIM_KINDS)}")
     valid_from = valid_until = None
     if validity is not None:
@@ -53,7 +55,7 @@ def claim_body(
         clean_name(predicate, "predicate"),
         to_json(value, "value"),
         confidence,
-        CLAIM_KINDS[CLAIM_KINDS.index(kind)],
+        _KINDS[kind],
         None if context is None else clean_mapping(context, "context") or None,
         valid_from,
         valid_until,

@@ -46,7 +46,8 @@ class SyncReport(msgspec.Struct, frozen=True):
         sent: Ops added on the peer, by `Memory.sync`, and `sent_quarantined` those put in its quarantine.
         bytes_received, bytes_sent: The frames on the wire, both ids and ops.
         has_more: The peer has ops past the page that was pulled.
-        new_conflicts: The conflicts that need review here now, and did not before.
+        new_conflicts: The conflicts that need review here now, and did not before. From 5,000 on they
+            are kept packed, in a `collections.UserList`.
         namespaces: The only ones that were synced, by the caller's choice or the token's limit.
     """
 

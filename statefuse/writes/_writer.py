@@ -8,7 +8,7 @@ from copy import copy
 from typing import Concatenate, ParamSpec, TypeVar
 
 from statefuse.errors import OpCollisionError, UsageError
-from statefuse.log import Backend, Notes, Snapshot, plan
+from statefuse.log import Backend, Notes, Row, Snapshot, plan
 from statefuse.ops import Clock
 from statefuse.reads import Configuration
 from statefuse.trust import SigningKey
@@ -115,7 +115,7 @@ class Writer:
         with self._store.transaction():
             draft = self._new_draft(batched=False)
             written = write(draft, *args, **kwargs)
-            self._commit(draft, draft.head)
+            self._commit(draft, draft.last)
         draft.note_committed()
         self.committed(len(draft.entries))
         return written
@@ -202,10 +202,10 @@ class Writer:
         draft.permissions, draft.guards = self._permissions, self.configuration.guards
         return draft
 
-    def _commit(self, draft: Draft, head: int | None = None) -> None:
+    def _commit(self, draft: Draft, last: Row | None = None) -> None:
         if not draft.entries:
             return
-        commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True, head=head)
+        commit = plan(self._store, draft.sealed(), self._clock.now(), fresh=True, last=last)
         commit.notes |= draft.notes
         if not self._owner._is_named:
             commit.notes |= self._name_notes()

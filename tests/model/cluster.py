@@ -10,6 +10,7 @@ import pytest
 from statefuse import Conflict, ConflictError, InMemoryStore, Memory, ValidationError, ValidityInterval
 from statefuse.ops import Role, entry_of
 from tests.model.facts import (
+    POINTS,
     Alias,
     Claim,
     Derivation,
@@ -290,10 +291,28 @@ class Replica:
             for _ in range(len(earlier := self.model().held(Resolution))):
                 fact.ends |= {each for r in earlier if r.id in fact.ends for each in r.hides}
         self.record(fact)
+        self._retired(fact)
         self.cluster.reached[outcome] += 1
         written = self.memory.op(resolution_id).record
         assert (written.outcome, set(written.rejected)) == (outcome, rejected)
         assert written.kept == kept_ids
+
+    def _retired(self, resolution):
+        """Record the retraction that may come with a decision. It must change no reading."""
+        for op in self.memory.ops():
+            if op.kind == "retraction" and op.op_id not in self.held:
+                ends = {each.hex() for each in entry_of(op).header.targets(Role.RETRACTS)}
+                assert ends <= resolution.rejected
+                keys = {claim.key for claim in self.model().active}
+                before = readings(self.model(), keys)
+                self.record(Retraction(op.op_id, ends))
+                assert readings(self.model(), keys) == before
+                self.cluster.reached["retired"] += 1
+
+
+def readings(model, keys):
+    found = (model.read(key, *point) for key in sorted(keys) for point in [(None, {}), *POINTS])
+    return [(each.status, each.values) for each in found]
 
 
 def scope(context, days):

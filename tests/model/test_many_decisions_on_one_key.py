@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
+from statefuse.writes import _retiring
 from tests.model import checks
 from tests.model.cluster import Cluster
 from tests.model.draws import ALWAYS, CONTEXTS, INTERVALS, KEYS, decide, decisions, numbers, pick
@@ -23,6 +25,13 @@ steps = st.one_of(
     st.tuples(st.just("retract"), numbers),
     st.tuples(st.just("add"), claims),
 )
+
+
+@pytest.fixture(autouse=True, scope="module")
+def claims_retire_early():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_retiring, "REJECTIONS", 2)
+        yield
 
 
 @settings(max_examples=settings().max_examples * 2)
