@@ -50,8 +50,8 @@ class PackedConflicts(UserList[Conflict]):
         found = [pages[each // PAGE][each % PAGE] for each in wanted]
         return found if wanted is places else found[0]
 
-    def __copy__(self) -> list[Conflict]:
-        return list(self)
+    def __copy__(self) -> "PackedConflicts":
+        return PackedConflicts(list(self))
 
 
 def _unpacked(page: bytes) -> list[Conflict]:

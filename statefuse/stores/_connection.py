@@ -27,7 +27,7 @@ _SIDE_OF_STORE = re.compile(r"(?is)(.+\.(?:db|sqlite3?))-(?:wal|shm|journal)")
 Inode = tuple[int, int]
 
 
-def inode_of(file: Path | int) -> Inode | None:
+def inode_of(file: Path | str | int) -> Inode | None:
     """Return what tells a file from all others under any of its names, or None if it is not there."""
     try:
         found = os.stat(file)
@@ -71,7 +71,7 @@ class Connection:
     """A connection that a fork leaves whole. Hold `lock` to use it."""
 
     def __init__(self, path: Path, *pragmas: str) -> None:
-        self.path, self.lock = path, RLock()
+        self.path, self._name, self.lock = path, str(path), RLock()
         # On macOS a plain fsync stops at the drive's cache.
         self.pragmas = ["fullfsync = ON", "secure_delete = ON", *pragmas]
         self._inode = inode_of(path)
@@ -131,7 +131,7 @@ class Connection:
             raw.execute(f"PRAGMA {pragma}").fetchall()
 
     def _check_path(self) -> None:
-        if self._inode != inode_of(self.path):
+        if self._inode != inode_of(self._name):
             raise StoreError(f"{self.path} was moved, replaced or deleted while open; open it again")
 
     def _check_process(self, file: OpenFile) -> None:

@@ -97,8 +97,11 @@ class SQLiteStore(SqlStore):
     def _begin(self, *, wait: bool) -> None:
         try:
             self._connection.check()
-            with nullcontext() if wait else self._connection.waiting(0):
+            if wait:
                 self._connection.execute("BEGIN IMMEDIATE")
+            else:
+                with self._connection.waiting(0):
+                    self._connection.execute("BEGIN IMMEDIATE")
         except self._driver_errors as error:
             raise self._error(error) from error
 

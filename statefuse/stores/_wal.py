@@ -111,10 +111,12 @@ class WalConnection(Connection):
     def _log_size(self, outcome: str) -> int:
         if not self._file.wal:
             return 0
-        with suppress(OSError):
+        try:
             found = os.stat(self._wal_name)
             if (found.st_dev, found.st_ino) == self._file.wal:
                 return found.st_size
+        except OSError:
+            pass
         raise StoreError(
             f"{self._wal} was deleted while in use, so {outcome}; close the store and open it again, "
             "and copy an open store only with `backup`"

@@ -34,8 +34,8 @@ def add_claim(
     draft: Draft, namespace: object, body: ClaimBody, evidence_ids: object, key: object, ttl: object = None
 ) -> str:
     """Write a claim."""
-    name = clean_name(namespace, "namespace")
-    if draft.schemas(name) or draft.guards or ttl is not None:
+    name, schemas = draft.checked(namespace)
+    if schemas or draft.guards or ttl is not None:
         body = vetted(draft, name, body, key, ttl)
     if evidence_ids is None and key is None:  # The path of a bulk load.
         return draft.add(

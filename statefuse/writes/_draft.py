@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Protocol
 
+from statefuse._caching import cached_property
 from statefuse.errors import OpCollisionError, ValidationError
 from statefuse.log import NEVER, Backend, Notes, Row, Snapshot, last_row
 from statefuse.materialize import KeyFold, Rules, Schemas, fold_keys
@@ -90,12 +91,15 @@ class Draft:
         self._batch = b""
         self._bytes = 0
         self._salts: list[bytes] = []
-        self._pending = Pending()
         self._by_key_hash: dict[bytes, Entry] = {}
         self._retracts_values: dict[str, bool] = {}
         self._last_claim_at = 0.0
         self.waiting: list[Callable[[], None]] = []
         self._is_over = False
+
+    @cached_property
+    def _pending(self) -> Pending:
+        return Pending()
 
     def add(
         self,
@@ -209,6 +213,12 @@ class Draft:
             log = self.log(position) if self.sets_schemas else Snapshot(self.store, position)
             self._schemas[namespace] = self._rulebook.schemas(log, namespace)
         return self._schemas[namespace]
+
+    def checked(self, namespace: object) -> tuple[str, Schemas]:
+        """Return a caller's namespace, with its schemas. One that the batch has used needs no second look."""
+        if type(namespace) is str and namespace in self._schemas:
+            return namespace, self._schemas[namespace]
+        return (name := clean_name(namespace, "namespace")), self.schemas(name)
 
     def note_committed(self) -> None:
         """Spare the next write a look for new schemas and value retractions."""
