@@ -31,7 +31,7 @@ from statefuse.ops import (
 from statefuse.ops.kinds import RESOLUTION, RETRACTION, Body, ClaimBody, kind_of
 from statefuse.reads import SETTING_SCHEMAS, Guard, Rulebook, no_such_op
 from statefuse.trust import SigningKey, sign
-from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, canonical
+from statefuse.values import MAX_BATCH_BYTES, MAX_BATCH_OPS, canonical, clean_name
 from statefuse.writes._overlay import Overlay, Pending
 
 _SALTS_AT_ONCE = 256

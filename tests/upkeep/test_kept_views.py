@@ -73,9 +73,9 @@ def test_a_key_is_taken_out_under_a_name_that_it_no_longer_has(path):
     with opened(path) as memory:
         memory.add_claim("n", "robert", "pet", "cat")
         claim = memory.add_claim("n", "bob", "pet", "secretquokka")
-        alias = memory.alias("n", subject="bob", to="robert")
+        memory.alias("n", subject="bob", to="robert")
         views(memory, "cat")
-        memory.withdraw(alias)
+        memory.unalias("n", subject="bob", to="robert")
         assert memory.erase(claim_ids=[claim]).scrubbed
         assert traces(path, "secretquokka") == [] and found(memory, "cat") == ["robert"]
 
