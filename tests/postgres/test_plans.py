@@ -79,4 +79,10 @@ def test_indexes_leave_out_the_rows_that_they_are_not_for(memory, admin):
         WHERE indrelid = 'statefuse_ops'::regclass AND indpred IS NOT NULL ORDER BY 1
     """
     partial = [name for (name,) in admin.execute(sql)]
-    assert partial == ["statefuse_by_idempotency", "statefuse_by_kind", "statefuse_by_topic"]
+    assert partial == [
+        "statefuse_by_idempotency",
+        "statefuse_by_kind",
+        "statefuse_by_topic",
+        "statefuse_dead_claims",
+        "statefuse_topicless",
+    ]

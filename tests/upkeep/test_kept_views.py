@@ -75,7 +75,7 @@ def test_a_key_is_taken_out_under_a_name_that_it_no_longer_has(path):
         claim = memory.add_claim("n", "bob", "pet", "secretquokka")
         memory.alias("n", subject="bob", to="robert")
         views(memory, "cat")
-        memory.unalias("n", subject="bob", to="robert")
+        memory.unalias("n", subject="bob")
         assert memory.erase(claim_ids=[claim]).scrubbed
         assert traces(path, "secretquokka") == [] and found(memory, "cat") == ["robert"]
 
