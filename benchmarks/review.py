@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 from collections.abc import Callable, Hashable
+from functools import partial
 from pathlib import Path
 from random import Random
 from statistics import mean, median
@@ -19,7 +20,7 @@ from statefuse.materialize._rules import Rule
 from statefuse.ops.kinds._rule import Comparison
 from statefuse.review import Case, Choice, Resolver, queue, suggest
 
-SETS: dict[str, Comparison] = {"flights": "time", "books": "word_set"}
+SETS: dict[str, Comparison] = {"flights": "time", "books": "word_set", "populations": "number"}
 REVIEWS = 20
 BANDS = 0.0, 0.5, 0.7, 0.9
 
@@ -88,8 +89,9 @@ class GoldSet:
 def accuracy_tables(sets: dict[str, GoldSet], seeds: int) -> str:
     """Return accuracy by resolver, and accuracy against confidence."""
     accuracy = [
-        f"| Set | Vote | `majority` | `reliability` | {REVIEWS} random reviews | The queue's {REVIEWS} |",
-        "|---" * 6 + "|",
+        f"| Set | Vote | `majority` | `reliability` | {REVIEWS} random reviews "
+        f"| The queue's {REVIEWS // 2} | The queue's {REVIEWS} |",
+        "|---" * 7 + "|",
     ]
     bands = list(zip(BANDS, [*BANDS[1:], 1.01], strict=True))
     calibration = ["| Confidence | " + " | ".join(f"From {low}" for low in BANDS) + " |", "|---" * 5 + "|"]
@@ -98,10 +100,11 @@ def accuracy_tables(sets: dict[str, GoldSet], seeds: int) -> str:
         cold, cold_trials = data.score("reliability", [])
         runs = [data.score("reliability", Random(seed).sample(known, REVIEWS)) for seed in range(seeds)]
         warm = [share for share, _ in runs]
-        led = data.score("reliability", data.with_gold(queue(data.memory))[:REVIEWS])[0]
+        first = data.with_gold(queue(data.memory))
+        few, led = (data.score("reliability", first[:count])[0] for count in (REVIEWS // 2, REVIEWS))
         accuracy.append(
             f"| {name} | {data.score(Vote(), [])[0]:.1%} | {data.score('majority', [])[0]:.1%} | {cold:.1%} "
-            f"| {mean(warm):.1%} ({min(warm):.1%} to {max(warm):.1%}) | {led:.1%} |"
+            f"| {mean(warm):.1%} ({min(warm):.1%} to {max(warm):.1%}) | {few:.1%} | {led:.1%} |"
         )
         for label, trials in (
             ("no reviews", cold_trials),
@@ -140,11 +143,42 @@ def cost(data: GoldSet, rounds: int = 3) -> str:
     return f"{ratio:.2f}× its import ({duration(suggesting)} / {duration(importing)}){verdict(ratio, 3)}"
 
 
+def disputed(path: Path, conflicts: int) -> Memory:
+    """Open a store in which three of 30 sources give two values for each key, and make a first suggestion."""
+    chance, memory = Random(0), Memory.open(path)
+    with memory.batch():
+        sources = [memory.add_source("feed", actor_id=f"feed-{number}") for number in range(30)]
+        feeds = [memory.add_evidence(f"feed://{each}", source_id=each) for each in sources]
+        for number in range(conflicts):
+            for value, feed in zip("AAB", chance.sample(feeds, 3), strict=True):
+                memory.add_claim("stock", f"item-{number}", "shelf", value, evidence_ids=[feed])
+    suggest(memory, limit=1)
+    return memory
+
+
+def next_suggestion(conflicts: int, decisions: int = 21) -> str:
+    """Time the suggestion that follows a decision, among some conflicts and among a tenth as many."""
+    with (
+        TemporaryDirectory() as folder,
+        disputed(Path(folder, "few.db"), conflicts // 10) as few,
+        disputed(Path(folder, "many.db"), conflicts) as many,
+    ):
+        times: dict[Memory, list[float]] = {few: [], many: []}
+        for _ in range(decisions):
+            for memory, taken in times.items():
+                (conflict,) = memory.conflicts(limit=1)
+                memory.resolve(conflict, select=conflict.candidates[0])
+                taken.append(seconds(partial(suggest, memory, limit=1)))
+    small, large = map(median, times.values())
+    return f"{large / small:.2f}× ({duration(large)} / {duration(small)}){verdict(large / small, 2)}"
+
+
 def main() -> None:
     """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds flights/, books/ and fact-updates/")
+    parser.add_argument("folder", type=Path, help="holds flights/, books/, populations/ and fact-updates/")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--conflicts", type=int, default=50_000)
     options = parser.parse_args()
     sets = {name: GoldSet(options.folder / name, compare) for name, compare in SETS.items()}
     print(accuracy_tables(sets, options.seeds), flush=True)
@@ -152,6 +186,10 @@ def main() -> None:
         "\n`latest` on fact-updates: right on {} of {}".format(*latest_score(options.folder / "fact-updates"))
     )
     print("Suggesting for all of books:", cost(sets["books"]))
+    print(
+        f"The next suggestion, at {options.conflicts:,} conflicts against a tenth as many:",
+        next_suggestion(options.conflicts),
+    )
 
 
 if __name__ == "__main__":

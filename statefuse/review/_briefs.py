@@ -125,7 +125,7 @@ def _option(case: Case, side: Side, suggestion: Suggestion | None, records: Reco
 
 def _source_text(source: SourceKey, records: Records) -> str:
     tally = records.by_source.get(source)
-    record = f" (right in {round(tally.right)} of {tally.reviewed})" if tally and tally.reviewed else ""
+    record = f" (right in {tally.right} of {tally.reviewed})" if tally else ""
     return clipped(source.name, 100) + record
 
 

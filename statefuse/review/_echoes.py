@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from statefuse.reads import SourceKey
-from statefuse.review._polls import Poll
+from statefuse.review._polls import Votes
 
 Echoes = dict[SourceKey, dict[SourceKey, float]]
 
@@ -14,7 +14,7 @@ _MAX_PAIRED = 48
 _CAUTION = 3
 
 
-def find_echoes(polls: Sequence[Poll], chances: Sequence[Sequence[float]]) -> Echoes:
+def find_echoes(polls: Sequence[Votes], chances: Sequence[Sequence[float]]) -> Echoes:
     """Return, from 0 to 1, how much of two sources' mistakes they share beyond chance."""
     voted: defaultdict[SourceKey, set[int]] = defaultdict(set)
     erred: defaultdict[SourceKey, set[int]] = defaultdict(set)

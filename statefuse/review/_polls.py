@@ -1,68 +1,85 @@
 """All that the estimate of reliability needs to know about a conflict."""
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from statefuse.materialize import ConflictStatus
 from statefuse.ops import Outcome
 from statefuse.reads import SourceKey
-from statefuse.review._cases import Case
+from statefuse.review._amounts import Amounts, amounts_of
+from statefuse.review._cases import Case, Side
 from statefuse.review._resolver import is_by_hand
 
 
-class Poll(NamedTuple):
-    """Who gave which value. The tuples have an item for each side.
+class Votes(NamedTuple):
+    """Who gave which value. The tuples have an item for each side, but `amounts` may be empty."""
 
-    Attributes:
-        right: What a person decided, if one has.
-        waiting: The conflict needs review.
-    """
-
-    conflict_id: str
     predicate: str
     voters: tuple[tuple[SourceKey, ...], ...]
-    readable: tuple[bool, ...]
-    right: tuple[bool, ...] | None = None
-    waiting: bool = False
+    readable: tuple[bool, ...] = (True,)
+    amounts: Amounts = ()
 
 
-def open_poll(case: Case) -> Poll:
-    """Return a case's poll, whatever has been decided."""
-    conflict = case.conflict
-    return Poll(
-        conflict.conflict_id,
-        conflict.key.predicate,
-        tuple(tuple(side.sources) for side in case.sides),
-        tuple(side.readable for side in case.sides),
-        waiting=conflict.status is not ConflictStatus.RESOLVED,
+class Review(NamedTuple):
+    """What a person decided, and when. No side is `right` if the person gave another value."""
+
+    decided_at: datetime
+    votes: Votes
+    right: tuple[bool, ...]
+
+
+class Poll(NamedTuple):
+    """A conflict. Deciding it changes `review` and whether it is `waiting`, and never its `votes`."""
+
+    conflict_id: str
+    votes: Votes
+    review: Review | None
+    waiting: bool
+
+    @property
+    def voters(self) -> tuple[tuple[SourceKey, ...], ...]:
+        """The sources of each side."""
+        return self.votes.voters
+
+
+def votes_of(case: Case, sides: Collection[Side]) -> Votes:
+    """Return the votes for some of a case's sides."""
+    return Votes(
+        case.conflict.key.predicate,
+        tuple(tuple(side.sources) for side in sides),
+        tuple(side.readable for side in sides),
+        amounts_of([side.value if side.readable else None for side in sides]),
     )
 
 
-def poll_of(case: Case) -> Poll | None:
+def poll_of(case: Case) -> Poll:
     """Return what a case teaches. A resolver's decision teaches nothing, or it would confirm itself."""
-    conflict, poll = case.conflict, open_poll(case)
+    conflict, sides, review = case.conflict, case.sides, None
     by_hand = [each for each in conflict.resolutions if is_by_hand(each)]
-    if conflict.status is ConflictStatus.RESOLVED and any(r.outcome is Outcome.PRESERVE for r in by_hand):
-        return None
     decided = [each for each in by_hand if each.outcome in (Outcome.SELECT, Outcome.MERGE)]
+    # A merged claim is the reviewer's own, and no vote.
+    if merged := {
+        claim_id for each in decided if each.outcome is Outcome.MERGE for claim_id in each.kept[:1]
+    }:
+        sides = [rest for side in sides if (rest := _without(case, side, merged)).claims] or sides
     kept = {claim_id for each in decided for claim_id in each.kept}
-    if conflict.status is ConflictStatus.CONTESTED or kept.isdisjoint(case.sources):
-        return poll
-    rejected = {claim_id for each in decided for claim_id in each.rejected}
-    merged = {claim_id for each in decided if each.outcome is Outcome.MERGE for claim_id in each.kept[:1]}
-    # A rival that came after the decision was not judged, and a merged claim is the reviewer's own.
-    judged = [
-        (side, not kept.isdisjoint(ids))
-        for side in case.sides
-        if not (kept | rejected).isdisjoint(ids := [claim.claim_id for claim in side.claims])
-    ]
-    voters = (
-        dict.fromkeys(
-            s for claim in side.claims if claim.claim_id not in merged for s in case.sources[claim.claim_id]
-        )
-        for side, _ in judged
-    )
-    return poll._replace(
-        voters=tuple(map(tuple, voters)),
-        readable=tuple(side.readable for side, _ in judged),
-        right=tuple(right for _, right in judged),
-    )
+    if conflict.status is not ConflictStatus.CONTESTED and not kept.isdisjoint(case.sources):
+        won = {claim.claim_id for side in case.sides if _has(side, kept) for claim in side.claims}
+        named = kept.union(*(each.rejected for each in decided))
+        # A rival that came after the decision was not judged.
+        if judged := [side for side in sides if _has(side, named)]:
+            right = tuple(_has(side, won) for side in judged)
+            review = Review(max(each.recorded_at for each in decided), votes_of(case, judged), right)
+    is_waiting = conflict.status is not ConflictStatus.RESOLVED
+    return Poll(conflict.conflict_id, votes_of(case, sides), review, is_waiting)
+
+
+def _has(side: Side, claim_ids: set[str]) -> bool:
+    return any(claim.claim_id in claim_ids for claim in side.claims)
+
+
+def _without(case: Case, side: Side, claim_ids: set[str]) -> Side:
+    claims = [claim for claim in side.claims if claim.claim_id not in claim_ids]
+    sources = dict.fromkeys(source for claim in claims for source in case.sources[claim.claim_id])
+    return Side(side.value, claims, list(sources), side.readable)

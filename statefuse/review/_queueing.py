@@ -18,7 +18,7 @@ def most_informative(estimate: Estimate) -> Iterator[str]:
     doubt. Each is ranked as if those before it had been decided, so the first few cover different ground.
     """
     waiting = [poll for poll in estimate.polls if poll.waiting]
-    doubts = [1 - estimate.confidence(estimate.scores(poll)) for poll in waiting]
+    doubts = [1 - max(estimate.chances(poll.votes)) for poll in waiting]
     at_stake: Counter[tuple[SourceKey, str]] = Counter()
     for poll, doubt in zip(waiting, doubts, strict=True):
         at_stake.update(dict.fromkeys(_votes(poll), doubt))
@@ -48,4 +48,4 @@ def most_informative(estimate: Estimate) -> Iterator[str]:
 
 
 def _votes(poll: Poll) -> list[tuple[SourceKey, str]]:
-    return [(source, poll.predicate) for voters in poll.voters for source in voters]
+    return [(source, poll.votes.predicate) for voters in poll.voters for source in voters]

@@ -1,5 +1,6 @@
 """The `reliability` resolver, and what it knows about sources and about the queue."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
@@ -9,10 +10,11 @@ from statefuse.materialize import Conflict, ConflictClass
 from statefuse.memory import Memory
 from statefuse.reads import SourceKey, check_page
 from statefuse.review._cases import Case, Side
+from statefuse.review._echoes import Echoes, find_echoes
 from statefuse.review._estimate import Estimate
 from statefuse.review._heuristics import sole_best
 from statefuse.review._ledger import Scope, estimate_for
-from statefuse.review._polls import open_poll
+from statefuse.review._polls import votes_of
 from statefuse.review._queueing import most_informative
 from statefuse.review._resolver import Choice, Resolver
 from statefuse.review._tallies import Tally
@@ -24,7 +26,7 @@ _CLEAR_ECHO = 0.3
 
 
 class TrackRecord(msgspec.Struct, frozen=True):
-    """How often a source is right where there is a conflict.
+    """How often a source is right.
 
     Attributes:
         accuracy: The estimate, from reviews and, much less, from agreement with other sources.
@@ -55,7 +57,7 @@ class Reliability(Resolver):
         self._estimate = estimate
 
     def choose(self, case: Case) -> Choice | None:
-        scores = self._estimate.scores(open_poll(case))
+        scores = self._estimate.chances(votes := votes_of(case, case.sides))
         best = sole_best([round(score, 9) for score in scores])
         if best is None or len(scores) == 1:
             return None
@@ -66,27 +68,29 @@ class Reliability(Resolver):
         reason = f"{self._backing(side, predicate)}. Against it: {self._backing(rival, predicate)}"
         if not rival.readable:
             reason += "; its value cannot be read under the predicate's rule"
-        return Choice(claim.claim_id, round(self._estimate.confidence(scores), 4), reason)
+        if votes.amounts and (lean := self._estimate.agreement.leans.get(predicate)):
+            reason += f". Wrong values of this predicate tend to be too {'high' if lean > 0 else 'low'}"
+        return Choice(claim.claim_id, round(scores[best], 4), reason)
 
     def why_not(self, case: Case) -> str:
         is_alone = len(case.sides) == 1
         return "it has only one value" if is_alone else "the sources of two values are equally reliable"
 
     def _leader(self, side: Side, predicate: str) -> SourceKey:
-        return max(side.sources, key=lambda source: self._estimate.weight(source, predicate))
+        return max(side.sources, key=lambda source: self._estimate.records.accuracy(source, predicate))
 
     def _backing(self, side: Side, predicate: str) -> str:
         leader, records = self._leader(side, predicate), self._estimate.records
         tally = records.by_source.get(leader, Tally())
         if tally.reviewed:
             reviewed = counted(tally.reviewed, "reviewed conflict")
-            text = f"{leader.name} was right in {round(tally.right)} of {reviewed}"
+            text = f"{leader.name} was right in {tally.right} of {reviewed}"
         else:
             text = f"{leader.name} is unreviewed, and estimated at {records.accuracy(leader, predicate):.0%}"
         if others := len(side.sources) - 1:
             text += f", and {counted(others, 'more source')} agree{'s' * (others == 1)}"
-        together = set(side.sources)
-        if echoing := sum(not together.isdisjoint(_echoed(self._estimate, each)) for each in side.sources):
+        together, echoes = set(side.sources), self._estimate.agreement.echoes
+        if echoing := sum(not together.isdisjoint(_echoed(echoes, each)) for each in side.sources):
             text += f" ({echoing} echo each other, and count for less)"
         return text
 
@@ -111,7 +115,8 @@ def queue(
     """
     check_page(0, limit)
     ids = list(islice(most_informative(estimate_for(memory, scope_of(namespace), progress)), limit))
-    found = session_of(memory).reader.conflicts_by_id(set(ids))
+    with session_of(memory).view() as view:
+        found = view.conflicts_by_id(set(ids))
     detected = (
         memory.conflicts(namespace=namespace, conflict_class=ConflictClass.EXECUTION)
         if session_of(memory).reader.has_detectors
@@ -126,26 +131,30 @@ def scope_of(namespace: str | None) -> Scope:
 
 
 def reliabilities(estimate: Estimate) -> list[SourceReliability]:
-    """Describe each source of an estimate."""
-    records = estimate.records
-    by_predicate: dict[SourceKey, dict[str, TrackRecord]] = {source: {} for source in records.by_source}
-    for (source, predicate), tally in sorted(records.by_predicate.items(), key=lambda each: each[0][1]):
-        by_predicate[source][predicate] = TrackRecord(*_figures(tally, records.accuracy(source, predicate)))
+    """Describe each source of an estimate that has a part in a conflict."""
+    records, agreement, reviews = estimate.records, estimate.agreement, estimate.reviews
+    # Copies that outvote all others share no mistake until reviews show them wrong.
+    shown = find_echoes([each.votes for each in reviews], [each.right for each in reviews])
+    conflicts: Counter[SourceKey] = Counter()
+    by_predicate: dict[SourceKey, dict[str, TrackRecord]] = {}
+    for (source, predicate), count in sorted(agreement.in_conflicts.items(), key=lambda each: each[0][1]):
+        conflicts[source] += count
+        tally = records.by_predicate.get((source, predicate), Tally())
+        record = TrackRecord(round(records.accuracy(source, predicate), 4), count, *tally)
+        by_predicate.setdefault(source, {})[predicate] = record
     described = (
         SourceReliability(
-            *_figures(tally, records.accuracy(source)),
+            round(records.accuracy(source), 4),
+            count,
+            *records.by_source.get(source, Tally()),
             source,
             by_predicate[source],
-            list(_echoed(estimate, source)),
+            list(dict.fromkeys([*_echoed(agreement.echoes, source), *_echoed(shown, source)])),
         )
-        for source, tally in records.by_source.items()
+        for source, count in conflicts.items()
     )
     return sorted(described, key=lambda each: (-each.accuracy, str(each.source)))
 
 
-def _figures(tally: Tally, accuracy: float) -> tuple[float, int, int, int]:
-    return round(accuracy, 4), tally.reviewed + tally.unreviewed, tally.reviewed, round(tally.right)
-
-
-def _echoed(estimate: Estimate, source: SourceKey) -> Iterable[SourceKey]:
-    return (other for other, echo in estimate.echoes.get(source, {}).items() if echo >= _CLEAR_ECHO)
+def _echoed(echoes: Echoes, source: SourceKey) -> Iterable[SourceKey]:
+    return (other for other, echo in echoes.get(source, {}).items() if echo >= _CLEAR_ECHO)

@@ -1,65 +1,44 @@
 """Each source's track record, overall and for each predicate."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
-import msgspec
+from typing import NamedTuple
 
 from statefuse.reads import SourceKey
-from statefuse.review._polls import Poll
+from statefuse.review._agreement import PREDICATE_PRIOR, Agreement, Voter, drawn
+from statefuse.review._polls import Review
 
-# These count in reviewed conflicts. A source starts as if it had this many of an average one's,
-# and for each predicate as if it had this many at its own overall rate.
-_SOURCE_PRIOR = 4
-_PREDICATE_PRIOR = 12
-# Sources can be wrong together, so agreeing with the likely answer counts for little, and all of it for this.
-_AGREEMENT_WORTH = 0.2
-_AGREEMENT_CAP = 8
+_AGREEMENT_WORTH = 2  # In reviews.
 
 
-class Tally(msgspec.Struct, gc=False):
-    """Votes in conflicts that a person decided, and in the rest."""
+class Tally(NamedTuple):
+    """Votes in conflicts that a person decided, and how many of them won."""
 
-    right: float = 0
     reviewed: int = 0
-    agreed: float = 0
-    unreviewed: int = 0
-
-    def rate(self, prior: float, strength: float) -> float:
-        """Return the share of right votes, drawn towards a prior."""
-        worth = _AGREEMENT_CAP / (self.unreviewed + _AGREEMENT_CAP / _AGREEMENT_WORTH)
-        right = strength * prior + worth * self.agreed + self.right
-        return right / (strength + worth * self.unreviewed + self.reviewed)
+    right: int = 0
 
 
 class Records:
-    """The tallies that follow from polls, given each side's chance of being right."""
+    """The tallies of reviews. A source that was never reviewed has none."""
 
-    def __init__(self, polls: Sequence[Poll], chances: Sequence[Sequence[float]]) -> None:
-        self.by_source: defaultdict[SourceKey, Tally] = defaultdict(Tally)
-        self.by_predicate: defaultdict[tuple[SourceKey, str], Tally] = defaultdict(Tally)
-        for poll, chance in zip(polls, chances, strict=True):
-            self.count(poll, chance, 1)
-        tallies = self.by_source.values()
-        votes = sum(each.reviewed + each.unreviewed for each in tallies)
-        self.average = (sum(each.right + each.agreed for each in tallies) + 1) / (votes + 2)
+    def __init__(self, agreement: Agreement, earlier: "Records | None" = None) -> None:
+        self._agreement = agreement
+        self.by_source: dict[SourceKey, Tally] = earlier.by_source.copy() if earlier else {}
+        self.by_predicate: dict[Voter, Tally] = earlier.by_predicate.copy() if earlier else {}
 
-    def count(self, poll: Poll, chances: Sequence[float], sign: int) -> None:
-        """Add a poll's votes, or with a sign of -1 take them out."""
-        for voters, chance in zip(poll.voters, chances, strict=True):
+    def count(self, review: Review) -> None:
+        """Add a review's votes."""
+        for voters, won in zip(review.votes.voters, review.right, strict=True):
             for source in voters:
-                for tally in self.by_source[source], self.by_predicate[source, poll.predicate]:
-                    if poll.right is None:
-                        tally.agreed += sign * chance
-                        tally.unreviewed += sign
-                    else:
-                        tally.right += sign * chance
-                        tally.reviewed += sign
+                voter = source, review.votes.predicate
+                self.by_source[source] = _plus(self.by_source.get(source, Tally()), won)
+                self.by_predicate[voter] = _plus(self.by_predicate.get(voter, Tally()), won)
 
     def accuracy(self, source: SourceKey, predicate: str | None = None) -> float:
-        """Estimate how often a source is right where there is a conflict."""
-        if source not in self.by_source:
-            return self.average
-        overall = self.by_source[source].rate(self.average, _SOURCE_PRIOR)
-        tally = None if predicate is None else self.by_predicate.get((source, predicate))
-        return tally.rate(overall, _PREDICATE_PRIOR) if tally else overall
+        """Estimate how often a source is right."""
+        reviewed, right = self.by_source.get(source, Tally())
+        overall = drawn(right, reviewed, self._agreement.accuracy(source, predicate), _AGREEMENT_WORTH)
+        reviewed, right = self.by_predicate.get((source, predicate or ""), Tally())
+        return drawn(right, reviewed, overall, PREDICATE_PRIOR)
+
+
+def _plus(tally: Tally, won: bool) -> Tally:
+    return Tally(tally.reviewed + 1, tally.right + won)

@@ -82,7 +82,7 @@ def test_a_resolver_of_ones_own_is_loaded_and_its_faults_are_named(cli):
 
 def test_sources_show_their_record_in_reviews(cli):
     with Voting.open("a.db") as memory:
-        memory.pick(memory.get("n", "a", "p").claims[-1].claim_id)
+        memory.pick(memory.get("n", "b", "p").claims[-1].claim_id)
     _, best, its_predicate, *_ = cli("sources a.db --namespace n --by-predicate").splitlines()
     assert best.startswith("three ") and "1 of 1" in best and its_predicate.startswith("  p ")
     (record,) = cli.json("sources a.db --namespace n --limit 1")

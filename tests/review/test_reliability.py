@@ -10,7 +10,10 @@ import pytest
 
 from benchmarks.review import GoldSet, latest_score
 from statefuse import Memory
-from statefuse.review import _ledger, apply_suggestions, queue, sources, suggest
+from statefuse.errors import AccessError
+from statefuse.review import _ledger, apply_suggestions, estimate_for, queue, sources, suggest
+from statefuse.session import session_of, with_session
+from statefuse.sync import Access
 from tests.review.votes import Voting
 
 DATA = Path(os.environ.get("STATEFUSE_DATA") or Path(__file__).parents[3] / "shared" / "data")
@@ -41,8 +44,9 @@ def test_a_few_reviews_outweigh_agreement_and_are_explained():
     assert picks(memory) == {"right"}
     assert suggest(memory)[0].reason == (
         "truth was right in 6 of 7 reviewed conflicts. Against it: x was right in 0 of 7 reviewed conflicts, "
-        "and 2 more sources agree (3 echo each other, and count for less)"
+        "and 2 more sources agree"
     )
+    assert {each.name for each in record(memory, "x").echoes} == {"y", "z"}
     assert [(each.source.name, each.right, each.reviewed, each.conflicts) for each in sources(memory)] == [
         ("truth", 6, 7, 30),
         *((name, 0, 7, 30) for name in "xyz"),
@@ -60,14 +64,11 @@ def test_a_review_counts_until_it_is_undone_and_not_against_a_later_rival():
     (claim_id,) = outvoted(memory := Voting(), 1)
     memory.pick(claim_id)
     memory.vote("00", late="other")
-    assert (record(memory, "truth").right, "late" in [each.source.name for each in sources(memory)]) == (
-        1,
-        False,
-    )
+    assert (record(memory, "truth").right, record(memory, "late").reviewed) == (1, 0)
     memory.resolve(memory.conflicts()[0], outcome="reopen")
     assert record(memory, "truth").reviewed == 0
     memory.resolve(memory.conflicts()[0], outcome="preserve")
-    assert sources(memory) == []
+    assert {each.reviewed for each in sources(memory)} == {0}
 
 
 def test_a_source_can_be_good_at_one_predicate_and_bad_at_another():
@@ -98,6 +99,58 @@ def test_copies_of_a_poor_source_do_not_outvote_independent_ones():
     assert right["reliability"] >= max(right["majority"] + 15, 0.95 * len(memory.conflicts()))
     assert {each.name for each in record(memory, "copy0").echoes} == {"copy1", "copy2", "copy3"}
     assert record(memory, "a").echoes == []
+    assert any("4 echo each other, and count for less" in each.reason for each in suggest(memory))
+
+
+def test_undisputed_agreement_earns_trust_and_repeating_oneself_does_not():
+    memory = Voting()
+    memory.vote("disputed", known="a", stranger="b")
+    for at in range(5):
+        memory.vote(f"alone {at}", stranger="same")
+        memory.vote(f"alone {at}", stranger="same")
+    assert picks(memory) == set()
+    ids = [memory.vote(f"agreed {at}", known="same", witness="same")["witness"] for at in range(5)]
+    assert picks(memory) == {"a"}
+    assert [each.source.name for each in sources(memory)] == ["known", "stranger"]
+    for claim_id in ids:
+        memory.retract_claim(claim_id)
+    assert picks(memory) == set()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (1000, 1001, 1002.5, 5000),
+        ("1,000", "1001", "1002.5", "5000"),
+        ("7:10 p.m.", "19:11", "7:13pm", "22:00"),
+        ("2026-04-10", "April 11, 2026", "2026-04-13", "2027-01-01"),
+        ("2026-04-10T10:00Z", "2026-04-10T12:01+02:00", "2026-04-10T10:03Z", "2026-04-10T18:00Z"),
+        ("$100", "101 dollars", "$103", "$2k"),
+    ],
+)
+def test_near_amounts_support_each_other(values):
+    memory = Voting()
+    memory.vote("s", **dict(zip("abcd", values, strict=True)), e="unknown")
+    assert picks(memory) == {values[1]}
+
+
+@pytest.mark.parametrize("values", [("$100", "€101", "£500"), ("1e999", "2e999", "3"), (True, "room 2", [3])])
+def test_values_on_no_common_line_lend_no_support(values):
+    memory = Voting()
+    memory.vote("s", **dict(zip("abc", values, strict=True)))
+    assert picks(memory) == set()
+
+
+@pytest.mark.parametrize(("error", "word"), [(7, "high"), (-7, "low")])
+def test_it_learns_which_way_many_sources_err_but_not_from_one(error, word):
+    for wrong, expected in ("habit", set()), ("stranger {}", {100}):
+        memory = Voting()
+        for at in range(40):
+            memory.vote(f"{at}", a=at, b=at, **{wrong.format(at): at + error})
+        memory.vote("tied", one=100, other=100 + error)
+        found = suggest(memory, conflicts=memory.get("n", "tied", "p").conflicts)
+        assert {each.value for each in found} == expected
+    assert found[0].reason.endswith(f"tend to be too {word}")
 
 
 def test_it_abstains_with_nothing_to_go_on_and_distrusts_what_the_rule_cannot_read():
@@ -116,6 +169,30 @@ def test_a_namespace_learns_only_from_itself():
         memory.pick(claim_id)
     assert (picks(memory), picks(memory, namespace="n")) == ({"right"}, {"no"})
     assert {each.reviewed for each in sources(memory, namespace="n")} == {0}
+
+
+def test_a_limited_token_learns_nothing_from_other_namespaces():
+    memory = Voting()
+    outvoted(memory, 3)
+    alone = verdicts(memory)
+    memory.vote("agreed", namespace="other", truth=1, secret=1)
+    for claim_id in outvoted(memory, 10, namespace="other"):
+        memory.pick(claim_id)
+    access = Access("token", "guest", frozenset({"n"}), frozenset({"read"}), relay=False)
+    limited = with_session(memory, session_of(memory).acting(access))
+    assert picks(memory) == {"right"} and verdicts(limited) == alone
+    with pytest.raises(AccessError):
+        sources(limited, namespace="other")
+
+
+def test_agreement_under_two_names_counts_once_they_are_joined():
+    memory = Voting()
+    memory.vote("disputed", known="a", stranger="b")
+    memory.vote("Bob", known="same")
+    memory.vote("Robert", witness="same")
+    assert picks(memory) == set()
+    memory.alias("n", subject="Bob", to="Robert")
+    assert picks(memory) == {"a"}
 
 
 def test_the_queue_starts_with_what_teaches_most_and_spreads_out():
@@ -140,6 +217,21 @@ def test_after_a_review_only_its_key_is_read_again(monkeypatch):
     )
     memory.pick(ids[7])
     assert record(memory, "truth").right == 1 and read == ["07"]
+
+
+@pytest.mark.parametrize("decision", ["select", "value", "preserve", "reopen"])
+def test_no_decision_makes_it_fit_agreement_again(decision):
+    ids = outvoted(memory := Voting(), 5)
+    memory.pick(ids[0])
+    before = estimate_for(memory, None)
+    conflict = memory.get("n", "00", "p").conflicts[0] if decision == "reopen" else memory.conflicts()[0]
+    options = {"select": {"select": ids[1]}, "value": {"value": "neither"}}
+    memory.resolve(conflict, **options.get(decision, {"outcome": decision}))
+    after = estimate_for(memory, None)
+    assert after is not before and after.agreement is before.agreement
+    assert {each.reviewed for each in before.records.by_source.values()} == {1}
+    (fresh := Memory()).sync_from(memory)
+    assert verdicts(fresh) == verdicts(memory)
 
 
 def test_evidence_that_comes_after_its_claim_is_counted():
@@ -186,10 +278,10 @@ def test_the_same_ops_give_the_same_suggestions_in_any_order_and_process(tmp_pat
 @pytest.mark.skipif(
     not (DATA / "flights").is_dir(), reason="STATEFUSE_DATA does not name the public data sets"
 )
-def test_twenty_reviews_settle_the_flights_and_latest_knows_the_updated_facts():
+def test_ten_reviews_settle_the_flights_and_latest_knows_the_updated_facts():
     flights = GoldSet(DATA / "flights", "time")
-    assert flights.score("reliability", [])[0] >= 0.803
-    share, trials = flights.score("reliability", Random(0).sample(flights.memory.conflicts(), 20))
+    assert flights.score("reliability", [])[0] >= 0.8
+    share, trials = flights.score("reliability", queue(flights.memory, limit=10))
     sure = [right for confidence, right in trials if confidence >= 0.9]
-    assert share >= 0.93 and sum(sure) >= 0.9 * len(sure) > 100
+    assert share >= 0.94 and sum(sure) >= 0.9 * len(sure) > 100
     assert latest_score(DATA / "fact-updates") == (275, 282)
