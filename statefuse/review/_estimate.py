@@ -8,7 +8,7 @@ from statefuse.review._tallies import Records
 
 # Either agreement has the sources about right, or it is far out, as where many copy one. Each is a variance
 # of the corrections, with its log odds before any review. So a few unlucky reviews do little harm.
-_HYPOTHESES = (0.05, 0.0), (3.0, -2.0)
+_HYPOTHESES = (0.05, 0.0), (16.0, -2.0)
 _OFFERED_PRIOR = 0.97, 30  # How often any source has the right value, and how many reviews that is worth.
 
 
