@@ -22,6 +22,7 @@ from statefuse.review import Case, Choice, Resolver, queue, suggest
 
 SETS: dict[str, Comparison] = {"flights": "time", "books": "word_set", "populations": "number"}
 REVIEWS = 20
+BATCH = 10_000
 BANDS = 0.0, 0.5, 0.7, 0.9
 
 Trials = list[tuple[float, bool]]
@@ -146,12 +147,13 @@ def cost(data: GoldSet, rounds: int = 3) -> str:
 def disputed(path: Path, conflicts: int) -> Memory:
     """Open a store in which three of 30 sources give two values for each key, and make a first suggestion."""
     chance, memory = Random(0), Memory.open(path)
-    with memory.batch():
-        sources = [memory.add_source("feed", actor_id=f"feed-{number}") for number in range(30)]
-        feeds = [memory.add_evidence(f"feed://{each}", source_id=each) for each in sources]
-        for number in range(conflicts):
-            for value, feed in zip("AAB", chance.sample(feeds, 3), strict=True):
-                memory.add_claim("stock", f"item-{number}", "shelf", value, evidence_ids=[feed])
+    sources = [memory.add_source("feed", actor_id=f"feed-{number}") for number in range(30)]
+    feeds = [memory.add_evidence(f"feed://{each}", source_id=each) for each in sources]
+    for start in range(0, conflicts, BATCH):
+        with memory.batch():
+            for number in range(start, min(start + BATCH, conflicts)):
+                for value, feed in zip("AAB", chance.sample(feeds, 3), strict=True):
+                    memory.add_claim("stock", f"item-{number}", "shelf", value, evidence_ids=[feed])
     suggest(memory, limit=1)
     return memory
 
