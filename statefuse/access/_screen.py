@@ -233,4 +233,4 @@ def _unexplained(record: R) -> R:
             changes.setdefault(name, {})
         elif held and type(held) is str and not name.endswith("_id") and name not in _NAMING_FIELDS:
             changes[name] = REDACTED
-    return replace(record, **changes)  # type: ignore[type-var]
+    return replace(record, **changes)
