@@ -18,8 +18,8 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return groups
 
 
-def chunks(items: Iterable[T]) -> Iterator[list[T]]:
-    """Cut topics or claims into lists that are small enough to read at once."""
+def chunks(items: Iterable[T], size: int = _KEYS_PER_READ) -> Iterator[list[T]]:
+    """Cut `items` into lists of `size`: by default, as many topics or claims as can be read at once."""
     rest = iter(items)
-    while some := list(islice(rest, _KEYS_PER_READ)):
+    while some := list(islice(rest, size)):
         yield some

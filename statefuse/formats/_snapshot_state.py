@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
+from statefuse._collections import chunks
 from statefuse.errors import FormatError
 from statefuse.formats._loading import SYSTEM
 from statefuse.formats._parsing import ParsedClaim
@@ -119,8 +120,8 @@ def _members(log: Snapshot, anchors: list[bytes]) -> Iterator[Entry]:
         ]
 
     yield from (firsts := seeing(anchors))
-    for start in range(0, len(firsts), _PAGES_AT_ONCE):
-        yield from seeing([each.id for each in firsts[start : start + _PAGES_AT_ONCE]])
+    for some in chunks(firsts, _PAGES_AT_ONCE):
+        yield from seeing([each.id for each in some])
 
 
 def _key_in(anchor: Entry, name: str) -> FingerprintKey | None:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import msgspec
 
+from statefuse._collections import chunks
 from statefuse.errors import CorruptionError, FormatError, ValidationError
 from statefuse.log._backend import WINDOW, Backend
 from statefuse.log._planning import silencings
@@ -105,8 +106,8 @@ def held_members(store: Backend, batch: bytes, namespace: str) -> set[bytes]:
 def unsilenced(store: Backend, ids: Sequence[bytes]) -> set[bytes]:
     """Return those of some held ops that nothing replaces, retracts or erases."""
     left = set(ids)
-    for start in range(0, len(ids), WINDOW):
-        entries = Snapshot(store).entries(ids[start : start + WINDOW])
+    for some in chunks(ids, WINDOW):
+        entries = Snapshot(store).entries(some)
         left -= {target.id for _, target, _ in silencings(store, entries)}
     return left
 

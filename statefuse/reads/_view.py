@@ -7,7 +7,7 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from statefuse._caching import cached_property
-from statefuse._collections import grouped
+from statefuse._collections import chunks, grouped
 from statefuse.log import Snapshot
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus, Context, KeyFold
 from statefuse.ops import SEPARATOR, topic_prefix
@@ -66,8 +66,7 @@ class IndexView:
 
     def load(self, found: Iterable[tuple[str, str]], query: Query | None = None) -> Iterator[Conflict]:
         """Yield the conflicts for (topic, conflict id) pairs, of those at a query's times."""
-        rest = iter(found)
-        while some := list(islice(rest, _PAGE)):
+        for some in chunks(found, _PAGE):
             wanted = set(some)
             for fold in self.folds(grouped(some, lambda pair: pair[0])):
                 for group in fold.groups_at(self.time, self.context):

@@ -5,6 +5,7 @@ from threading import Lock
 
 import msgspec
 
+from statefuse._collections import chunks
 from statefuse.log import digest_at
 from statefuse.materialize import ConflictStatus
 from statefuse.memory import Memory
@@ -48,9 +49,9 @@ class ChangeEvents:
         """Yield what changed in some namespaces, in events of bounded size."""
         items = self._items(memory, after, upto)
         seen = [item for homes, item in items if namespaces is None or homes.issubset(namespaces)]
-        for start in range(0, len(seen), ITEMS_PER_EVENT):
+        for some in chunks(seen, ITEMS_PER_EVENT):
             event = ChangeEvent()
-            for item in seen[start : start + ITEMS_PER_EVENT]:
+            for item in some:
                 if isinstance(item, ClaimKey):
                     event.keys.append(item)
                 elif isinstance(item, NewConflict):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from hashlib import sha256
 
+from statefuse._collections import chunks
 from statefuse.errors import SyncError
 from statefuse.log import Backend
 from statefuse.ops import ID_BYTES
@@ -43,8 +44,7 @@ def _differing(
     sink: Sink, channel: Channel, ranges: list[Range], steps: tuple[int, ...]
 ) -> Iterator[list[Range]]:
     """Yield, some at a time, the smallest ranges in which the two logs differ."""
-    for start in range(0, len(ranges), _RANGES_PER_REQUEST):
-        some = ranges[start : start + _RANGES_PER_REQUEST]
+    for some in chunks(ranges, _RANGES_PER_REQUEST):
         if not steps:
             yield some
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from statefuse._collections import chunks
 from statefuse.errors import SyncError
 from statefuse.log import Backend, Outline, digest_at, windows
 from statefuse.ops import DECODE_ERRORS, SEPARATOR, Op, decode_header
@@ -109,8 +110,7 @@ def fetch(store: Backend, ids: list[bytes]) -> list[Op | None]:
     """Return the ops with the first of `ids`, as many as fit in a delivery."""
     ops: list[Op | None] = []
     total = 0
-    for start in range(0, len(ids), _OPS_PER_READ):
-        some = ids[start : start + _OPS_PER_READ]
+    for some in chunks(ids, _OPS_PER_READ):
         found = {op.id: op for op in store.ops(some)}
         for op in map(found.get, some):
             ops.append(op)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from statefuse._collections import grouped
+from statefuse._collections import chunks, grouped
 from statefuse.errors import UsageError
 from statefuse.log import Backend, Commit, Snapshot, has_topicless, position_before
 from statefuse.ops import Entry, Role
@@ -93,8 +93,7 @@ def compact(
         with store.transaction():
             store.write(Commit(stripped=ids[start : start + _IDS_PER_COMMIT], scrub=True))
     dropped, freed = set(ids), 0
-    for start in range(0, len(evidence), _EVIDENCE_PER_COMMIT):
-        some = evidence[start : start + _EVIDENCE_PER_COMMIT]
+    for some in chunks(evidence, _EVIDENCE_PER_COMMIT):
         sizes = [
             len(e.body or b"") for e in (_unused(store, some, dropped) if dry_run else _free(writer, some))
         ]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
-from statefuse._collections import grouped
+from statefuse._collections import chunks, grouped
 from statefuse.log import (
     DROPPED_BRANCH,
     Backend,
@@ -151,8 +151,8 @@ def _lists(listed: Ops) -> Iterator[tuple[str | None, list[Entry]]]:
     for namespace, entries in grouped(listed.values(), lambda entry: entry.header.namespace).items():
         # Evidence goes piece by piece, so that a peer can spare a piece that its other namespaces cite.
         size = _IDS_PER_OP if namespace else 1 + len(entries) // _MOST_SHARED_ERASURES
-        for start in range(0, len(entries), size):
-            yield namespace, entries[start : start + size]
+        for some in chunks(entries, size):
+            yield namespace, some
 
 
 def _reach(draft: Draft, selection: Selection, within: Scope) -> tuple[Ops, Ops]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from threading import Lock
 from typing import Any
 
+from statefuse._collections import chunks
 from statefuse._extras import needing
 from statefuse.errors import ValidationError
 from statefuse.language import Model
@@ -37,8 +38,7 @@ class Vectors:
         with self._lock:
             known = self._known = {text: self._known[text] for text in live if text in self._known}
             new = [text for text in wanted if text not in known]
-            for start in range(0, len(new), _AT_ONCE):
-                part = new[start : start + _AT_ONCE]
+            for part in chunks(new, _AT_ONCE):
                 cut = [text.strip().encode()[:_MAX_BYTES].decode(errors="ignore") for text in part]
                 known.update(zip(part, numpy.array(self._model.embed(cut), numpy.float32), strict=True))
         if not wanted:
