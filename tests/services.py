@@ -12,6 +12,7 @@ from uuid import uuid4
 import pytest
 
 from statefuse.stores import _postgres
+from statefuse.stores._postgres_url import parse_url
 
 
 def absent(reason):
@@ -68,7 +69,7 @@ listen_port = 6432
 @pytest.fixture(scope="session")
 def pgbouncer():
     """The URL of a PgBouncer in transaction mode. Add `&dbname=` and a pool: `single` or `several`."""
-    parameters = _postgres._parse(postgres_server()).parameters
+    parameters = parse_url(postgres_server()).parameters
     names = parameters.keys() & {"host", "port", "dbname", "user", "password"}
     server = " ".join(f"{name}='{parameters[name]}'" for name in names)
     program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer") or absent("needs pgbouncer")

@@ -26,7 +26,7 @@ from statefuse.memory import Memory
 from statefuse.policy import Outlet, terms_of
 from statefuse.session import Point, session_of
 from statefuse.stores import os_errors, put_in_place
-from statefuse.values import Progress, clean_name, glimpse
+from statefuse.values import Progress, glimpse, optional_name
 
 
 def export_claims(
@@ -70,7 +70,7 @@ def export_claims(
         )
     if chosen is None:
         raise ValidationError("format", f"the file's ending does not tell it; use {', '.join(FORMATS)}")
-    namespace = None if namespace is None else clean_name(namespace, "namespace")
+    namespace = optional_name(namespace, "namespace")
     check_progress(progress)
     view = session.acting(policy=policy, name=caller).view(as_of, *filter(None, [namespace]))
     masks = Outlet(session.store, terms_of(memory, None, None, include_credentials))

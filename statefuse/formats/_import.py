@@ -19,7 +19,7 @@ from statefuse.formats._tables import clean_delimiter
 from statefuse.formats._text import check_encoding
 from statefuse.memory import Memory
 from statefuse.session import session_of
-from statefuse.values import Progress, clean_name, read_as
+from statefuse.values import Progress, optional_name, read_as
 from statefuse.writes import vetted
 
 _STAGE_IN_MEMORY = 32 << 20
@@ -81,7 +81,7 @@ def import_file(
     check_encoding(encoding)
     layout = Layout(subject_column, source_column, skip_columns, columns)
     reader = FileReader(
-        layout, clean_format(format), encoding, clean_delimiter(delimiter), _name(table, "table")
+        layout, clean_format(format), encoding, clean_delimiter(delimiter), optional_name(table, "table")
     )
 
     def read(parser: Parser) -> None:
@@ -153,8 +153,8 @@ def _run(
     force: bool,
     progress: Progress | None,
 ) -> ImportReport:
-    namespace, source = _name(namespace, "namespace"), _name(source, "source")
-    snapshot = _name(snapshot, "snapshot")
+    namespace, source = optional_name(namespace, "namespace"), optional_name(source, "source")
+    snapshot = optional_name(snapshot, "snapshot")
     check_progress(progress)
     for field, flag in (
         ("dry_run", dry_run),
@@ -195,7 +195,3 @@ def _vetting(memory: Memory, take: Sink) -> Sink:
         take(claim, pointer)
 
     return vet
-
-
-def _name(name: object, field: str) -> str | None:
-    return None if name is None else clean_name(name, field)

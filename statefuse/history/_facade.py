@@ -31,7 +31,7 @@ from statefuse.session import (
 )
 from statefuse.stores import OpStore, scratch_branch
 from statefuse.sync import Remote
-from statefuse.values import Progress, Time, clean_name, clean_text, to_optional_micros
+from statefuse.values import Progress, Time, clean_name, clean_text, optional_name, to_optional_micros
 
 if TYPE_CHECKING:
     from pycrdt import Doc
@@ -83,7 +83,7 @@ class HistoryCalls(SessionHolder, ABC):
     ) -> list[LogEntry]:
         """List the last ops that had arrived by a point, newest first. `author` is a replica id."""
         check_page(0, limit)
-        filters = _optional(namespace, "namespace"), _optional(author, "author")
+        filters = optional_name(namespace, "namespace"), optional_name(author, "author")
         return list(
             islice(
                 newest_first(self._session.store, position_of(self._session.store, as_of, "as_of"), *filters),
@@ -118,7 +118,10 @@ class HistoryCalls(SessionHolder, ABC):
         """
         if peer is None and _is_peer(after if after is not None else before):
             before, after, peer = (None, None, before) if after is None else (before, None, after)
-        start, name = position_of(self._session.store, before, "before"), _optional(namespace, "namespace")
+        start, name = (
+            position_of(self._session.store, before, "before"),
+            optional_name(namespace, "namespace"),
+        )
         time, end = to_optional_micros(valid_at, "valid_at"), position_of(self._session.store, after, "after")
         if end < start:
             raise ValidationError("after", f"is position {end}, earlier than `before` at {start}; swap them")
@@ -180,7 +183,7 @@ class HistoryCalls(SessionHolder, ABC):
         if to is None:
             raise ValidationError("to", "must be a position, a time or a tag")
         position, why = position_of(self._session.store, to, "to"), clean_text(reason, "reason")
-        name, whose = _optional(namespace, "namespace"), _optional(author, "author")
+        name, whose = optional_name(namespace, "namespace"), optional_name(author, "author")
         session = self._session.on(scratch_branch(self._session.store)) if dry_run else self._session
         with session.transaction() as draft:
             log, reader = draft.log(), session.reader
@@ -215,8 +218,8 @@ class HistoryCalls(SessionHolder, ABC):
 
         if callable(name):
             raise ValidationError("name", "must be text; as a decorator, write @memory.step()")
-        _optional(namespace, "namespace")
-        return Step(_optional(name, "name"), begin, undo if rollback else None)
+        optional_name(namespace, "namespace")
+        return Step(optional_name(name, "name"), begin, undo if rollback else None)
 
     @contextmanager
     def document(
@@ -238,7 +241,7 @@ class HistoryCalls(SessionHolder, ABC):
 
     def documents(self, *, namespace: str | None = None, as_of: Point | None = None) -> list[DocumentInfo]:
         """List the documents, each with its version."""
-        self._session.caller.require("read", _optional(namespace, "namespace"))
+        self._session.caller.require("read", optional_name(namespace, "namespace"))
         return list(documents_in(self._session.view(as_of, whole=False).log, namespace))
 
     def cite_document(
@@ -277,10 +280,6 @@ def rewound(memory: H, as_of: Point, *key: str) -> H:
     """Return a memory as it was at a point. What is written to it is lost."""
     session = session_of(memory)
     return with_session(memory, session.on(scratch_branch(session.store, session.position(as_of, *key))))
-
-
-def _optional(name: object, field: str) -> str | None:
-    return None if name is None else clean_name(name, field)
 
 
 def _is_peer(thing: object) -> bool:

@@ -30,7 +30,7 @@ from statefuse.session import ReadView, Session
 from statefuse.values import Progress
 
 
-class Trust(Enum):
+class Reliance(Enum):
     """How much a run takes on trust."""
 
     REFERENCES = "synchronize"
@@ -52,7 +52,7 @@ class Projector:
         self._last_reader: tuple[Reader | None, str] = None, ""
 
     def run(
-        self, adapter: Adapter, namespace: str, trust: Trust, progress: Progress | None
+        self, adapter: Adapter, namespace: str, reliance: Reliance, progress: Progress | None
     ) -> ProjectionReport:
         """Bring a namespace of the index level with what is committed."""
         references = References(self._references, hashed(f"{self._target or ''}\n{namespace}"))
@@ -62,15 +62,17 @@ class Projector:
             view.caller.require("read", namespace)
             settings = self._settings(self._session.reader)
             try:
-                level = self._resumed(references, delivery, settings) if trust is Trust.REFERENCES else None
+                level = (
+                    self._resumed(references, delivery, settings) if reliance is Reliance.REFERENCES else None
+                )
                 backlog = backlog_of(view, namespace, level.cursor.position if level else 0)
                 # After an erasure no copy may be missed, not even one that another service put there.
                 if level is None or backlog.erased:
-                    level = _listed_afresh(references, delivery, settings, trust, view)
+                    level = _listed_afresh(references, delivery, settings, reliance, view)
             except AdapterError as error:
                 return _not_listed(error)
             delivery.refused = dict.fromkeys(level.refused)
-            if trust is Trust.NOTHING:
+            if reliance is Reliance.NOTHING:
                 for change in _orphans(references, set()):
                     delivery.add(change)
                 delivery.flush()
@@ -97,7 +99,7 @@ class Projector:
             references = References(scratch, "")
             try:
                 _listed_afresh(
-                    references, IndexWriter(adapter, namespace, references), "", Trust.LISTING, view
+                    references, IndexWriter(adapter, namespace, references), "", Reliance.LISTING, view
                 )
             except AdapterError as error:
                 return _not_listed(error)
@@ -131,15 +133,15 @@ class Projector:
 
 
 def _listed_afresh(
-    references: References, delivery: IndexWriter, settings: str, trust: Trust, view: ReadView
+    references: References, delivery: IndexWriter, settings: str, reliance: Reliance, view: ReadView
 ) -> Level:
     """Make the references say what the index holds, and return a cursor at the start of the log."""
     copies, earlier = delivery.listed(), references.level()
-    if copies and not view.position and trust is Trust.REFERENCES:
+    if copies and not view.position and reliance is Reliance.REFERENCES:
         raise AdapterError(
             "the memory is empty and the index is not; check its path, or verify to empty the index"
         )
-    if trust is Trust.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
+    if reliance is Reliance.NOTHING:  # If the rebuild is cut short, the next run must not keep these.
         copies = [copy._replace(fingerprint="") for copy in copies]
     references.restart(level := Level(FeedCursor(), settings, earlier.refused if earlier else []), copies)
     return level

@@ -11,7 +11,7 @@ from statefuse.errors import ValidationError
 from statefuse.formats import check_progress
 from statefuse.integrations._adapter import Adapter
 from statefuse.integrations._following import BackgroundProjection, OnReport, keep_level
-from statefuse.integrations._projector import Projector, Trust
+from statefuse.integrations._projector import Projector, Reliance
 from statefuse.integrations._references import (
     ExternalReferenceStore,
     InMemoryExternalReferenceStore,
@@ -75,7 +75,7 @@ class ProjectionService:
 
         `progress` is called with the keys looked at and the number to look at.
         """
-        return self._run(namespace, Trust.REFERENCES, progress)
+        return self._run(namespace, Reliance.REFERENCES, progress)
 
     def verify(
         self, namespace: str, *, dry_run: bool = False, progress: Progress | None = None
@@ -86,11 +86,11 @@ class ProjectionService:
         """
         if dry_run:
             return self._projector.rehearse(self._adapter, clean_name(namespace, "namespace"), progress)
-        return self._run(namespace, Trust.LISTING, progress)
+        return self._run(namespace, Reliance.LISTING, progress)
 
     def rebuild(self, namespace: str, *, progress: Progress | None = None) -> ProjectionReport:
         """Delete all of a namespace's items and send them again, as after a change of embedding model."""
-        return self._run(namespace, Trust.NOTHING, progress)
+        return self._run(namespace, Reliance.NOTHING, progress)
 
     def search(self, request: SearchRequest) -> SearchContext:
         """Search the index as `request` says, and return what memory holds now for the hits.
@@ -127,9 +127,9 @@ class ProjectionService:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, namespace: str, trust: Trust, progress: Progress | None) -> ProjectionReport:
+    def _run(self, namespace: str, reliance: Reliance, progress: Progress | None) -> ProjectionReport:
         check_progress(progress)
-        return self._projector.run(self._adapter, clean_name(namespace, "namespace"), trust, progress)
+        return self._projector.run(self._adapter, clean_name(namespace, "namespace"), reliance, progress)
 
     def _following(self, namespaces: object, on_report: OnReport | None) -> Callable[[Event], None]:
         several = (

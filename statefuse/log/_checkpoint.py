@@ -19,7 +19,7 @@ DEFAULT_SLOT = "default"
 Summary = tuple[tuple[str, ConflictStatus, ConflictClass], ...]
 
 
-class Totals(msgspec.Struct, frozen=True):
+class LogCounts(msgspec.Struct, frozen=True):
     """The counts of a log up to `position`."""
 
     position: int = 0
@@ -31,7 +31,7 @@ class _Head(msgspec.Struct, frozen=True):
     version: int
     config: bytes
     digest: bytes
-    totals: Totals
+    totals: LogCounts
     rows_checksum: int
 
 
@@ -57,7 +57,7 @@ class Checkpoint:
         # Two slots, so that an application with its own rules and the command line do not take turns.
         self._slot = "custom" if config else DEFAULT_SLOT
 
-    def load(self) -> tuple[Totals, dict[str, Summary]] | None:
+    def load(self) -> tuple[LogCounts, dict[str, Summary]] | None:
         """Return what is saved, or None if it is absent, damaged or not of this log and configuration."""
         try:
             saved = self._store.checkpoint(self._slot)
@@ -71,7 +71,7 @@ class Checkpoint:
 
     def save(
         self,
-        totals: Totals,
+        totals: LogCounts,
         rows: Mapping[str, Summary],
         checksum: int,
         generation: int,
@@ -92,12 +92,12 @@ class Checkpoint:
         changes[""] = self.head_row(totals, checksum)
         return self._store.save_checkpoint(self._slot, changes, generation, over)
 
-    def head(self) -> tuple[Totals, int] | None:
+    def head(self) -> tuple[LogCounts, int] | None:
         """Return the saved totals and the rows' checksum, without reading the rows."""
         head = self._checked(self._store.checkpoint(self._slot, head_only=True).get("", b""))
         return None if head is None else (head.totals, head.rows_checksum)
 
-    def head_row(self, totals: Totals, checksum: int) -> bytes:
+    def head_row(self, totals: LogCounts, checksum: int) -> bytes:
         """Return the row that vouches for the others."""
         log_digest = digest_at(self._store, totals.position) or b""
         head = encode(_Head(FOLD_VERSION, self._config, log_digest, totals, checksum))

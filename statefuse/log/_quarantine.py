@@ -26,7 +26,7 @@ REFUSALS = Hold.INVALID, Hold.UNTRUSTED
 PENDING, REFUSED = b"\0", b"\1"
 
 
-class Held(msgspec.Struct, frozen=True, gc=False):
+class HeldOp(msgspec.Struct, frozen=True, gc=False):
     """An op in the quarantine."""
 
     op: Op
@@ -35,7 +35,7 @@ class Held(msgspec.Struct, frozen=True, gc=False):
     peer: str
 
 
-_decode = msgspec.msgpack.Decoder(list[Held]).decode
+_decode = msgspec.msgpack.Decoder(list[HeldOp]).decode
 
 
 def missing_ops(store: Backend, peer: str | None = None) -> list[bytes]:
@@ -44,7 +44,7 @@ def missing_ops(store: Backend, peer: str | None = None) -> list[bytes]:
     With `peer`, only those that it brought.
     """
 
-    def ids(batch: list[Held]) -> list[bytes]:
+    def ids(batch: list[HeldOp]) -> list[bytes]:
         # A batch's size is not hashed, so one that seems short may only have come with the wrong size.
         short = all(each.hold is Hold.WAITING for each in batch)
         return [
@@ -59,12 +59,12 @@ def missing_ops(store: Backend, peer: str | None = None) -> list[bytes]:
     )
 
 
-def quarantined_batch(store: Backend, key: bytes) -> list[Held]:
+def quarantined_batch(store: Backend, key: bytes) -> list[HeldOp]:
     """Return the ops under one key."""
     return _unpack(store, store.note(QUARANTINE, key))
 
 
-def quarantined_batches(store: Backend, *, refused: bool = True) -> Iterator[tuple[bytes, list[Held]]]:
+def quarantined_batches(store: Backend, *, refused: bool = True) -> Iterator[tuple[bytes, list[HeldOp]]]:
     """Yield (key, ops) for each batch, newest first: those that are pending, then the refused."""
     notes = takewhile(lambda note: refused or note[0] < REFUSED, notes_in(store, QUARANTINE))
     return ((key, _unpack(store, value)) for key, value in notes)
@@ -78,7 +78,7 @@ def is_readable(note: bytes) -> bool:
         return False
 
 
-def _unpack(store: Backend, value: bytes | None) -> list[Held]:
+def _unpack(store: Backend, value: bytes | None) -> list[HeldOp]:
     try:
         return _decode(value) if value else []
     except DECODE_ERRORS as error:

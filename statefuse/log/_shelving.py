@@ -8,7 +8,7 @@ from statefuse.errors import CorruptionError, FormatError
 from statefuse.log import _quarantine
 from statefuse.log._backend import Backend
 from statefuse.log._notes import QUARANTINE, Notes
-from statefuse.log._quarantine import REFUSALS, REFUSED, Held, Hold, quarantined_batch
+from statefuse.log._quarantine import REFUSALS, REFUSED, HeldOp, Hold, quarantined_batch
 from statefuse.log._screening import Unit, verified
 from statefuse.log._snapshot import Snapshot
 from statefuse.ops import (
@@ -31,12 +31,12 @@ class Shelves:
     """The changes to the quarantine in a commit that admits `admitted` and takes `cleared` out."""
 
     def __init__(
-        self, store: Backend, admitted: Sequence[Entry], cleared: Mapping[bytes, list[Held]] | None = None
+        self, store: Backend, admitted: Sequence[Entry], cleared: Mapping[bytes, list[HeldOp]] | None = None
     ) -> None:
         self._store = store
         self._admitted = {entry.id for entry in admitted}
         self._before = dict(cleared or {})
-        self._after: dict[bytes, list[Held]] = {key: [] for key in self._before}
+        self._after: dict[bytes, list[HeldOp]] = {key: [] for key in self._before}
         self.dropped_a_body = False
 
     def put(self, unit: Unit, peer: str) -> set[bytes]:
@@ -57,7 +57,7 @@ class Shelves:
         )
         kept = without_erased(self._store, ops)
         self.dropped_a_body |= kept != ops
-        arriving = [Held(op, *unit.faults.get(op.id, shared), peer) for op in kept]
+        arriving = [HeldOp(op, *unit.faults.get(op.id, shared), peer) for op in kept]
         records = {each.op: each for each in self._after[key] + arriving}
         self._after[key] = [
             records[op] for op in best_copies([each.op for each in self._after[key] + arriving])

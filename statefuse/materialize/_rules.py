@@ -14,7 +14,7 @@ from statefuse.materialize._log import Log
 from statefuse.materialize._names import Names
 from statefuse.ops import SEPARATOR, Entry, namespace_rule_topic, rule_topic
 from statefuse.ops.kinds import COMPARISONS, Comparison, PredicateRuleBody
-from statefuse.values import Schema, canonical, clean_name
+from statefuse.values import Schema, canonical, clean_name, optional_name
 
 logger = logging.getLogger("statefuse")
 
@@ -82,7 +82,7 @@ class PredicateRegistry:
         check_rule(multi_valued, compare)
         if normalize is not None and (compare is not None or not callable(normalize)):
             raise ValidationError("normalize", "must be a function, and cannot go with compare")
-        scope = None if namespace is None else clean_name(namespace, "namespace")
+        scope = optional_name(namespace, "namespace")
         target = scope, clean_name(predicate, "predicate")
         self._rules[target] = Rule(
             multi_valued, _guarded(normalize, predicate) if normalize else PARSERS.get(compare or "")

@@ -33,8 +33,8 @@ from statefuse.values import (
     Duration,
     Progress,
     Time,
-    clean_name,
     duration_micros,
+    optional_name,
     to_optional_micros,
 )
 
@@ -134,7 +134,7 @@ class UpkeepCalls(SessionHolder):
             older_than: For how long: a `timedelta`, seconds, or text such as `30d`.
         """
         before = self._session.clock.now() - duration_micros(older_than, "older_than")
-        name = None if namespace is None else clean_name(namespace, "namespace")
+        name = optional_name(namespace, "namespace")
         due = past_retention(self._session.view().log, before, name, progress)
         return self.erase(claim_ids=due, reason=reason, dry_run=dry_run)
 

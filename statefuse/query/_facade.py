@@ -18,6 +18,7 @@ from statefuse.values import (
     clean_name,
     clean_optional_text,
     clean_text,
+    optional_name,
     read_as,
     to_json,
     to_optional_micros,
@@ -62,12 +63,12 @@ class QueryCalls(SessionHolder):
         name = clean_name(namespace, "namespace")
         wanted = Filter(
             name,
-            _optional_name(subject, "subject"),
-            _optional_name(predicate, "predicate"),
+            optional_name(subject, "subject"),
+            optional_name(predicate, "predicate"),
             value if value is Unset.UNSET else to_json(value, "value"),
             _statuses(status),
             clean_optional_text(source, "source"),
-            _optional_name(label, "label"),
+            optional_name(label, "label"),
             to_optional_micros(since, "since"),
             "" if after is None else _topic_in(name, after),
         )
@@ -143,7 +144,7 @@ class QueryCalls(SessionHolder):
         check_page(0, limit)
         start = "" if prefix == "" else clean_name(prefix, "prefix")
         with self._session.view() as view:
-            past = _optional_name(after, "after") or ""
+            past = optional_name(after, "after") or ""
             return count_names(view, self._key_index(progress), part, namespace, start, past, limit)
 
     def _key_index(self, progress: Progress | None) -> KeyIndex:
@@ -154,15 +155,11 @@ def read_typed(memory: SessionHolder, namespace: str, predicate: str | None, tex
     """Return text as it was typed, but `2` as a number where the predicate's schema wants one."""
     session, name = session_of(memory), clean_name(namespace, "namespace")
     schemas = session.view(pending=True).rules.schemas(name)
-    return read_as(schemas.get(_optional_name(predicate, "predicate") or "", ()), clean_text(text, "value"))
+    return read_as(schemas.get(optional_name(predicate, "predicate") or "", ()), clean_text(text, "value"))
 
 
 def _says_nothing(rule: PredicateRuleBody) -> bool:
     return is_absent(rule) and rule.schema is None
-
-
-def _optional_name(name: object, field: str) -> str | None:
-    return None if name is None else clean_name(name, field)
 
 
 def _statuses(status: object) -> frozenset[AnswerStatus]:

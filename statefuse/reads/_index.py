@@ -8,7 +8,7 @@ from threading import RLock
 import msgspec
 
 from statefuse._collections import chunks
-from statefuse.log import Backend, Checkpoint, Snapshot, Summary, Totals, row_checksum, summarise
+from statefuse.log import Backend, Checkpoint, LogCounts, Snapshot, Summary, row_checksum, summarise
 from statefuse.materialize import ConflictStatus, active_by_key
 from statefuse.ops.kinds import CLAIM
 from statefuse.reads._feed import Changes
@@ -21,7 +21,7 @@ SAVE_EVERY = 100
 class Shift(msgspec.Struct, frozen=True):
     """How the index differs at another position: its totals, and the keys that were folded again."""
 
-    totals: Totals
+    totals: LogCounts
     rows: dict[str, Summary]
 
 
@@ -46,7 +46,7 @@ class ConflictIndex:
         self._clear()
 
     def _clear(self) -> None:
-        self._totals = Totals()
+        self._totals = LogCounts()
         self._rows: dict[str, Summary] = {}
         self._all: list[str] = []
         self._unresolved: list[str] = []
@@ -80,7 +80,7 @@ class ConflictIndex:
         """Fold the log up to a position from nothing. The index must be new."""
         return self._shift(position)
 
-    def totals(self, position: int) -> tuple[Totals, Counter[ConflictStatus]]:
+    def totals(self, position: int) -> tuple[LogCounts, Counter[ConflictStatus]]:
         """Return the counts at a position, with the number of conflicts of each status."""
         with self._lock:
             past = self._at(position)
@@ -137,7 +137,7 @@ class ConflictIndex:
                 rows[topic] = summary
         by_kind = Counter(here.ops_by_kind)
         by_kind.update({kind: sign * count for kind, (count, _) in counts.items()})
-        return Shift(Totals(position, dict(sorted((+by_kind).items())), active), rows)
+        return Shift(LogCounts(position, dict(sorted((+by_kind).items())), active), rows)
 
     def _apply(self, shift: Shift) -> None:
         changes = {topic: new for topic, new in shift.rows.items() if new != self._rows.get(topic, ())}

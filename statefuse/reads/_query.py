@@ -19,9 +19,9 @@ from statefuse.ops import Role, topic_key
 from statefuse.ops.kinds import SOURCE, Claim
 from statefuse.values import (
     canonical,
-    clean_name,
     clean_optional_text,
     clean_text,
+    optional_name,
     to_datetime,
     to_optional_micros,
 )
@@ -117,12 +117,12 @@ def build_query(
     if conflict_class is not None and conflict_class not in list(ConflictClass):
         raise ValidationError("conflict_class", f"must be one of {', '.join(ConflictClass)}")
     return Query(
-        None if namespace is None else clean_name(namespace, "namespace"),
-        None if subject is None else clean_name(subject, "subject"),
+        optional_name(namespace, "namespace"),
+        optional_name(subject, "subject"),
         statuses,
         None if conflict_class is None else ConflictClass(conflict_class),
         clean_optional_text(source, "source"),
-        None if predicate is None else clean_name(predicate, "predicate"),
+        optional_name(predicate, "predicate"),
         to_optional_micros(since, "since"),
         to_optional_micros(valid_at, "valid_at"),
         unexpired_at,

@@ -21,7 +21,7 @@ from statefuse.recall._profiles import cited_by
 from statefuse.recall._recall import Recall
 from statefuse.recall._rendering import is_recalled
 from statefuse.session import restricted, session_of
-from statefuse.values import canonical, clean_name, clean_optional_text, clean_text
+from statefuse.values import canonical, clean_name, clean_optional_text, clean_text, optional_name
 from statefuse.wording import first_few, short
 from statefuse.writes import Draft, add_claim, add_evidence, add_source, claim_body, clean_labels
 
@@ -82,7 +82,7 @@ def ingest(
     """
     limited, reader = restricted(memory, policy, caller), extractor_of(extractor)
     name, tags = clean_name(namespace, "namespace"), clean_labels(labels)
-    actor = None if actor_id is None else clean_name(actor_id, "actor_id")
+    actor = optional_name(actor_id, "actor_id")
     origin = clean_name(source_type, "source_type"), actor, clean_optional_text(message_id, "message_id")
     said, echoes = _without_recalled(text)
     digest = sha256(encode([said, *origin, reader.name, reader.version])).digest()[:16]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from statefuse.errors import ValidationError
 from statefuse.recall._extractor import Extracted, Extractor, Message
-from statefuse.values import clean_name, clean_text
+from statefuse.values import clean_text, optional_name
 
 # A template without a subject is about the speaker. The first that matches is used.
 _DEFAULTS = {
@@ -122,7 +122,7 @@ def _compiled(template: object, predicate: object) -> _Template:
     literals = (re.sub("['’]", "['’]", re.escape(each)) for each in words)
     groups = [*(f"(?P<{slot}>{_SLOTS[slot]})" for slot in slots), ""]
     pattern = re.compile("".join(map("".join, zip(literals, groups, strict=True))), re.IGNORECASE)
-    return _Template(pattern, None if predicate is None else clean_name(predicate, "templates"))
+    return _Template(pattern, optional_name(predicate, "templates"))
 
 
 def _first(templates: list[_Template], text: str, sentence: str, message: Message) -> Extracted | None:

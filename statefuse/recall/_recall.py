@@ -22,7 +22,7 @@ from statefuse.recall._text_index import TextIndex
 from statefuse.session import Point, ReadView, restricted, session_of
 from statefuse.stores import Database, with_index
 from statefuse.suspects import doubts
-from statefuse.values import Progress, Time, clean_name
+from statefuse.values import Progress, Time, clean_name, optional_name
 
 MAX_TOKENS = 1_000_000
 _LEAST_TOKENS_A_KEY = 15
@@ -138,7 +138,7 @@ class Recall:
         """Return the pack that starts at some hit. Without an offset it is the only one, and is filled up."""
         start = offset or 0
         check_count(max_tokens, "max_tokens", MAX_TOKENS)
-        text, about = clean_query(query), None if subject is None else clean_name(subject, "subject")
+        text, about = clean_query(query), optional_name(subject, "subject")
         limit = start + min(max_tokens // _LEAST_TOKENS_A_KEY + 5, MAX_HITS)
         while True:
             with self._finder(namespace, valid_at, as_of, progress) as finder:
@@ -173,8 +173,8 @@ class Recall:
     ) -> list[Receipt]:
         """List receipts, those of peers too, latest first. A restricted caller gets only its own."""
         check_page(offset, limit)
-        name = None if namespace is None else clean_name(namespace, "namespace")
-        whose = None if caller is None else clean_name(caller, "caller")
+        name = optional_name(namespace, "namespace")
+        whose = optional_name(caller, "caller")
         view = self._session.view()
         if view.screen.hides:
             if whose not in (None, self._caller):

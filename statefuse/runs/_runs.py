@@ -19,7 +19,7 @@ from statefuse.runs._stream import Setting, Stream
 from statefuse.runs._usage import Usage, usage_of
 from statefuse.session import Point, position_of, session_of
 from statefuse.stores import StorePath
-from statefuse.values import Progress, clean_name
+from statefuse.values import Progress, clean_name, optional_name
 
 
 class StreamInfo(msgspec.Struct, frozen=True):
@@ -109,7 +109,7 @@ class Runs:
         return usage_of(events(), self._setting.prices)
 
     def _topics(self, namespace: str | None, agent: str | None) -> list[str]:
-        name = None if namespace is None else clean_name(namespace, "namespace")
-        whose = None if agent is None else clean_name(agent, "agent")
+        name = optional_name(namespace, "namespace")
+        whose = optional_name(agent, "agent")
         topics = self._setting.view().topics(RUN_EVENT, name)
         return [topic for topic in topics if whose in (None, stream_of(topic)[1])]

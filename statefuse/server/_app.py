@@ -18,7 +18,7 @@ from statefuse.server._caller import Caller
 from statefuse.server._events import EventStream
 from statefuse.server._guard import CALLER, OPEN_PATHS, Guard
 from statefuse.server._hub import Hub
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._openapi import openapi
 from statefuse.server._origins import allow_origins
 from statefuse.server._parsing import parse_body, parse_query
@@ -153,7 +153,7 @@ async def _readiness(hub: Hub, request: Request) -> Response:
     return await _health(request)
 
 
-async def _is_readable(log: Log) -> bool:
+async def _is_readable(log: ServedLog) -> bool:
     try:
         await asyncio.wait_for(log.head(), _READY_SECONDS)
     except asyncio.TimeoutError:

@@ -6,14 +6,14 @@ import zlib
 from fastapi import Request
 
 from statefuse.errors import TooLargeError, ValidationError
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._problems import Refusal
 
 STALL_SECONDS = 60.0
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-async def read_body(request: Request, log: Log, limit: int) -> bytes:
+async def read_body(request: Request, log: ServedLog, limit: int) -> bytes:
     """Return the body, inflated. Reading stops as soon as it is known to be too large."""
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):

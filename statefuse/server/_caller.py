@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from statefuse._caching import cached_property
 from statefuse.memory import Memory
 from statefuse.recall import Recall
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._tokens import access_of
 from statefuse.session import Session, session_of
 from statefuse.sync import Access
@@ -20,7 +20,7 @@ ROOT = "root"
 class Caller:
     """An authenticated client. `token` is None for the root token, which cannot be revoked."""
 
-    log: Log
+    log: ServedLog
     access: Access
     token: str | None = field(repr=False)
 

@@ -13,7 +13,7 @@ from statefuse.memory import Memory
 from statefuse.runs import PriceList
 from statefuse.server._caller import ROOT, Caller
 from statefuse.server._limits import REMEMBERED_CLIENTS, Buckets, Limits
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._monitor import Monitor
 from statefuse.server._problems import Refusal, too_many
 from statefuse.server._recalling import Recalling
@@ -38,23 +38,24 @@ class Hub:
     ) -> None:
         self.limits = limits
         self.monitor = Monitor(limits.max_streams)
-        self._last_uses: dict[Log, dict[str, datetime]] = {}
+        self._last_uses: dict[ServedLog, dict[str, datetime]] = {}
         self.region = None if region is None else clean_label(region, "region")
         self._root = None if token is None else fingerprint(_clean_token(token))
         key, priced = signing_key_of(signing_key), _prices_in(prices)
         self._logs = {
-            name: Log(name, tenant, key, recalling, priced) for name, tenant in _tenants_of(served).items()
+            name: ServedLog(name, tenant, key, recalling, priced)
+            for name, tenant in _tenants_of(served).items()
         }
         self._requests = Buckets(limits.rate)
         self._failures = Buckets(limits.failure_rate)
         self._proven: OrderedDict[tuple[str, bytes], None] = OrderedDict()
 
     @property
-    def logs(self) -> list[Log]:
+    def logs(self) -> list[ServedLog]:
         """The logs of this region. The others are never opened."""
         return [log for log in self._logs.values() if self._serves(log)]
 
-    def _serves(self, log: Log) -> bool:
+    def _serves(self, log: ServedLog) -> bool:
         return log.region in (None, self.region)
 
     async def admit(self, token: str, address: str, region: str | None) -> Caller:
@@ -109,7 +110,7 @@ class Hub:
         """Store when tokens were last used, in one commit for each log."""
         uses, self._last_uses = self._last_uses, {}
 
-        async def save(log: Log) -> None:
+        async def save(log: ServedLog) -> None:
             with suppress(StateFuseError):  # The store is read-only or away, which requests report.
                 await log.run(save_last_uses, log.memory.store, uses[log])
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 _THREADS = 8
 
 
-class Log:
+class ServedLog:
     """A tenant's memory, with threads of its own so that a store that hangs holds up no other."""
 
     def __init__(

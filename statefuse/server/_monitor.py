@@ -13,7 +13,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from statefuse.errors import StateFuseError
 from statefuse.log import position_before
 from statefuse.server._caller import Caller
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._problems import busy, report
 from statefuse.session import session_of
 
@@ -32,7 +32,7 @@ _STORE_GAUGES = {
 
 requests_logger = logging.getLogger("statefuse.requests")
 
-_Peer = tuple[Log, str]
+_Peer = tuple[ServedLog, str]
 
 
 class _Collected(NamedTuple):
@@ -98,7 +98,7 @@ class Monitor:
             if peer in self._synced:  # The stream kept it level until now.
                 self._synced[peer] = _now(caller.log)
 
-    def measure(self, log: Log) -> tuple[dict[str, int], dict[str, int]]:
+    def measure(self, log: ServedLog) -> tuple[dict[str, int], dict[str, int]]:
         """Return a store's figures, and the lag of each of its peers. It blocks."""
         streams = {name: count for (at, name), count in self._streams.copy().items() if at is log}
         figures = {"store_up": 0, "streams": sum(streams.values())}
@@ -141,5 +141,5 @@ class Monitor:
         return prometheus.generate_latest(_Collected([*counted, *gauges.values(), lag]))
 
 
-def _now(log: Log) -> int:
+def _now(log: ServedLog) -> int:
     return session_of(log.memory).clock.now()

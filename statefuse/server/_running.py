@@ -11,7 +11,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from statefuse.errors import UsageError, ValidationError
 from statefuse.server._guard import PAST_THE_CAP
-from statefuse.server._signals import on_stop_signals
+from statefuse.server._shutdown import on_stop_signals
 
 _GRACE_SECONDS = 2
 _HEAD_BYTES = 64 * 1024

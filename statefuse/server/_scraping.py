@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from statefuse.server._caller import Caller
 from statefuse.server._guard import CALLER
 from statefuse.server._hub import Hub
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._monitor import MEDIA_TYPE
 from statefuse.server._tokens import METRICS
 
@@ -21,7 +21,7 @@ async def scrape(hub: Hub, request: Request) -> Response:
         caller.access.require(METRICS)
     logs = {log.name or "": log for log in (hub.logs if is_root else [caller.log])}
 
-    async def measure(log: Log) -> tuple[dict[str, int], dict[str, int]]:
+    async def measure(log: ServedLog) -> tuple[dict[str, int], dict[str, int]]:
         try:
             return await asyncio.wait_for(log.run(hub.monitor.measure, log), _STORE_SECONDS)
         except asyncio.TimeoutError:

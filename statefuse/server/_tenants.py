@@ -52,13 +52,13 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     region: str | None = None
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
+class _ConfigFile(msgspec.Struct, forbid_unknown_fields=True):
     tenants: dict[str, _Entry] = {}
 
 
 def load_tenants(path: str, open_memory: Callable[[str], Memory]) -> dict[str, Tenant]:
     """Read a config file. No store is opened yet."""
-    entries = parse_toml(read_settings(path, "config"), _File, path, "config").tenants
+    entries = parse_toml(read_settings(path, "config"), _ConfigFile, path, "config").tenants
     if not entries:
         raise ValidationError("config", f'{path} has no tenant; add [tenants.NAME] with store = "NAME.db"')
     folder = os.path.dirname(os.path.abspath(os.path.expanduser(path)))

@@ -63,7 +63,7 @@ class IssuedToken(TokenInfo, frozen=True):
         return f"<IssuedToken {self.token_id} for {self.identity!r}>"
 
 
-class _Record(msgspec.Struct, frozen=True):
+class _TokenRecord(msgspec.Struct, frozen=True):
     version: int
     digest: bytes
     info: TokenInfo
@@ -126,7 +126,7 @@ def issue_token(
     token = f"{prefix}sf_{info.token_id}_{secrets.token_hex(32)}"
     # An earlier release must not take a token whose limits it does not know.
     version = _VERSION if info.expires_at or METRICS in given else 1
-    _save(memory.store, _Record(version, fingerprint(token), info))
+    _save(memory.store, _TokenRecord(version, fingerprint(token), info))
     return IssuedToken(**msgspec.structs.asdict(info), token=token)
 
 
@@ -192,18 +192,18 @@ def _with_last_use(store: Backend, info: TokenInfo) -> TokenInfo:
     return msgspec.structs.replace(info, last_used_at=_last_use(store, info.token_id))
 
 
-def _save(store: Backend, record: _Record) -> None:
+def _save(store: Backend, record: _TokenRecord) -> None:
     with store.transaction():
         store.write(Commit(notes={(TOKENS, record.info.token_id.encode()): msgspec.msgpack.encode(record)}))
 
 
-def _load(store: Backend, token_id: str) -> _Record | None:
+def _load(store: Backend, token_id: str) -> _TokenRecord | None:
     return _decode(store.note(TOKENS, token_id.encode()) or b"")
 
 
-def _decode(note: bytes) -> _Record | None:
+def _decode(note: bytes) -> _TokenRecord | None:
     """A record of a later version may hold limits that this one would miss, so it opens nothing."""
     with suppress(*DECODE_ERRORS):
-        record = msgspec.msgpack.decode(note, type=_Record)
+        record = msgspec.msgpack.decode(note, type=_TokenRecord)
         return record if 1 <= record.version <= _VERSION else None
     return None

@@ -34,10 +34,9 @@ from statefuse.stores._opening import building as building
 from statefuse.stores._opening import open_store as open_store
 from statefuse.stores._opening import store_class as store_class
 from statefuse.stores._postgres import PostgresStore
-from statefuse.stores._postgres import postgres_location as postgres_location
+from statefuse.stores._postgres_url import postgres_location as postgres_location
 from statefuse.stores._salvage import Stretch as Stretch
 from statefuse.stores._salvage import salvaging as salvaging
-from statefuse.stores._sql import SqlStore as SqlStore
 from statefuse.stores._sqlite import SQLiteStore
 from statefuse.stores._tables import Database as Database
 from statefuse.stores._tables import InMemory as InMemory

@@ -21,7 +21,7 @@ _START = re.compile(rb'\{"statefuse":(\d{1,9}),(?:"sum":"([0-9a-f]{32})",)?')
 _MIDDLE = re.compile(rb'"commit":\d+,"arrived":\d+,"digest":"')
 
 
-class Stored(msgspec.Struct, omit_defaults=True, gc=False):
+class StoredOp(msgspec.Struct, omit_defaults=True, gc=False):
     """An op in a line. `kind` and `says` are for people; only the bytes are read back."""
 
     id: str
@@ -44,7 +44,7 @@ class Envelope(msgspec.Struct, omit_defaults=True):
     commit: int
     arrived: Micros
     digest: str
-    ops: list[Stored] = []
+    ops: list[StoredOp] = []
     stripped: list[str] = []
     scrub: bool = False
     notes: list[tuple[str, bytes, bytes | None]] = []
@@ -57,7 +57,7 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Envelope).decode
 
 
-def stored(row: Row) -> Stored:
+def stored(row: Row) -> StoredOp:
     """Return a row as a line holds it."""
     record = Op(row.id, row.header, row.body, row.batch_size, row.signature).record
     fields: dict[str, Any] = msgspec.to_builtins(record) or {}
@@ -66,7 +66,7 @@ def stored(row: Row) -> Stored:
         for name, value in list(fields.items())[1:]  # The first is the id again.
         if name == "value" or value not in (None, [], {}, {"valid_from": None, "valid_until": None})
     }
-    return Stored(
+    return StoredOp(
         row.id.hex(),
         row.kind,
         msgspec.Raw(_encode(says)),

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from threading import Event, RLock, get_ident
-from typing import Any, NamedTuple
-from urllib.parse import quote, unquote
+from typing import Any
 
 from statefuse.errors import (
     CorruptionError,
@@ -15,29 +14,14 @@ from statefuse.errors import (
     StoreError,
     StoreLockedError,
     StoreNotFoundError,
-    UsageError,
-    ValidationError,
 )
-from statefuse.stores._sessions import Pool, Session, local_settings
+from statefuse.stores._postgres_url import driver, parse_url
+from statefuse.stores._sessions import Pool, PostgresSession, local_settings
 from statefuse.stores._sql import SqlStore
 from statefuse.trust import secret_of
 
 _SCRUB_WAIT_SECONDS = 5
 _ROWS_WORTH_A_COPY = 8
-_POOL_SIZE = 4
-
-# With any other `@`, part of a password could be taken for a host or a database, and be shown.
-_URL = re.compile(r"postgres(?:ql)?://(?:([^@/?:]*)(?::[^@/?]*)?@)?([^@?]*)(?:\?([^@]*))?")
-_PLACE_PARAMETERS = "host", "hostaddr", "port", "dbname", "user", "service"
-
-# The URL may say otherwise. With these, a server that has gone silent is noticed in about a minute.
-_CONNECTION_DEFAULTS = {
-    "connect_timeout": 10,
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-    "keepalives_count": 3,
-    "fallback_application_name": "statefuse",
-}
 
 # The columns that can hold what an erasure removes.
 _CONTENT = {
@@ -82,72 +66,6 @@ _REMEDIES: dict[str, tuple[type[StateFuseError], str]] = {
 }
 
 
-class _Address(NamedTuple):
-    """A URL taken apart. Only `parameters` can hold a password."""
-
-    location: str
-    schema: str
-    pool_size: int
-    parameters: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return self.location
-
-
-def _driver() -> Any:
-    try:
-        import psycopg
-    except ImportError as error:
-        raise UsageError("PostgreSQL needs psycopg; in a checkout, run: pip install '.[postgres]'") from error
-    return psycopg
-
-
-def postgres_location(url: str) -> str:
-    """Return the `location` of the store at a URL, without connecting."""
-    return _parse(url).location
-
-
-def _parse(url: object) -> _Address:
-    """Take a URL apart. The driver's complaints quote it, password and all, so none is passed on."""
-    psycopg = _driver()
-    if isinstance(url, str) and "\0" not in url and (match := _URL.fullmatch(url)):
-        user, place, query = match.groups("")
-        pairs = [(pair.partition("=")[0], pair) for pair in query.split("&") if pair]
-        others = "&".join(pair for name, pair in pairs if name not in ("schema", "pool_size"))
-        shown = [pair for name, pair in pairs if name in _PLACE_PARAMETERS]
-        schema = _schema_of([pair.partition("=")[2] for name, pair in pairs if name == "schema"])
-        size = _pool_size_of([pair.partition("=")[2] for name, pair in pairs if name == "pool_size"])
-        with suppress(psycopg.Error, UnicodeError):
-            parameters = psycopg.conninfo.conninfo_to_dict(f"{url.partition('?')[0]}?{others}")
-            if re.fullmatch("[0-9,]*", parameters.get("port", "")):
-                shown.append(f"schema={quote(schema, safe='')}")
-                location = f"postgresql://{user and user + '@'}{place}?{'&'.join(shown)}"
-                return _Address(location, schema, size, _CONNECTION_DEFAULTS | parameters)
-    raise ValidationError(
-        "url",
-        "must be like postgresql://USER:PASSWORD@HOST:PORT/DATABASE?schema=NAME, with any other parameters "
-        "known to libpq; percent-encode @, /, ?, & and % within a part",
-    )
-
-
-def _schema_of(given: list[str]) -> str:
-    if len(given) > 1:
-        raise ValidationError("schema", "is given more than once")
-    name = unquote(given[0], errors="surrogateescape") if given else "public"
-    # The server would cut a longer name short, and two logs could become one.
-    if re.search("[\0\ud800-\udfff]", name) or not 0 < len(name.encode()) <= 63:
-        raise ValidationError("schema", "must be 1 to 63 bytes of UTF-8, without NUL")
-    if name == "$user" or name.startswith("pg_"):
-        raise ValidationError("schema", f"PostgreSQL reserves the name {name}; choose another")
-    return name
-
-
-def _pool_size_of(given: list[str]) -> int:
-    if given and not re.fullmatch("[1-9][0-9]?", " ".join(given)):
-        raise ValidationError("pool_size", "must be one whole number from 1 to 99")
-    return int(given[0]) if given else _POOL_SIZE
-
-
 def _summary(error: Any) -> str:
     """Return the gist of a driver's error. Its details can quote rows."""
     return str(error.diag.message_primary or str(error).partition("\n")[0])
@@ -171,8 +89,8 @@ class PostgresStore(SqlStore):
         self, url: str, *, create: bool = True, key: bytes | None = None, passphrase: str | None = None
     ) -> None:
         self._secret = secret_of(key, passphrase)
-        self._driver_errors = (_driver().Error,)
-        self._address = _parse(url)
+        self._driver_errors = (driver().Error,)
+        self._address = parse_url(url)
         self._schema = '"' + self._address.schema.replace('"', '""') + '"'
         settings = local_settings(self._schema)
         # A writer must see what was committed while it waited for its turn.
@@ -209,13 +127,13 @@ class PostgresStore(SqlStore):
     def _writing(self, is_writing: bool) -> None:
         self._writer = get_ident() if is_writing else None
 
-    def _connect(self) -> Session:
+    def _connect(self) -> PostgresSession:
         if self._closed:
             raise StoreError(f"{self.location} is closed")
         try:
             parameters = self._address.parameters | {"client_encoding": "UTF8"}
-            connection = _driver().connect(autocommit=True, **parameters)
-        except (_driver().Error, UnicodeError) as error:
+            connection = driver().connect(autocommit=True, **parameters)
+        except (driver().Error, UnicodeError) as error:
             raise self._unreachable(error) from None
         try:
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
@@ -223,7 +141,7 @@ class PostgresStore(SqlStore):
                     f"{self.location}: the database's encoding is {encoding}; "
                     "use one that was made with ENCODING 'UTF8'"
                 )
-            session = Session(connection, self._schema)
+            session = PostgresSession(connection, self._schema)
             known = getattr(self, "_log_id", None)
             if known and session.execute("SELECT log_id FROM statefuse_log") != [(known,)]:
                 raise StoreError(f"{self.location} is now another log; open it again")
@@ -291,12 +209,12 @@ class PostgresStore(SqlStore):
             self._turn.release()
 
     @contextmanager
-    def _session(self) -> Iterator[Session]:
+    def _session(self) -> Iterator[PostgresSession]:
         """Hold this thread's session."""
         with self._pool:
             yield self._pool.session()
 
-    def _execute(self, session: Session, sql: str, parameters: Sequence[Any]) -> list[Any]:
+    def _execute(self, session: PostgresSession, sql: str, parameters: Sequence[Any]) -> list[Any]:
         try:
             return session.execute(sql, parameters)
         except self._driver_errors as error:

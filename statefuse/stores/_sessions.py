@@ -33,7 +33,7 @@ def local_settings(schema: str) -> str:
     return _SETTINGS.format(schema=schema, scope="LOCAL", is_local=True)
 
 
-class Session:
+class PostgresSession:
     """A connection whose statements reach one log. It raises the driver's errors.
 
     A pooler gives each transaction to any of its connections, so through one nothing may outlive a
@@ -89,7 +89,7 @@ class Session:
 
 @dataclass
 class _Slot:
-    session: Session | None = None
+    session: PostgresSession | None = None
     depth: int = 0
 
 
@@ -99,7 +99,7 @@ class Pool:
     A thread holds one inside `with pool`, which may be nested, and waits there if all are taken.
     """
 
-    def __init__(self, connect: Callable[[], Session], size: int) -> None:
+    def __init__(self, connect: Callable[[], PostgresSession], size: int) -> None:
         self._connect, self._size, self._closed = connect, size, False
         self._reset()
 
@@ -128,7 +128,7 @@ class Pool:
             if self._closed:
                 self.close()
 
-    def session(self, *, renew: bool = False) -> Session:
+    def session(self, *, renew: bool = False) -> PostgresSession:
         """Return the thread's session."""
         slot: _Slot = self._held.slot
         if renew or slot.session is None:

@@ -15,7 +15,7 @@ from statefuse.suspects._meaning import Meaning
 from statefuse.suspects._survey import Survey, surveyed
 from statefuse.suspects._suspect import KINDS, LISTED, RawSuspect, Suspect, SuspectKind
 from statefuse.trust import covers
-from statefuse.values import Progress, clean_name
+from statefuse.values import Progress, clean_name, optional_name
 from statefuse.wording import spelled
 
 
@@ -56,7 +56,7 @@ def suspects(
     if progress is not None and not callable(progress):
         raise ValidationError("progress", "must be a function")
     finder = SuspectFinder(session, embedder, judge, progress)
-    about = None if subject is None else clean_name(subject, "subject")
+    about = optional_name(subject, "subject")
     found: list[Suspect] = []
     if since is not None:
         new = _new(finder, position_of(session.store, since, "since"), namespace, about, kind)
@@ -120,7 +120,7 @@ def _new(
     finder: SuspectFinder, position: int, namespace: str | None, subject: str | None, kind: SuspectKind | None
 ) -> Iterator[Suspect]:
     """Yield the suspects about the keys that have changed, less those that have only older claims."""
-    view, name = finder.session.view(), None if namespace is None else clean_name(namespace, "namespace")
+    view, name = finder.session.view(), optional_name(namespace, "namespace")
     view.caller.require("read", name)
     changed = dict.fromkeys(map(view.rules.home, view.changes(position).keys))
     for each, topics in grouped(changed, lambda topic: topic_key(topic).namespace).items():

@@ -47,7 +47,7 @@ class Cipher:
         return hmac.digest(self._hash_key, text.encode(), "sha256")[:16].hex()
 
 
-class _Record(msgspec.Struct, array_like=True):
+class _KeyRecord(msgspec.Struct, array_like=True):
     format: int
     cost: Annotated[int, msgspec.Meta(ge=0, le=20)]  # Of scrypt; 0 for a key, which needs no stretching.
     salt: bytes
@@ -66,14 +66,14 @@ class Secret:
     def new_cipher(self) -> Cipher:
         """Make a data key."""
         key, salt, cost = os.urandom(KEY_BYTES), os.urandom(16), 0 if self._kind == "key" else SCRYPT_COST
-        record = encode(_Record(FORMAT, cost, salt, self._wrapper(salt, cost).seal(key, salt)))
+        record = encode(_KeyRecord(FORMAT, cost, salt, self._wrapper(salt, cost).seal(key, salt)))
         return self._known.setdefault(record, Cipher(key, record))
 
     def _unwrap(self, record: bytes, name: object) -> Cipher:
         if record[1:2] > bytes([FORMAT]):
             raise FormatError(f"{name} is encrypted in a newer format; upgrade statefuse to read it")
         try:
-            fields = msgspec.msgpack.decode(record, type=_Record)
+            fields = msgspec.msgpack.decode(record, type=_KeyRecord)
         except DECODE_ERRORS:
             raise CorruptionError(f"{name}: the record of its encryption key is damaged") from None
         if (needed := "passphrase" if fields.cost else "key") != self._kind:

@@ -31,7 +31,7 @@ class _Version(msgspec.Struct):
     version: int = FORMAT
 
 
-class _File(_Version, forbid_unknown_fields=True):
+class _TrustFile(_Version, forbid_unknown_fields=True):
     keys: list[_Key] = []
 
 
@@ -62,7 +62,7 @@ def _parse(text: str, path: str) -> Trust:
     if (version := parse_toml(text, _Version, path, "trust").version) != FORMAT:
         raise ValidationError("trust", f"{path} is in version {version}; upgrade statefuse to read it")
     grants: dict[str, Grant | None] = {}
-    for number, entry in enumerate(parse_toml(text, _File, path, "trust").keys, 1):
+    for number, entry in enumerate(parse_toml(text, _TrustFile, path, "trust").keys, 1):
         try:
             key = clean_public_key(entry.key, "key")
             scopes = (_scope(getattr(entry, field), field) for field in Grant.__struct_fields__)

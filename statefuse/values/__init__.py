@@ -9,7 +9,7 @@ from statefuse.values._json import (
     to_json,
 )
 from statefuse.values._limits import MAX_BATCH_BYTES, MAX_BATCH_OPS, MAX_DEPTH, MAX_NAME_BYTES, MAX_OP_BYTES
-from statefuse.values._names import check_name, clean_name
+from statefuse.values._names import check_name, clean_name, optional_name
 from statefuse.values._progress import Progress
 from statefuse.values._quoting import glimpse
 from statefuse.values._schemas import Schema, read_as
@@ -51,6 +51,7 @@ __all__ = [
     "clean_value",
     "duration_micros",
     "glimpse",
+    "optional_name",
     "parse_iso",
     "read_as",
     "to_datetime",

@@ -24,6 +24,11 @@ def clean_name(name: object, field: str) -> str:
     return text
 
 
+def optional_name(name: object, field: str) -> str | None:
+    """Return what `clean_name` does, or None for None."""
+    return None if name is None else clean_name(name, field)
+
+
 def check_name(name: object, field: str) -> None:
     """Refuse a stored name that `clean_name` would refuse or change."""
     if clean_name(name, field) != name:

@@ -2,19 +2,19 @@
 
 import time
 
-from statefuse.stores._postgres import _parse
+from statefuse.stores._postgres_url import parse_url
 
 KEY = "project", "launch", "deadline"
 
 
 def schema_of(url):
-    return _parse(url).schema
+    return parse_url(url).schema
 
 
 def connect(url):
     import psycopg
 
-    address = _parse(url)
+    address = parse_url(url)
     connection = psycopg.connect(autocommit=True, **address.parameters)
     connection.execute(f"SET search_path = {address.schema}")
     return connection

@@ -21,7 +21,7 @@ _NO_FIELDS = "%7B%7D"  # The predicate of an empty item. No field is escaped to 
 _MAX_SIDES = 1_000
 
 
-class Stored(NamedTuple):
+class StoredItem(NamedTuple):
     """An item, and the keys that hold it."""
 
     labels: Labels
@@ -49,21 +49,21 @@ class WholeItems:
         """Return the item that a key is part of. It has no labels if there is none."""
         return labels_of(key.subject), text_of(key.predicate)
 
-    def read(self, labels: Labels, key: str) -> Stored | None:
+    def read(self, labels: Labels, key: str) -> StoredItem | None:
         """Return an item, with a dispute left as it is."""
         held = self._claims.peek(subject_of(labels), name_for(key, "key"))
-        return Stored(*self.place(held.key), [held]) if held else None
+        return StoredItem(*self.place(held.key), [held]) if held else None
 
-    def scan(self, wanted: Callable[[Labels], bool], _: Mapping[str, Any]) -> Iterator[Stored]:
+    def scan(self, wanted: Callable[[Labels], bool], _: Mapping[str, Any]) -> Iterator[StoredItem]:
         """Yield the items with some labels. It may leave out those that cannot match a filter."""
         for held in self._claims.scan(wanted=lambda key: wanted(labels_of(key.subject))):
-            yield Stored(*self.place(held.key), [held])
+            yield StoredItem(*self.place(held.key), [held])
 
-    def value(self, item: Stored) -> Json:
+    def value(self, item: StoredItem) -> Json:
         """Return an item's value, with what is in dispute marked."""
         return as_dict(item.parts[0].value)
 
-    def sides(self, item: Stored) -> Iterator[tuple[Json, Claim]]:
+    def sides(self, item: StoredItem) -> Iterator[tuple[Json, Claim]]:
         """Yield each value that an item may have, with a claim of it."""
         return ((as_dict(claim.value), claim) for claim in item.claims)
 
@@ -80,11 +80,11 @@ class FieldItems(WholeItems):
         start, _, end = key.subject.rpartition("/")
         return labels_of(start) if start else (), text_of(end)
 
-    def read(self, labels: Labels, key: str) -> Stored | None:
+    def read(self, labels: Labels, key: str) -> StoredItem | None:
         parts = list(self._claims.scan(_subject(labels, key)))
-        return Stored(labels, key, parts) if parts else None
+        return StoredItem(labels, key, parts) if parts else None
 
-    def scan(self, wanted: Callable[[Labels], bool], fields: Mapping[str, Any]) -> Iterator[Stored]:
+    def scan(self, wanted: Callable[[Labels], bool], fields: Mapping[str, Any]) -> Iterator[StoredItem]:
         claims = self._claims
         for name, term in fields.items():
             if isinstance(value := term.get("$eq") if isinstance(term, Mapping) else term, str | int | float):
@@ -94,12 +94,12 @@ class FieldItems(WholeItems):
                 places = (self.place(answer.key) for answer in answers)
                 return filter(None, (self.read(*each) for each in places if wanted(each[0])))
         parts = claims.scan(wanted=lambda key: wanted(self.place(key)[0]))
-        return (Stored(*place, list(some)) for place, some in groupby(parts, lambda e: self.place(e.key)))
+        return (StoredItem(*place, list(some)) for place, some in groupby(parts, lambda e: self.place(e.key)))
 
-    def value(self, item: Stored) -> Json:
+    def value(self, item: StoredItem) -> Json:
         return {name: part.value for name, part in _fields(item).items()}
 
-    def sides(self, item: Stored) -> Iterator[tuple[Json, Claim]]:
+    def sides(self, item: StoredItem) -> Iterator[tuple[Json, Claim]]:
         fields, last = _fields(item), max(item.claims, key=lambda claim: claim.claim_id)
         choices = (part.claims if part.disputed else part.claims[-1:] for part in fields.values())
         for claims in islice(product(*choices), _MAX_SIDES):
@@ -123,7 +123,7 @@ def _subject(labels: Labels, key: str) -> str:
     return f"{subject_of(labels)}/{name_for(key, 'key').replace('/', '%2F')}"
 
 
-def _fields(item: Stored) -> dict[str, Held]:
+def _fields(item: StoredItem) -> dict[str, Held]:
     return {text_of(part.key.predicate): part for part in item.parts if part.key.predicate != _NO_FIELDS}
 
 

@@ -29,7 +29,7 @@ from statefuse.integrations.langgraph._items import (
     TTL,
     UPDATED_AT,
     FieldItems,
-    Stored,
+    StoredItem,
     WholeItems,
 )
 from statefuse.integrations.langgraph._matching import matches, meets
@@ -116,7 +116,7 @@ class StateFuseStore(BaseStore):
 
     def _batch(self, ops: list[Any], embed: Embed) -> list[Any]:
         results: list[Any] = []
-        read: list[Stored] = []
+        read: list[StoredItem] = []
         for op in ops:
             validate_op_namespace(op)
             if isinstance(op, GetOp):
@@ -155,7 +155,7 @@ class StateFuseStore(BaseStore):
         value = {name: each for name, each in op.value.items() if name != _DOUBTED}
         return self._items.changes(*place, Put("", "", value, metadata, ttl=ttl))
 
-    def _search(self, op: Any, embed: Embed) -> list[tuple[float | None, Stored]]:
+    def _search(self, op: Any, embed: Embed) -> list[tuple[float | None, StoredItem]]:
         check_page(op.offset, op.limit)
         prefix, wanted = tuple(op.namespace_prefix), op.filter or {}
         under = self._items.scan(lambda labels: bool(labels) and labels[: len(prefix)] == prefix, wanted)
@@ -165,22 +165,22 @@ class StateFuseStore(BaseStore):
             for item in map(self._settled, sorted(under, key=_last_write, reverse=True))
             if any(matches(side, wanted) for side, _ in self._items.sides(item))
         )
-        scored: Iterable[tuple[float | None, Stored]] = ((None, item) for item in found)
+        scored: Iterable[tuple[float | None, StoredItem]] = ((None, item) for item in found)
         if op.query and self._ranker:
             scored = self._ranker.rank(op.query, [(self._texts(item), item) for item in found], embed)
         return [
             (score, self._handed(item)) for score, item in islice(scored, op.offset, op.offset + op.limit)
         ]
 
-    def _handed(self, item: Stored) -> Stored:
+    def _handed(self, item: StoredItem) -> StoredItem:
         return item._replace(parts=list(map(self._claims.handed, item.parts)))
 
-    def _settled(self, item: Stored) -> Stored:
+    def _settled(self, item: StoredItem) -> StoredItem:
         with suppress(ConflictError):  # Only an item that is returned raises.
             return self._handed(item)
         return item
 
-    def _texts(self, item: Stored) -> list[str]:
+    def _texts(self, item: StoredItem) -> list[str]:
         texts: list[str] = []
         for side, claim in self._items.sides(item):
             paths = claim.metadata.get(INDEX, (self.index_config or {}).get("fields") or ["$"])
@@ -200,7 +200,7 @@ class StateFuseStore(BaseStore):
             found.add(item.labels[: op.max_depth])
         return sorted(found)[op.offset : op.offset + op.limit]
 
-    def _shown(self, items: list[Stored]) -> Iterator[dict[str, Any]]:
+    def _shown(self, items: list[StoredItem]) -> Iterator[dict[str, Any]]:
         """Yield the arguments of each `Item`."""
         claims = [
             claim for item in items for part in item.parts if not part.disputed for claim in part.claims
@@ -218,7 +218,7 @@ class StateFuseStore(BaseStore):
                 "updated_at": _last_write(item)[0],
             }
 
-    def _mark(self, item: Stored, doubt: Doubt) -> dict[str, Any] | None:
+    def _mark(self, item: StoredItem, doubt: Doubt) -> dict[str, Any] | None:
         mark = {"reason": doubt.suspect.reason, "score": doubt.suspect.score}
         if (rival := doubt.rival) is None:
             return mark
@@ -231,12 +231,12 @@ class StateFuseStore(BaseStore):
         )
 
 
-def _created_at(item: Stored) -> datetime:
+def _created_at(item: StoredItem) -> datetime:
     # An import keeps the time as `created_at`.
     return min(_time(claim, CREATED_AT, "created_at") for claim in item.claims)
 
 
-def _last_write(item: Stored) -> tuple[datetime, str]:
+def _last_write(item: StoredItem) -> tuple[datetime, str]:
     return max((_time(claim, UPDATED_AT), claim.claim_id) for claim in item.claims)
 
 

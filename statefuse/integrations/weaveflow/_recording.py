@@ -16,7 +16,7 @@ from statefuse.integrations.weaveflow._payloads import as_payload, described
 from statefuse.integrations.weaveflow._run import Run
 from statefuse.memory import Memory
 from statefuse.session import session_of
-from statefuse.values import clean_name, clean_text
+from statefuse.values import clean_name, clean_text, optional_name
 
 with needing("weaveflow"):
     from weaveflow import AgentContext, BaseAgent, ConnectionProtocol, Parallel, Payload, Pipeline, PortSchema
@@ -49,7 +49,7 @@ def record(
     if not isinstance(pipeline, BaseAgent):
         raise ValidationError("pipeline", f"must be a Weaveflow agent, not {type(pipeline).__name__}")
     stream = clean_name(namespace, "namespace"), _name_of(pipeline)
-    named = None if thread is None else clean_name(thread, "thread")
+    named = optional_name(thread, "thread")
     return _Root(pipeline, partial(Run, memory, *stream, named))
 
 

@@ -17,7 +17,7 @@ from statefuse.live import BackgroundSync
 from statefuse.memory import Memory
 from statefuse.reads import peer_statuses
 from statefuse.server._caller import Caller
-from statefuse.server._log import Log
+from statefuse.server._log import ServedLog
 from statefuse.server._problems import refusal_of
 from statefuse.server._recalling import Recalling
 from statefuse.server._shapes import Json
@@ -111,7 +111,7 @@ def own_server(
         raise ValidationError("namespaces", "must name at least one; leave it out for all")
     if not isinstance(allow_resolve, bool):
         raise ValidationError("allow_resolve", "must be True or False")
-    log, scope = Log(None, Tenant(memory), None, recalling), None if names is None else frozenset(names)
+    log, scope = ServedLog(None, Tenant(memory), None, recalling), None if names is None else frozenset(names)
     rights = frozenset({"read", "write", *["resolve"] * allow_resolve})
     # A store with no name takes that of its token at the first sync.
     return server_for(lambda: Caller(log, Access(_OWN, memory.replica_id, scope, rights, False), None))

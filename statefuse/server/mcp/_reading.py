@@ -16,8 +16,8 @@ from statefuse.server import _reading as api
 from statefuse.server._caller import Caller
 from statefuse.server._shapes import HistoryQuery
 from statefuse.server.mcp import _shapes as shapes
-from statefuse.server.mcp._grounds import grounds_of
 from statefuse.server.mcp._naming import claim_named, key_of, namespace_of
+from statefuse.server.mcp._provenance import grounds_of
 from statefuse.server.mcp._views import PAGE, TEXT, dispute_of, page, state_of
 from statefuse.suspects import doubts
 from statefuse.wording import clipped, counted, short, spelled

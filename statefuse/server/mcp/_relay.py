@@ -10,7 +10,7 @@ from typing import Any
 
 from statefuse.errors import PeerUnavailableError, StoreError
 from statefuse.runs import Stream
-from statefuse.server._signals import on_stop_signals
+from statefuse.server._shutdown import on_stop_signals
 from statefuse.server.mcp import _child
 from statefuse.server.mcp._recorder import Recorder
 from statefuse.wording import counted
