@@ -6,6 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from statefuse.server import _running
+from tests.console.kit import show
 from tests.review.votes import Voting
 from tests.server.conftest import serve, spawn
 from tests.server.kit import ROOT
@@ -16,7 +18,7 @@ __all__ = ["postgres_url", "serve", "spawn"]
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")  # While it is open, the thread has a running event loop.
+@pytest.fixture(scope="package")  # While it is open, the thread has a running event loop.
 def browser():
     if not (path := os.environ.get("STATEFUSE_TEST_CHROMIUM") or shutil.which("chromium")):
         absent("needs chromium on the PATH")
@@ -24,7 +26,14 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
+def listener():
+    """Each test's server listens here in turn, so the page need not load again."""
+    with _running._listen("127.0.0.1", 0) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="package")
 def shared_tab(browser):
     return browser.new_context(
         locale="en-US", timezone_id="America/New_York", ignore_https_errors=True
@@ -33,7 +42,7 @@ def shared_tab(browser):
 
 @pytest.fixture
 def tab(shared_tab):
-    """One tab serves a module, as a new one costs more than most tests do."""
+    """One tab serves all, as a new one costs more than most tests do."""
     return shared_tab
 
 
@@ -50,8 +59,8 @@ def page(tab):
     tab.set_default_timeout(60_000)
     tab.set_viewport_size({"width": 1280, "height": 800})
     yield tab
-    tab.evaluate("location.protocol.startsWith('http') && sessionStorage.clear()")
-    tab.goto("about:blank")
+    tab.evaluate("document.querySelector('#bar > button')?.click()")  # Signs out, which drops all state.
+    tab.wait_for_selector("#bar", state="detached")
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert errors == []
@@ -67,14 +76,17 @@ def memory():
 
 
 @pytest.fixture
-def visit(page, serve):
-    """Serves a memory, signs in, and opens a view."""
+def visit(serve, page, listener, monkeypatch):
+    """Serves a memory, signs in, and opens a view. To be stopped, a server needs its `own_port`."""
 
-    def start(memory, view="inbox", token=ROOT, **options):
-        hub = serve(memory, **options)
-        page.goto(f"{hub.url}/#token={token}")
+    def start(memory, view="inbox", token=ROOT, own_port=False, **options):
+        with monkeypatch.context() as patch:
+            if not own_port:
+                patch.setattr(_running, "_listen", lambda *_: listener.dup())
+            hub = serve(memory, **options)
+        page.goto(f"{hub.url}/console/#token={token}")
         page.wait_for_selector(".live.on")
-        page.goto(f"{hub.url}/console/#/{view}")
+        show(page, view)
         return hub
 
     return start

@@ -11,7 +11,7 @@ from examples.console_demo import fill
 from statefuse import Memory
 from statefuse.review import apply_suggestions, double_booking, suggest
 from statefuse.server import issue_token
-from tests.console.kit import press
+from tests.console.kit import press, told
 from tests.review.votes import Voting
 from tests.server.kit import ALL, eventually
 
@@ -19,9 +19,12 @@ from tests.server.kit import ALL, eventually
 def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page, visit, memory):
     visit(memory, "inbox?order=key", issue_token(memory, "lead", rights=ALL).token)
     press(page, "a", "r", "w", "h", "y", "Enter", "2")
+    told(page, 'Chose "green" for a / p.')
     press(page, "b", "Enter")
     press(page, "c", "p")
+    told(page, "Kept all sides of c / p.")
     press(page, "d", "d")
+    told(page, "Put off d / p.")
     press(page, "e", "e", *"blue", "Enter")
     press(page, "d")
     expect(page.locator(".count")).to_have_text("1")
@@ -173,8 +176,8 @@ def test_another_site_can_neither_act_nor_frame_it(page, visit, memory):
     assert hub.post("/console/api/decide", **verdict).status_code == 200
 
 
-def test_a_wrong_token_is_asked_for_again_and_a_reader_gets_no_buttons(page, serve, memory):
-    page.goto(f"{serve(memory).url}/console/#token=wrong")
+def test_a_wrong_token_is_asked_for_again_and_a_reader_gets_no_buttons(page, visit, memory):
+    page.goto(f"{visit(memory, 'overview').url}/console/#token=wrong")
     expect(page.get_by_role("alert")).to_contain_text("wrong, revoked")
     page.get_by_label("Token").fill(issue_token(memory, "guest", rights=["read"]).token)
     page.keyboard.press("Enter")
@@ -275,14 +278,3 @@ def test_long_values_are_shown_where_they_differ(page, visit):
     marks = ['word A"', 'word B"', "word Cword", '"Dword']
     expect(page.locator(".side .value")).to_contain_text(marks)
     expect(page.locator(".rows code")).to_contain_text(marks)
-
-
-def test_the_toast_says_what_was_done_to_which_key(page, visit, memory):
-    visit(memory, "inbox?order=key")
-    for subject, key, told in (
-        ("a", "d", "Put off"),
-        ("b", "p", "Kept all sides of"),
-        ("c", "1", 'Chose "red" for'),
-    ):
-        press(page, subject, key)
-        expect(page.locator("#toast")).to_contain_text(f"{told} {subject} / p.")

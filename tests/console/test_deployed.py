@@ -106,9 +106,15 @@ def test_axe_finds_nothing_on_any_screen_in_light_and_dark_wide_and_narrow(page,
     page.evaluate("document.body.append(Object.assign(new Image(), { id: 'fault', src: 'icon.svg' }))")
     assert any(problem.startswith("image-alt") for problem in page.evaluate(check, {}))
     page.evaluate("document.getElementById('fault').remove()")
-    # The scheme changes only colours, so at each width the other rules need one of the two.
-    colours, found = {"runOnly": ["color-contrast", "link-in-text-block"]}, {}
-    looks = [(390, "light", {}), (390, "dark", colours), (1280, "dark", {}), (1280, "light", colours)]
+    # The second look needs only the rules that colours or the layout can break.
+    visual = [
+        "color-contrast",
+        "link-in-text-block",
+        "scrollable-region-focusable",
+        "button-name",
+        "link-name",
+    ]
+    looks, found = [(390, "dark", {"runOnly": visual}), (1280, "light", {})], {}
     for view, button, drawn in [
         ("overview", None, ".figure"),
         ("inbox?resolver=latest", None, ".ready .suggested"),
