@@ -131,6 +131,8 @@ def issue_token(
 
 
 def _expiry(expires: object) -> datetime:
+    if isinstance(expires, str) and expires.strip().isdigit() and not parse_iso(expires):
+        raise ValidationError("expires", "needs a unit, as in 90s, 8h or 30d, or must be a whole date")
     if not (isinstance(expires, date) or (isinstance(expires, str) and parse_iso(expires))):
         return now() + timedelta(microseconds=duration_micros(expires, "expires"))
     if (time := to_datetime(to_micros(expires, "expires"))) <= now():

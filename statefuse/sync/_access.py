@@ -31,7 +31,7 @@ class Access(msgspec.Struct, frozen=True):
     def require(self, right: str, namespace: str | None = None) -> None:
         """Raise `AccessError` unless the token has a right, in a namespace or anywhere."""
         if right not in self.rights:
-            raise AccessError(f"this token may not {right}")
+            raise AccessError(f"this token may not {right if right in RIGHTS else 'read ' + right}")
         if namespace is not None and not covers(self.namespaces, namespace):
             raise AccessError(f"this token may not {right} in {namespace!r}")
 

@@ -56,6 +56,7 @@ def test_metrics_count_requests_conflicts_and_lag_and_quote_nothing(hub):
     with hub.tail(token):
         assert {("streams",): 1, ("peer_lag_ops", "ann"): 0}.items() <= scraped(hub).items()
     assert hub.get("/v1/status", scraper).status_code == 403
+    assert hub.get("/metrics", token).json()["message"] == "this token may not read metrics"
     assert hub.send("/v1/sync", m.to_frame(m.Holds(bytes(28))), scraper).status_code == 403
 
 
@@ -112,11 +113,12 @@ def test_expiry_is_a_duration_or_a_time_to_come(tmp_path, capsys, monkeypatch):
     with Memory.open(path := str(tmp_path / "hub.db")) as memory:
         for expires in "30d", timedelta(days=30), "2030-01-31", date(2030, 1, 31):
             assert str(issue_token(memory, "ann", expires=expires).expires_at) == "2030-01-31 00:00:00+00:00"
-        for wrong in "2029-12-31", "soon", "", 0, -1:
+        for wrong in "2029-12-31", "soon", "", "30", "2031", 0, -1:
             with pytest.raises(ValidationError, match="expires"):
                 issue_token(memory, "ann", expires=wrong)
     assert run(["token", path, "issue", "bob", "--expires", "2w", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["expires_at"] == "2030-01-15T00:00:00Z"
+    assert run(["token", path, "list"]) == 0 and "2030-01-15 00:00 UTC" in capsys.readouterr().out
 
 
 def test_last_use_costs_a_request_no_commit(serve, monkeypatch):

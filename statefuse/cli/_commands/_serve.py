@@ -249,10 +249,9 @@ def _show_tokens(tokens: list[TokenInfo]) -> None:
             ", ".join(each.rights + ["relay"] * each.relay),
             each.namespaces or "(all)",
             each.tenant or "",
-            *(
-                f"{time:%Y-%m-%d}" if time else ""
-                for time in (each.issued_at, each.expires_at, each.last_used_at, each.revoked_at)
-            ),
+            f"{each.issued_at:%Y-%m-%d}",
+            f"{each.expires_at:%Y-%m-%d %H:%M} UTC" if each.expires_at else "",
+            *(f"{time:%Y-%m-%d}" if time else "" for time in (each.last_used_at, each.revoked_at)),
         )
         for each in tokens
     ]
