@@ -61,7 +61,7 @@ test("values come back as they went, with all 64 bits", async () => {
   await hub.post("/v1/claims", { ...keyIn("numbers"), value });
   const answer = await hub.get("/v1/answer", keyIn("numbers"));
   assert.deepEqual(answer.status === "agreed" && answer.value, value);
-  for (const wrong of [2 ** 53, [-(2 ** 60)], { a: NaN }, Infinity, new Map([[1, 2]])]) {
+  for (const wrong of [2 ** 53, [-(2 ** 60)], { a: NaN }, Infinity, new Map([[1, 2]]), new Float32Array(2)]) {
     await assert.rejects(hub.post("/v1/claims", { ...keyIn("numbers"), value: wrong }), InvalidValueError);
   }
 });

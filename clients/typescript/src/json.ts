@@ -19,6 +19,9 @@ export function encode(body: unknown): string {
     if (typeof value === "number" ? !Number.isFinite(value) : value instanceof Map || value instanceof Set) {
       throw new InvalidValueError(`${name}: ${String(value)} cannot be written as JSON`);
     }
+    if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) {
+      throw new InvalidValueError(`${name}: a buffer or typed array cannot be written as JSON; give an array or text`);
+    }
     return value;
   }) as string;
 }
