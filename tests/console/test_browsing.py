@@ -179,6 +179,9 @@ def test_a_subject_is_found_by_browsing_or_search_and_its_values_are_corrected_a
     page.get_by_label("Search memory").fill("ghent")
     page.keyboard.press("Enter")
     expect(page.locator(".search tbody tr")).to_contain_text(["crm / Acme Corporation / city"])
+    show(page, "browse?search=seats")
+    click(page, "Search keys and values instead")
+    expect(page.locator(".search tbody tr")).to_contain_text(["crm / Acme Corp / seats"])
 
 
 def test_a_source_shows_what_rests_on_it_and_only_what_was_previewed_is_retracted(page, visit):

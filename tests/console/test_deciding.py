@@ -54,7 +54,7 @@ def test_a_token_that_may_not_read_is_asked_for_again_and_curly_quotes_are_dropp
 def test_undo_outlasts_a_failure_and_a_restart_and_takes_back_what_it_names(page, visit, memory, tmp_path):
     memory.backup(path := tmp_path / "a.db")
     with Memory.open(path, replica_id="lead") as stored:
-        hub = visit(stored, "inbox?order=key&resolver=majority")
+        hub = visit(stored, "inbox?order=key&resolver=majority", own_port=True)
         press(page, "a", "1")
         press(page, "b", "a")
         page.get_by_label("Least confidence").fill("0")
@@ -65,7 +65,7 @@ def test_undo_outlasts_a_failure_and_a_restart_and_takes_back_what_it_names(page
         told(page, "Not undone. The server did not answer")
         expect(page.locator("#toast").get_by_role("button", name="Undo")).to_be_visible()
     with Memory.open(path, replica_id="lead") as stored:
-        hub = visit(stored)
+        hub = visit(stored, own_port=True)
         click(page, "Undo…")
         expect(page.get_by_role("dialog")).to_contain_text("Accepted 4 suggestions in bulk")
         click(page, "Undo")
@@ -113,9 +113,10 @@ class TestWithTheClockStopped:
         ]
 
 
-def test_typing_12_chooses_side_12(page, visit):
+def test_typing_12_chooses_side_12_also_straight_after_a_click_on_a_link(page, visit):
     (memory := Voting()).vote("a", **{f"s{number}": number for number in range(1, 14)})
-    visit(memory)
+    visit(memory, "overview")
+    page.get_by_role("link", name="Inbox").click()
     press(page, "a", "1", "2")
     expect(page.get_by_role("alert")).to_contain_text("Side 12: Enter chooses 12")
     page.keyboard.press("Enter")
@@ -182,6 +183,13 @@ def test_a_dispute_wholly_in_the_past_is_left_out_until_it_is_asked_for(page, vi
     expect(page.locator(".case")).to_contain_text("All clear")
     click(page, "Also show disputes wholly in the past")
     press(page, "a")
+    for value in 1, 2:
+        memory.add_claim("n", "b", "p", value, validity=ValidityInterval(valid_until="2999-01-01T00:00Z"))
+        memory.add_claim("n", "c", "p", value)
+    show(page, "overview")
+    expect(page.locator(".count")).to_have_text("2")
+    expect(page.locator(".figure")).to_contain_text(["2conflicts to review", "1more, wholly in the past"])
+    expect(page.locator(".overview td:nth-child(2)")).to_have_text(["2", "0", "0", "0", "0", "2"])
 
 
 def test_a_suspect_shows_its_sides_and_what_a_merge_would_dispute_and_each_verdict_is_undone(page, visit):

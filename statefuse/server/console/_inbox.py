@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
 
 from statefuse.errors import NotFoundError
 from statefuse.materialize import Conflict, ConflictClass, ConflictStatus
@@ -43,17 +46,27 @@ from statefuse.server.console._rows import (
 from statefuse.session import ReadView
 
 _CLAIMS = 20
+_MOST_DATED = 2_000  # Only its claims tell whether a conflict has expired, and the overview must be quick.
+# The ids of the conflicts in which no claim ends. An id changes with its claims, so each is read once.
+_endless: WeakKeyDictionary[object, set[str]] = WeakKeyDictionary()
 
 
 def overview(caller: Caller, query: shapes.Paged) -> Json:
     """Say who is here, and what there is to review. Peers and the quarantine are for the root token."""
     memory, is_root = caller.memory, caller.token is None
     waiting = caller.session.view().conflict_topics(build_query(None, None, None, None, None))
+    figures = memory.status() if is_root else get_status(caller, StatusQuery())
+    expired = _expired_among(caller, set(waiting)) if len(waiting) <= _MOST_DATED else []
+    count, by_status = figures.conflicts - len(expired), dict(figures.conflicts_by_status)
+    for conflict in expired:
+        del waiting[conflict.conflict_id]
+        by_status[conflict.status] -= 1
     return {
         "identity": caller.access.identity,
         "rights": sorted(caller.access.rights),
         "limited": caller.access.namespaces is not None,
-        "figures": memory.status() if is_root else get_status(caller, StatusQuery()),
+        "figures": replace(figures, conflicts=count, conflicts_by_status=by_status),
+        "expired": len(expired),
         "namespaces": Counter(topic_key(topics[0]).namespace for topics in waiting.values()).most_common(),
         "quarantine": page(memory.quarantine(), query.offset)["rows"] if is_root else None,
     }
@@ -164,8 +177,20 @@ def _in_order(caller: Caller, query: shapes.InboxQuery, ids: list[str]) -> Itera
     yield from left
 
 
+def _expired_among(caller: Caller, ids: set[str]) -> list[Conflict]:
+    reader = caller.session.reader
+    known = ids & _endless.get(reader, set())
+    read = caller.session.view().conflicts_by_id(ids - known).values()
+    _endless[reader] = known | {each.conflict_id for each in read if not _has_an_end(each)}
+    return [each for each in read if _is_expired(caller, each)]
+
+
+def _has_an_end(conflict: Conflict) -> bool:
+    return any(claim.validity.valid_until is not None for claim in conflict.candidates)
+
+
 def _is_expired(caller: Caller, conflict: Conflict) -> bool:
-    if all(claim.validity.valid_until is None for claim in conflict.candidates):
+    if not _has_an_end(conflict):
         return False
     namespace, subject, _ = conflict.key
     lasting = caller.memory.conflicts(

@@ -88,6 +88,7 @@ interface Replies {
     identity: string;
     rights: string[];
     limited: boolean;
+    expired: number;
     figures: {
       claims: number;
       conflicts: number;

@@ -26,7 +26,9 @@ function Names({ namespace, part }) {
       : link("search", { namespace, predicate: name });
   }
   return loaded(useCall("names", { namespace, part, search, offset }), ({ total, rows }) => {
-    if (total === 0) return html`<${Empty} title=${search ? "Nothing matches" : "Nothing is here yet"} />`;
+    const wider = html`<a href=${link("search", { namespace, search })}>Search keys and values instead</a>`;
+    if (total === 0)
+      return html`<${Empty} title=${search ? "No name here matches" : "Nothing is here yet"}>${search && wider}<//>`;
     const cells = rows.map(({ name, keys, conflicts }) => [
       html`<a class="key" href=${addressOf(name)}><bdi>${name}</bdi></a>`,
       number(keys),

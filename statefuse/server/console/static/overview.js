@@ -43,10 +43,12 @@ function Quarantine() {
 }
 
 export function Home() {
-  const { figures, namespaces, quarantine } = useOverview();
+  const { figures, expired, namespaces, quarantine } = useOverview();
   const byStatus = figures.conflicts_by_status;
+  /** @param {string} status */
+  const listOf = (status) => link("inbox", { status, expired: status === "resolved" || null });
   const statuses = STATUSES.map((status) => [
-    html`<a href=${link("inbox", { status })}>${badge(status)}</a>`,
+    html`<a href=${listOf(status)}>${badge(status)}</a>`,
     number(byStatus[status]),
     html`<progress aria-label="Share ${status}" value=${byStatus[status] / Math.max(figures.conflicts + byStatus.resolved, 1)} />`,
   ]);
@@ -58,7 +60,8 @@ export function Home() {
     <h1>Overview</h1>
     <div class="figures">
       ${figure(number(figures.conflicts), "conflicts to review", link("inbox"))}
-      ${figure(number(byStatus.resolved), "resolved", link("inbox", { status: "resolved" }))}
+      ${figure(number(byStatus.resolved), "resolved", listOf("resolved"))}
+      ${expired > 0 && figure(number(expired), "more, wholly in the past", link("inbox", { expired: true }))}
       ${figure(number(figures.claims), "active claims", link("browse"))}
       ${figures.ops != null && figure(number(figures.ops), "ops in the log", link("timeline"))}
     </div>

@@ -144,15 +144,10 @@ export function Picker({ label, rows, chosen, choose, children }) {
       Math.max(box.scrollTop, row.offsetTop + row.offsetHeight - box.clientHeight),
     );
   }, [chosen]);
-  /** @type {(at: number) => (event: MouseEvent) => void} */
-  const onClick = (at) => (event) => {
-    if (event.detail) /** @type {HTMLElement} */ (event.currentTarget).blur(); // So that Enter is for what opens.
-    choose(at);
-  };
   return html`
     <section class="picker" aria-label=${label}>
       <ul class="rows" ref=${list}>
-        ${rows.map(({ id, content }, at) => html`<li key=${id}><button aria-current=${id === chosen ? "true" : null} onClick=${onClick(at)}>${content}</button></li>`)}
+        ${rows.map(({ id, content }, at) => html`<li key=${id}><button aria-current=${id === chosen ? "true" : null} onClick=${() => choose(at)}>${content}</button></li>`)}
       </ul>
       ${children}
     </section>`;

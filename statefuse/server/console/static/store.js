@@ -77,7 +77,15 @@ export function readAddress() {
   update({ view: view || "overview", params: Object.fromEntries(new URLSearchParams(query)), hash: location.hash });
 }
 
+/** What is clicked, and a tab of the bar however it is chosen, lets go of the focus, so that Enter is for what opens.
+ * @param {MouseEvent} event */
+function releaseFocus({ target, detail }) {
+  const control = target instanceof Element && target.closest(detail ? "a, button" : "#bar a");
+  if (control instanceof HTMLElement && !control.closest("dialog")) control.blur();
+}
+
 export function start() {
+  addEventListener("click", releaseFocus);
   state.token = sessionStorage.getItem(STORED);
   addEventListener("hashchange", readAddress);
   readAddress();
