@@ -20,6 +20,7 @@ def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page
     visit(memory, "inbox?order=key", issue_token(memory, "lead", rights=ALL).token)
     press(page, "a", "r", "w", "h", "y", "Enter", "2")
     told(page, 'Chose "green" for a / p.')
+    expect(page.locator(".advice")).to_contain_text("z was right in 1 of 1")  # It has learnt from that.
     press(page, "b", "Enter")
     press(page, "c", "p")
     told(page, "Kept all sides of c / p.")
@@ -30,7 +31,7 @@ def test_conflicts_are_decided_and_undone_by_keyboard_under_the_tokens_name(page
     expect(page.locator(".count")).to_have_text("1")
     assert [memory.get("n", s, "p").values for s in "abce"] == [
         ["green"],
-        ["green"],  # The suggestion has learnt from the first decision.
+        ["red"],
         ["red", "green"],
         ["blue"],
     ]
@@ -61,7 +62,8 @@ def test_filters_pages_bulk_acceptance_and_its_undo(page, visit):
     fill(memory := Memory(replica_id="hub"))
     waiting = len(memory.conflicts())
     visit(memory)
-    expect(page.locator(".side.suggested")).to_contain_text("carrier-api")
+    expect(page.locator(".side.suggested")).to_have_count(1)
+    expect(page.locator(".advice")).to_contain_text("of 12 reviewed conflicts")
     page.get_by_role("button", name="Next").click()
     expect(page.locator(".pager")).to_contain_text(f"51–{waiting} of {waiting}")
     page.get_by_label("Status").select_option("resolved")
