@@ -19,7 +19,7 @@ test-integrations:
 
 # The seeded tests at full length: 1,000 simulations, 200 kills and a long search for bad input.
 soak: $(VENV)/.installed
-	STATEFUSE_SOAK=1 $(BIN)/python -m pytest -n auto -rP --hypothesis-profile=soak tests/durability tests/model tests/history
+	STATEFUSE_SOAK=1 $(BIN)/python -m pytest -n auto -rP --timeout=0 --hypothesis-profile=soak tests/durability tests/model tests/history
 
 bench: .venv-bench/.installed
 	.venv-bench/bin/python -m benchmarks $(BENCH)

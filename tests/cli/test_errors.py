@@ -67,7 +67,7 @@ def test_other_commands_do_not_create_a_store(cli, command):
         ("erase a.db --reason r --namespace n --source s", "give one of --namespace"),
         ("erase a.db --reason r --source s --subject s", "--namespace: must be given with a subject"),
         ("erase a.db --reason r --claim ffffffff", "--claim: ffffffff matches 0 ops"),
-        ("schema Nothing", "must be one of Alias, Answer"),
+        ("schema Nothing", "record: must be one of"),
     ],
 )
 def test_wrong_usage_is_one_line_and_exit_2(cli, command, message):

@@ -165,7 +165,7 @@ async def test_calls_that_overlap_are_cancelled_are_too_large_or_kill_the_server
     async with proxy(store, "--replay") as agent:
         assert (await agent.client.call_tool("hold")).content[0].text == "done"
         assert "the client cancelled" in await agent.refused("hold")
-        assert "not kept, as the call makes the op larger than 16 MiB" in await agent.refused("huge")
+        assert "not kept, as the call is larger than the 16 MiB" in await agent.refused("huge")
         assert "exited with code 3" in await agent.refused("die")
 
 
