@@ -118,7 +118,7 @@ def test_expiry_is_a_duration_or_a_time_to_come(tmp_path, capsys, monkeypatch):
                 issue_token(memory, "ann", expires=wrong)
     assert run(["token", path, "issue", "bob", "--expires", "2w", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["expires_at"] == "2030-01-15T00:00:00Z"
-    assert run(["token", path, "list"]) == 0 and "2030-01-15 00:00 UTC" in capsys.readouterr().out
+    assert run(["token", path, "list"]) == 0 and "2030-01-15T00:00Z" in capsys.readouterr().out
 
 
 def test_last_use_costs_a_request_no_commit(serve, monkeypatch):

@@ -250,7 +250,7 @@ def _show_tokens(tokens: list[TokenInfo]) -> None:
             each.namespaces or "(all)",
             each.tenant or "",
             f"{each.issued_at:%Y-%m-%d}",
-            f"{each.expires_at:%Y-%m-%d %H:%M} UTC" if each.expires_at else "",
+            f"{each.expires_at:%Y-%m-%dT%H:%MZ}" if each.expires_at else "",
             *(f"{time:%Y-%m-%d}" if time else "" for time in (each.last_used_at, each.revoked_at)),
         )
         for each in tokens
