@@ -5,6 +5,7 @@ import re
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
+from typing import get_origin
 
 import pytest
 
@@ -32,7 +33,7 @@ def documented(module):
         item = getattr(module, name)
         if inspect.isfunction(item):
             yield name, item.__doc__, parameters(item)
-        elif inspect.isclass(item):
+        elif inspect.isclass(item) and not get_origin(item):  # Python 3.10 takes an alias for a class.
             is_made = name not in HANDED_OUT and not issubclass(item, Enum | Exception)
             yield name, item.__doc__, parameters(item.__init__) if is_made else []
             for each, member in inspect.getmembers(item, is_ours):

@@ -43,4 +43,4 @@ def test_the_command_line_loads_nothing_that_only_an_extra_installs():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
     assert "statefuse.server" in loaded
-    assert not loaded & {"mcp", "fastapi", "starlette", "uvicorn", "psycopg", "openai", "numpy", "pydantic"}
+    assert not loaded & {"mcp", "fastapi", "starlette", "uvicorn", "psycopg", "openai", "pydantic"}

@@ -1,6 +1,7 @@
 """Stores that may only be read, and what macOS and Windows do otherwise, simulated."""
 
 import asyncio
+import ctypes
 import os
 import signal
 import subprocess
@@ -34,6 +35,14 @@ def path(suffix):
         yield path
 
 
+def keep_reading():
+    """Take back root's right to read any file, as Python and its packages may be in root's own folders."""
+    libc, header, sets = ctypes.CDLL(None), (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    libc.capget(header, sets)
+    sets[0] |= sets[1] & 1 << 2  # CAP_DAC_READ_SEARCH, from the permitted set into the effective one.
+    libc.capset(header, sets)
+
+
 @contextmanager
 def read_only(path):
     path.chmod(0o444)
@@ -41,6 +50,8 @@ def read_only(path):
     user = os.geteuid()
     os.seteuid(user or 65534)  # Nothing is read-only to root.
     try:
+        if user == 0 and sys.platform == "linux":
+            keep_reading()
         yield
     finally:
         os.seteuid(user)
