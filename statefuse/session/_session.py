@@ -109,20 +109,19 @@ class Session:
         """
         time = self.clock.now() if valid_at is None else to_micros(valid_at, "valid_at")
         where = EVERYWHERE if context is None else context_of(clean_mapping(context, "context"))
-        if as_of is not None:
-            log = Snapshot(self.store, position_of(self.store, as_of, "as_of"))
-            if whole:
-                self.reader.past.check(log.position, *start)
+        if (position := self.position(as_of, *start, whole=whole)) is not None:
+            log = Snapshot(self.store, position)
         else:
             log = self.writer.log() if pending else Snapshot(self.store, self.store.head().position)
         return ReadView(self.reader, self.caller, log, time, where)
 
-    def position(self, as_of: Point | None, *start: str) -> int | None:
-        """Return the position of a point, once all under the start of a key is known to be readable there."""
+    def position(self, as_of: Point | None, *start: str, whole: bool = True) -> int | None:
+        """Return the position of a point. The arguments, and the error, are those of `view`."""
         if as_of is None:
             return None
         position = position_of(self.store, as_of, "as_of")
-        self.reader.past.check(position, *start)
+        if whole:
+            self.reader.past.check(position, *start)
         return position
 
     def get(
