@@ -31,6 +31,14 @@ def scrub_patiently(monkeypatch):
     monkeypatch.setattr(_postgres, "_SCRUB_WAIT_SECONDS", 60)
 
 
+def unpack_first_release(folder, *more):
+    """Take the first release's package, and `more` of its files, out of git."""
+    command = ["git", "archive", "ff7975d", "statefuse", *more]
+    if (archive := subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)).returncode:
+        pytest.skip("needs commit ff7975d, which a shallow clone lacks")
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+
+
 def with_query(url, query):
     return f"{url}{'&' if '?' in url else '?'}{query}"
 

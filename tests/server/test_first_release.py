@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +10,7 @@ from statefuse import Memory
 from statefuse.server import issue_token
 from statefuse.server._tokens import access_of, save_last_uses
 from tests.server.kit import KEY, ROOT, Running, eventually
+from tests.services import unpack_first_release
 from tests.sync.peers import ids
 
 AGENT = """
@@ -48,12 +48,7 @@ server.run()
 @pytest.fixture
 def released(tmp_path):
     """Starts scripts that import the first release."""
-    archive = subprocess.run(
-        ["git", "archive", "ff7975d", "statefuse"], cwd=Path(__file__).parents[2], capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip("this checkout has no history")
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=tmp_path, check=True)
+    unpack_first_release(tmp_path)
     started = []
 
     def start(*arguments):

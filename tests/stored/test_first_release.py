@@ -10,8 +10,8 @@ import pytest
 
 from statefuse import Memory
 from tests.server.kit import ROOT, Running
+from tests.services import unpack_first_release
 
-RELEASE = "ff7975d"
 A, B = ("crm", "Acme Corporation", "plan"), ("crm", "ACME Corp", "plan")
 
 PEER = f"""
@@ -39,11 +39,7 @@ def state(memory):
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
     """A function that has the release evaluate an expression."""
-    folder, repository = tmp_path_factory.mktemp("release"), Path(__file__).parents[2]
-    command = ["git", "archive", RELEASE, "statefuse", "tests/server/kit.py"]
-    if (archive := subprocess.run(command, cwd=repository, capture_output=True)).returncode:
-        pytest.skip(f"needs commit {RELEASE}, which a shallow clone lacks")
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    unpack_first_release(folder := tmp_path_factory.mktemp("release"), "tests/server/kit.py")
     (folder / "tests" / "__init__.py").touch()
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": folder}
     with subprocess.Popen(
